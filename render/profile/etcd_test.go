@@ -1,11 +1,16 @@
 package profile_test
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"testing"
 
+	"sigs.k8s.io/yaml"
+
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/installed"
 	"nodeperch.dev/perch/render/profile"
 )
@@ -14,6 +19,19 @@ func TestEtcdExampleUnits(t *testing.T) {
 	set, files := example(t, "etcd-local-disk/masters")
 	profile.Contains(t, set.MachineConfigs[0].Annotations["nodeperch.dev/irreversible"], "true")
 	profile.VerifyUnits(t, files)
+}
+
+// The check runs after the step that cannot be undone, and the OS's policy does not give the label that it wants.
+func TestEtcdExampleSetsTheLabelThatItChecks(t *testing.T) {
+	var rollout v1alpha1.Rollout
+	data, err := os.ReadFile("../../examples/etcd-local-disk/rollout.yaml")
+	if err := errors.Join(err, yaml.UnmarshalStrict(data, &rollout)); err != nil {
+		t.Fatal(err)
+	}
+	check := rollout.Spec.Checks[slices.IndexFunc(rollout.Spec.Checks, func(c v1alpha1.Check) bool { return c.SELinux != nil })].SELinux
+	_, files := example(t, "etcd-local-disk/masters")
+	profile.Contains(t, files["/etc/systemd/system/local-etcd-relabel.service"],
+		fmt.Sprintf("\nExecStart=/usr/bin/chcon -R system_u:object_r:%s:s0 %s\n", check.Label, check.Path))
 }
 
 // onMaster runs a script in a folder with the example's programs on the PATH, an etcd member in data/,
