@@ -8,7 +8,7 @@ spec:
   path: ./sites/east
   checks:
     - name: conntrack
-      sysctl: {name: net.netfilter.nf_conntrack_max, value: 2097152}
+      sysctl: {name: net.netfilter.nf_conntrack_tcp_timeout_time_wait, value: 60}
     - name: clean-up
       unit: {name: kube-clean-up.timer}
     - name: firewall

@@ -35,6 +35,7 @@ func (c *compiler) addAccounts() {
 	if len(lines) == 0 {
 		return
 	}
+	c.checkOSAccounts()
 	c.generate("spec.users", "/etc/sysusers.d/"+c.stem()+".conf", lines)
 	// As shipped, the service runs only after an update of the OS.
 	c.install("spec.users", ign.Unit{Name: "systemd-sysusers.service", Dropins: []ign.Dropin{

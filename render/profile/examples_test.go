@@ -42,12 +42,12 @@ func TestWorkerExample(t *testing.T) {
 		blocksWatchdog     bool
 		rules              int
 	}{
-		"east": {"2097152", "192.0.2.0/24", true, 3},
-		"west": {"4194304", "198.51.100.0/24", false, 2},
+		"east": {"60", "192.0.2.0/24", true, 3},
+		"west": {"30", "198.51.100.0/24", false, 2},
 	} {
 		t.Run(site, func(t *testing.T) {
 			set, files := example(t, "worker-profile/sites/"+site)
-			profile.Contains(t, files["/etc/sysctl.d/zz-perch-60-bare-metal-worker.conf"], "nf_conntrack_max = "+want.conntrack, "accept_ra = 2")
+			profile.Contains(t, files["/etc/sysctl.d/zz-perch-60-bare-metal-worker.conf"], "nf_conntrack_tcp_timeout_time_wait = "+want.conntrack, "accept_ra = 2")
 			profile.Contains(t, files["/etc/nftables/perch-60-bare-metal-worker.nft"], "10.128.0.0/14", want.network)
 			if _, blocks := files["/etc/perch/modprobe.d/perch-60-bare-metal-worker-poweredge-r440.conf"]; blocks != want.blocksWatchdog {
 				t.Errorf("blocks the watchdog: %t", blocks)

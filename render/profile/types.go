@@ -42,7 +42,7 @@ type Spec struct {
 	// Timers run commands on a schedule. The key names the service and its timer.
 	Timers map[string]Timer `json:"timers,omitempty"`
 
-	// Sysctls are kernel parameters, such as vm.swappiness.
+	// Sysctls are kernel parameters, such as kernel.panic.
 	Sysctls map[string]Value `json:"sysctls,omitempty"`
 	// Modules are kernel modules to load or block, keyed by name.
 	Modules map[string]Module `json:"modules,omitempty"`

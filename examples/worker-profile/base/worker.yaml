@@ -6,10 +6,10 @@ spec:
   role: worker
 
   users:
-    kube: {uid: 700, description: Kubernetes node services}
+    kube-agent: {uid: 700, description: Kubernetes node services}
   directories:
-    /etc/pki/kube: {mode: "0750", group: kube}
-    /var/log/kube: {mode: "0750", user: kube, group: kube}
+    /etc/pki/kube: {mode: "0750", group: kube-agent}
+    /var/log/kube: {mode: "0750", user: kube-agent, group: kube-agent}
 
   files:
     /usr/local/bin/kube-clean-up: {from: base/files/clean-up, mode: "0755"}
@@ -17,20 +17,16 @@ spec:
     kube-clean-up:
       schedule: hourly
       splay: 30m
-      user: kube
+      user: kube-agent
       command: [/usr/local/bin/kube-clean-up, /var/log/kube]
 
-  cpuGovernor: performance
   modules:
     wdat_wdt: {state: blocked, product: PowerEdge R440}
     # The conntrack sysctls exist only once this is loaded.
     nf_conntrack: {state: loaded}
 
   sysctls:
-    net.netfilter.nf_conntrack_max: 2097152
     net.netfilter.nf_conntrack_tcp_timeout_time_wait: 60
-    fs.inotify.max_user_instances: 16384
-    fs.inotify.max_user_watches: 1048576
     net.ipv4.conf.all.send_redirects: 0
     net.ipv4.conf.default.send_redirects: 0
     net.ipv4.conf.all.accept_redirects: 0

@@ -11,7 +11,7 @@ spec:
       sources: [198.51.100.0/24, "2001:db8:f::/64"]
   # One value changes, and the base's other sysctls stay.
   sysctls:
-    net.netfilter.nf_conntrack_max: 4194304
+    net.netfilter.nf_conntrack_tcp_timeout_time_wait: 30
   # This site has no PowerEdge R440, and null removes an entry.
   modules:
     wdat_wdt: null

@@ -1,0 +1,36 @@
+package build_test
+
+import (
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/build"
+)
+
+func TestWhatTheOSOrTuneDOwnsIsWarnedOf(t *testing.T) {
+	for spec, want := range map[string]string{
+		`role: worker, users: {kube: {uid: 700}}`:                                      "spec.users.kube: RHCOS already has a user kube, with the number 996",
+		`role: worker, users: {video: {uid: 700}}`:                                     "spec.users.video: RHCOS already has a group video",
+		`role: worker, users: {agent: {uid: 996}}`:                                     "the number 996 to the user kube",
+		`role: worker, groups: {ops: {gid: 801}}`:                                      "spec.groups.ops: RHCOS gives the number 801 to the group hugetlbfs",
+		`role: worker, cpuGovernor: powersave`:                                         "spec.cpuGovernor: TuneD sets the governor",
+		`role: worker, sysctls: {net.netfilter.nf_conntrack_max: 2097152}`:             "spec.sysctls: TuneD also sets net.netfilter.nf_conntrack_max",
+		`role: worker, sysctls: {fs/inotify/max_user_watches: 1}`:                      "TuneD also sets fs.inotify.max_user_watches",
+		`role: master, files: {/etc/sysctl.d/a.conf: {inline: "-vm.swappiness = 1"}}`:  "spec.files./etc/sysctl.d/a.conf: TuneD also sets vm.swappiness",
+		`role: master, files: {/etc/sysctl.d/a.conf: {inline: "# vm.swappiness = 1"}}`: "",
+		`role: master, sysctls: {fs.inotify.max_user_watches: 1}`:                      "",
+		`role: worker, sysctls: {vm.max_map_count: 262144, kernel.panic: 10}`:          "",
+		`role: worker, users: {core: {groups: [ops]}, agent: {uid: 700}}`:              "",
+	} {
+		profile := "{apiVersion: nodeperch.dev/v1alpha1, kind: NodeProfile, metadata: {name: a}, spec: {" + spec + "}}"
+		result, err := build.Run(t.Context(), fstest.MapFS{"a.yaml": {Data: []byte(profile)}}, "a.yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := render.Problems(result.Warnings).Error(); !strings.Contains(got, want) || len(result.Warnings) != min(len(want), 1) {
+			t.Errorf("%s\n got: %s\nwant: %s", spec, got, want)
+		}
+	}
+}
