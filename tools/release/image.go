@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -98,7 +97,8 @@ func push(dir, image string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := remote.WriteIndex(tag, index, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+	send := func(login remote.Option) error { return remote.WriteIndex(tag, index, login) }
+	if err := withEachLogin(tag.Repository, send); err != nil {
 		return "", fmt.Errorf("pushing %s: %w\nPerch uses the logins of podman login, docker login and oc registry login", image, err)
 	}
 	return pullName(tag.Repository) + "@" + digest.String(), nil
