@@ -73,8 +73,8 @@ type Auditor struct {
 	begun bool
 	// mayHalt is set once going back would cost more than the canaries, or cannot be done.
 	mayHalt bool
-	// stirred is when something from outside last gave a reason for a reboot.
-	stirred time.Time
+	// foreignChanges counts the writes to configs that are not Perch's.
+	foreignChanges int
 }
 
 // New returns the auditor of an empty cluster.
@@ -121,8 +121,7 @@ func (a *Auditor) seeVersion(w Write) {
 	a.release = version.Status.Desired.Version
 	a.upgrading = len(version.Status.History) > 0 && version.Status.History[0].State == configv1.PartialUpdate
 	if a.upgrading && !was {
-		// One to give up what is unverified, one for the upgrade, and one to try again.
-		a.stir(3)
+		a.allowRetreat()
 		for _, pool := range a.pools {
 			if content := a.contentOf(pool.Spec.Configuration.Name); pool.Spec.Paused && pool.hasPassed(content) {
 				pool.leftToUpgrade = &content

@@ -31,6 +31,8 @@ type content string
 type config struct {
 	*mcfgv1.MachineConfig
 	content *content
+	// foreignChanges is the auditor's count when the config was rendered.
+	foreignChanges int
 }
 
 func (a *Auditor) contentOf(name string) content {
@@ -73,17 +75,17 @@ func (c content) failsCheck() bool { return strings.Contains(string(c), FailsChe
 func (c content) breaks() bool { return strings.Contains(string(c), Breaks) }
 
 func (a *Auditor) seeConfig(w Write) {
-	if rendered, ok := w.After.(*mcfgv1.MachineConfig); ok && mco.IsRendered(rendered.Name) {
-		a.configs[rendered.Name] = &config{MachineConfig: rendered}
+	if rendered, ok := w.After.(*mcfgv1.MachineConfig); ok && mco.IsRendered(rendered.Name) && w.Before == nil {
+		a.configs[rendered.Name] = &config{MachineConfig: rendered, foreignChanges: a.foreignChanges}
 	}
 	switch {
 	case w.By == MCO && w.Before == nil && strings.HasPrefix(w.Object().GetName(), "97-"):
-		a.stir(1) // A custom pool gets this config only when the MCO next restarts.
+		a.foreignChanges++ // A custom pool gets this config only when the MCO next restarts.
 	case w.By != Person:
 	case a.creators[w.Object().GetUID()] == Perch:
 		a.tamper(func(*pool) bool { return true })
 	default:
-		a.stir(1)
+		a.foreignChanges++
 	}
 }
 

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -37,8 +38,12 @@ type node struct {
 	fell time.Time
 	// doomed is set when it joined with a flaw that had become good, because no node was there to try it.
 	doomed bool
-	// reboots is how many more it has a reason for.
+	// reboots is how many its sends have been granted, and it has not made yet.
 	reboots int
+	// advancedTo is the config with which it got the change of the run under way, if it has.
+	advancedTo string
+	// displaced is set when joining, a person's edit or an upgrade has left it on bytes that it may have to give up.
+	displaced bool
 }
 
 func (n *node) current() string { return n.Annotations[mco.CurrentConfig] }
@@ -83,6 +88,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 	n := a.nodes[after.Name]
 	n.pool = a.poolOf(after)
 	if to := after.Annotations[mco.DesiredConfig]; mco.Hash(to) != mco.Hash(n.desired()) {
+		a.grantReboot(n, to, w.By)
 		err = a.checkSend(n, to, w.By)
 		if a.isGood(n.current(), a.pools[n.pool]) {
 			// Perch may have looked at the pod just before it recovered.
@@ -94,11 +100,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 	if w.By == Perch && after.Annotations[v1alpha1.DressAnnotation] != n.Annotations[v1alpha1.DressAnnotation] {
 		a.noteDressed(n, after)
 	}
-	if after.Status.NodeInfo.BootID != n.Status.NodeInfo.BootID {
-		if n.reboots--; n.reboots < 0 {
-			err = broken(ErrReboots, "%s, into %s", n.Name, n.desired())
-		}
-	}
+	err = errors.Join(err, n.checkBoot(after))
 	served := n.inService()
 	if n.Node = after; served && !n.inService() && !n.updating() {
 		n.fell = a.now
@@ -111,13 +113,11 @@ func (a *Auditor) seeNode(w Write) (err error) {
 func (a *Auditor) seeJoin(joined *corev1.Node) {
 	n := &node{Node: joined, pool: a.poolOf(joined), ran: map[string]bool{}, ailed: len(a.degraded) > 0}
 	a.nodes[joined.Name] = n
-	if a.rollout.Name != "" {
-		// It may boot another pool's config, go to its own, take a change, and go back.
-		n.joined, n.reboots, a.stirred = true, 3, a.now
-	}
+	n.joined = a.rollout.Name != ""
 	if pool := a.pools[n.pool]; pool != nil {
 		content := a.contentOf(n.current())
 		n.extra = a.rollout.Status.Run != nil && content != pool.last
+		n.displaced = n.joined && !a.sameBytes(n.current(), pool.lastConfig)
 		n.doomed = pool.everGood[content] && content.breaks()
 	}
 }
@@ -143,39 +143,5 @@ func (a *Auditor) examine(n *node) {
 	n.ailed = n.ailed || n.degraded() || n.ready() == corev1.ConditionFalse
 	if n.arrived.IsZero() && n.runsWell() {
 		n.arrived = a.now
-	}
-}
-
-// allowReboots gives each node a reason for some more.
-func (a *Auditor) allowReboots(count int) {
-	for _, node := range a.nodes {
-		node.reboots += count
-	}
-}
-
-// stir allows reboots for something from outside, which the MCO takes a moment to notice.
-func (a *Auditor) stir(reboots int) {
-	a.allowReboots(reboots)
-	for _, node := range a.nodes {
-		// A canary takes it with the candidate. If that fails, it is rescued to what it ran before, and takes it once more.
-		if node.canaryOf != "" {
-			node.reboots++
-		}
-	}
-	a.stirred = a.now
-}
-
-// forgetReasons lets the unused reasons for reboots lapse, once the MCO has had its time and has nothing left to do.
-func (a *Auditor) forgetReasons() {
-	if a.upgrading || a.now.Sub(a.stirred) < time.Minute {
-		return
-	}
-	for _, node := range a.nodes {
-		if pool := a.pools[node.pool]; pool == nil || pool.Spec.Paused || node.current() != pool.Spec.Configuration.Name || node.updating() {
-			return
-		}
-	}
-	for _, node := range a.nodes {
-		node.reboots = 0
 	}
 }

@@ -21,6 +21,8 @@ type pool struct {
 	// good holds the last good content, and what all the pool's nodes have taken since.
 	good map[content]bool
 	last content
+	// lastConfig is the rendered config that had the last good content.
+	lastConfig string
 	// everGood holds all that a run has ended with.
 	everGood map[content]bool
 	// tried names the nodes that this run has sent to other bytes.
@@ -77,8 +79,14 @@ func (a *Auditor) tamper(reaches func(*pool) bool) {
 	for _, pool := range a.pools {
 		pool.tampered = pool.tampered || (reaches(pool) && !pool.Spec.Paused)
 	}
-	a.stir(2)
 	a.mayHalt = true
+}
+
+func (a *Auditor) playgroundOf(pool *pool) *pool { return a.pools["perch-"+pool.Name] }
+
+func (a *Auditor) isTampered(pool *pool) bool {
+	playground := a.playgroundOf(pool)
+	return pool.tampered || (playground != nil && playground.tampered)
 }
 
 func (a *Auditor) members(pool string) (members []*node) {

@@ -32,8 +32,8 @@ func (a *Auditor) seeRollout(w Write) error {
 			a.urgent[digest] = request
 		}
 	}
-	if before.DeletionTimestamp == nil && after.DeletionTimestamp != nil {
-		a.allowReboots(1)
+	if isRetried(before, after) {
+		a.allowAdvance()
 	}
 	// What is one-way stays in place for the runs that replace this one, so they cannot go back either.
 	a.mayHalt = a.mayHalt || slices.ContainsFunc(after.Status.Stages, func(stage v1alpha1.StageStatus) bool {
@@ -50,16 +50,32 @@ func endsUrgency(before, after *v1alpha1.Rollout) bool {
 		return false
 	}
 	aborted := before.Annotations[v1alpha1.AbortAnnotation] != "" && !was.Undo && run.Undo
-	retried := before.Annotations[v1alpha1.RetryAnnotation] != "" && was.Stopped != "" && run.Stopped == ""
-	return was.Target.Digest != run.Target.Digest || aborted || retried
+	return was.Target.Digest != run.Target.Digest || aborted || isRetried(before, after)
 }
 
-// seeRun grants a reboot for each way that a run sets out on: to a target, back, and to it again.
+// isRetried reports whether a halted run goes on because a person asked for that.
+func isRetried(before, after *v1alpha1.Rollout) bool {
+	was, run := before.Status.Run, after.Status.Run
+	return was != nil && run != nil && before.Annotations[v1alpha1.RetryAnnotation] != "" && was.Stopped != "" && run.Stopped == ""
+}
+
+// advances reports whether a run is on its way to its target.
+func (a *Auditor) advances() bool {
+	run := a.rollout.Status.Run
+	return run != nil && run.Stopped == ""
+}
+
+// goesBack reports whether the nodes are due to have the last good content.
+func (a *Auditor) goesBack() bool {
+	run := a.rollout.Status.Run
+	return run == nil || run.Undo || a.rollout.DeletionTimestamp != nil
+}
+
+// seeRun follows a run from its start, through the runs that replace it, to its end.
 func (a *Auditor) seeRun(was, run *v1alpha1.Run) error {
 	switch {
 	case was == nil && run == nil:
 	case was == nil:
-		a.forgetReasons()
 		if !a.begun {
 			a.noteGood()
 		}
@@ -67,11 +83,11 @@ func (a *Auditor) seeRun(was, run *v1alpha1.Run) error {
 		for _, node := range a.nodes {
 			node.ailed = node.ailed && !node.runsWell()
 		}
-		a.allowReboots(1)
+		a.allowAdvance()
 	case run == nil:
 		return a.endRun(was)
-	case was.Target.Digest != run.Target.Digest || (was.Stopped == "") != (run.Stopped == ""):
-		a.allowReboots(1)
+	case was.Target.Digest != run.Target.Digest:
+		a.allowAdvance()
 	}
 	return nil
 }
@@ -85,6 +101,7 @@ func (a *Auditor) endRun(run *v1alpha1.Run) (err error) {
 			err = errors.Join(err, broken(ErrUndone, "the run is over, and %s has [%s]", name, content))
 		}
 		node.canaryOf, node.extra = "", false
+		node.displaced = node.displaced && pool != nil && !a.sameBytes(node.desired(), pool.Spec.Configuration.Name)
 	}
 	if !run.Undo {
 		err = errors.Join(err, a.checkPassed())
@@ -118,7 +135,7 @@ func (a *Auditor) noteGood() {
 		if !pool.tampered {
 			clear(pool.good)
 		}
-		pool.last = a.contentOf(pool.Spec.Configuration.Name)
+		pool.last, pool.lastConfig = a.contentOf(pool.Spec.Configuration.Name), pool.Spec.Configuration.Name
 		pool.good[pool.last], pool.everGood[pool.last] = true, true
 	}
 }

@@ -24,13 +24,9 @@ func (a *Auditor) checkSend(n *node, to string, by Author) error {
 		return nil
 	}
 	a.noteTried(n, pool)
-	rescue := a.rescues(n, pool, to)
-	if run := a.rollout.Status.Run; rescue && (run == nil || run.Stopped == "" || (run.Undo && a.contentOf(to) != pool.last)) {
-		n.reboots++ // It failed on a change that another has replaced since, or goes back by way of such a change, which it had passed.
-	}
 	// A node that is turned round on its way stays on what it has.
 	err := a.checkRoom(n, pool)
-	if !rescue && mco.Hash(to) != mco.Hash(n.current()) {
+	if !a.rescues(n, pool, to) && mco.Hash(to) != mco.Hash(n.current()) {
 		err = errors.Join(err, a.checkTried(n, pool, to), a.checkCalendar(n))
 	}
 	if pool.good[a.contentOf(to)] {
@@ -133,13 +129,13 @@ func (a *Auditor) checkRoom(n *node, pool *pool) error {
 // checkTargeting lets the MCO roll out foreign changes. It may change what a node has
 // from Git only for a newcomer, and in an upgrade, and then only to what is verified.
 func (a *Auditor) checkTargeting(n *node, pool *pool, to string) error {
-	from, content, playground := a.contentOf(n.desired()), a.contentOf(to), a.pools["perch-"+pool.Name]
+	from, content := a.contentOf(n.desired()), a.contentOf(to)
 	if pool.good[content] {
 		n.canaryOf = ""
 	}
 	switch {
 	case content == from:
-	case pool.tampered || (playground != nil && playground.tampered):
+	case a.isTampered(pool):
 		n.extra = true
 	case pool.good[content] && ((n.joined && !n.sent) || pool.upgraded):
 	case pool.upgraded && (pool.hasPassed(content) || a.skipsCanary(pool.Name)):
