@@ -66,7 +66,10 @@ type Auditor struct {
 	membership render.Membership
 	upgrading  bool
 	release    string
-	degraded   map[string]bool
+	// degraded holds since when each ClusterOperator has been Degraded.
+	degraded map[string]time.Time
+	// stop is why the run under way goes no further.
+	stop stop
 	// urgent holds the steering annotation with which a person let a digest skip the windows.
 	urgent map[string]string
 	// begun is set from the first run on. Until then, what is live is good.
@@ -81,7 +84,7 @@ type Auditor struct {
 func New() *Auditor {
 	return &Auditor{
 		rollout: &v1alpha1.Rollout{}, nodes: map[string]*node{}, pools: map[string]*pool{}, configs: map[string]*config{},
-		creators: map[types.UID]Author{}, urgent: map[string]string{}, degraded: map[string]bool{},
+		creators: map[types.UID]Author{}, urgent: map[string]string{}, degraded: map[string]time.Time{},
 	}
 }
 
@@ -89,6 +92,7 @@ func New() *Auditor {
 func (a *Auditor) See(w Write) error {
 	a.now = w.At
 	a.noteProgress()
+	a.noteSuspects()
 	if w.Before == nil {
 		a.creators[w.After.GetUID()] = w.By
 	}
@@ -130,24 +134,6 @@ func (a *Auditor) seeVersion(w Write) {
 	}
 	for _, pool := range a.pools {
 		pool.upgraded = pool.upgraded || (a.upgrading && !pool.Spec.Paused)
-	}
-}
-
-func (a *Auditor) seeOperator(w Write) {
-	operator, exists := w.After.(*configv1.ClusterOperator)
-	if !exists {
-		return
-	}
-	delete(a.degraded, operator.Name)
-	for _, condition := range operator.Status.Conditions {
-		// The MCO's own operator degrades over any held master, which says nothing about a node.
-		if operator.Name != "machine-config" && condition.Type == configv1.OperatorDegraded && condition.Status == configv1.ConditionTrue {
-			a.degraded[operator.Name] = true
-		}
-	}
-	// While an operator is Degraded, any node that has a change may be to blame.
-	for _, node := range a.nodes {
-		node.ailed = node.ailed || len(a.degraded) > 0
 	}
 }
 

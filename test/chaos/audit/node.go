@@ -22,7 +22,7 @@ type node struct {
 	arrived time.Time
 	// ran holds each hash that it has been on.
 	ran map[string]bool
-	// ailed is set when it has been unwell since it was last sent.
+	// ailed is set when it has been unwell, or suspected of degrading an operator, since it was last sent.
 	ailed bool
 	// canaryOf names the pool for which Perch has risked it.
 	canaryOf string
@@ -94,7 +94,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 			// Perch may have looked at the pod just before it recovered.
 			n.excused = n.crashing || n.crashed.Equal(a.now)
 		}
-		n.arrived, n.ailed = time.Time{}, len(a.degraded) > 0
+		n.arrived, n.ailed = time.Time{}, false
 	}
 	// Labels and taints are part of a change too.
 	if w.By == Perch && after.Annotations[v1alpha1.DressAnnotation] != n.Annotations[v1alpha1.DressAnnotation] {
@@ -111,7 +111,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 }
 
 func (a *Auditor) seeJoin(joined *corev1.Node) {
-	n := &node{Node: joined, pool: a.poolOf(joined), ran: map[string]bool{}, ailed: len(a.degraded) > 0}
+	n := &node{Node: joined, pool: a.poolOf(joined), ran: map[string]bool{}}
 	a.nodes[joined.Name] = n
 	n.joined = a.rollout.Name != ""
 	if pool := a.pools[n.pool]; pool != nil {

@@ -27,6 +27,8 @@ type pool struct {
 	everGood map[content]bool
 	// tried names the nodes that this run has sent to other bytes.
 	tried map[string]bool
+	// firstSent and lastSent are when the first and the latest of them were sent.
+	firstSent, lastSent time.Time
 	// Until Perch next holds it, the pool is the MCO's: after a person's edit, and in an upgrade.
 	tampered, upgraded bool
 }
@@ -144,6 +146,10 @@ func (a *Auditor) canary(pool string) v1alpha1.Canary {
 		}
 	}
 	return v1alpha1.Canary{}
+}
+
+func (a *Auditor) canaryCount(pool *pool) int {
+	return a.scaled(a.canary(pool.Name).Nodes, pool.Name, true)
 }
 
 func (a *Auditor) skipsCanary(pool string) bool { return a.canary(pool).Strategy == v1alpha1.NoCanary }

@@ -32,6 +32,7 @@ func (a *Auditor) seeRollout(w Write) error {
 			a.urgent[digest] = request
 		}
 	}
+	a.noteStop(before, after)
 	if isRetried(before, after) {
 		a.allowAdvance()
 	}
@@ -43,14 +44,44 @@ func (a *Auditor) seeRollout(w Write) error {
 	return errors.Join(err, Said(string(status)), a.seeRun(before.Status.Run, after.Status.Run))
 }
 
+// stop is why a run goes no further.
+type stop int
+
+const (
+	notStopped stop = iota
+	failed
+	aborted
+	// reverted is for a run whose Git, or a rollback, asks for the last good set again.
+	reverted
+)
+
+func (a *Auditor) noteStop(before, after *v1alpha1.Rollout) {
+	status := &after.Status
+	goal := status.Latest.Digest
+	if status.Pin != nil {
+		goal = status.Pin.Set.Digest
+	}
+	switch {
+	case status.Run == nil || status.Run.Stopped == "":
+		a.stop = notStopped
+	case a.stop != notStopped:
+	case before.Annotations[v1alpha1.AbortAnnotation] == status.Run.Target.Digest:
+		a.stop = aborted
+	case status.Run.Undo && len(status.Good) > 0 && goal == status.Good[0].Digest:
+		a.stop = reverted
+	default:
+		a.stop = failed
+	}
+}
+
 // endsUrgency reports whether a run is replaced, turned round or tried again. An earlier --now does not cover that.
 func endsUrgency(before, after *v1alpha1.Rollout) bool {
 	was, run := before.Status.Run, after.Status.Run
 	if was == nil || run == nil {
 		return false
 	}
-	aborted := before.Annotations[v1alpha1.AbortAnnotation] != "" && !was.Undo && run.Undo
-	return was.Target.Digest != run.Target.Digest || aborted || isRetried(before, after)
+	turned := before.Annotations[v1alpha1.AbortAnnotation] != "" && !was.Undo && run.Undo
+	return was.Target.Digest != run.Target.Digest || turned || isRetried(before, after)
 }
 
 // isRetried reports whether a halted run goes on because a person asked for that.

@@ -37,10 +37,13 @@ func (a *Auditor) checkSend(n *node, to string, by Author) error {
 
 // noteTried lets a run halt once it has moved more nodes than its canaries.
 func (a *Auditor) noteTried(n *node, pool *pool) {
-	if run := a.rollout.Status.Run; run != nil && run.Stopped == "" {
-		pool.tried[n.Name] = true
+	if a.advances() {
+		if len(pool.tried) == 0 {
+			pool.firstSent = a.now
+		}
+		pool.tried[n.Name], pool.lastSent = true, a.now
 	}
-	a.mayHalt = a.mayHalt || a.skipsCanary(pool.Name) || len(pool.tried) > a.scaled(a.canary(pool.Name).Nodes, pool.Name, true)
+	a.mayHalt = a.mayHalt || a.skipsCanary(pool.Name) || len(pool.tried) > a.canaryCount(pool)
 }
 
 // noteDressed counts a node that takes new labels and no other bytes as one more that has the change.
@@ -84,7 +87,7 @@ func (a *Auditor) checkTried(n *node, pool *pool, to string) error {
 			canaries = append(canaries, other.Name)
 		}
 	}
-	if len(canaries) < a.scaled(a.canary(pool.Name).Nodes, pool.Name, true) {
+	if len(canaries) < a.canaryCount(pool) {
 		n.canaryOf = pool.Name
 		return nil
 	}
