@@ -4,8 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
+
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	names "nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -105,7 +109,7 @@ func (w *world) deleteRollout() {
 	w.Heal()
 	w.settle()
 	// Perch does not let go of a one-way change that is not verified.
-	if rollout := w.rollout(); !rollout.Status.Run.IsCommitted() {
+	if rollout := w.rollout(); !rollout.Status.Run.IsCommitted() || !w.auditor.OneWay() {
 		if rollout.Name != "" {
 			w.report(fmt.Errorf("%w: the Rollout does not go: %s", audit.ErrUnrest, harness.Ready(rollout).Message))
 		}
@@ -140,10 +144,18 @@ func (w *world) calm() {
 	}
 }
 
+// awaitsDoomedMachines reports whether a playground has a machine without a node, and a config with which none can boot.
 func (w *world) awaitsDoomedMachines() bool {
-	rollout := w.rollout()
-	return strings.Contains(harness.Ready(rollout).Message, "have joined") &&
-		strings.Contains(w.repo.treeOf(rollout.Status.Digest).String(), flaw(mco.NeverReturns))
+	var sets machinev1beta1.MachineSetList
+	w.report(w.Client.List(w.ctx, &sets))
+	return slices.ContainsFunc(sets.Items, func(set machinev1beta1.MachineSet) bool {
+		var pool mcfgv1.MachineConfigPool
+		var config mcfgv1.MachineConfig
+		joined := where(w.nodes(), func(node *corev1.Node) bool { return node.Labels[v1alpha1.PlaygroundLabel] == set.Name })
+		return w.Client.Get(w.ctx, client.ObjectKey{Name: set.Name}, &pool) == nil && len(joined) < int(*set.Spec.Replicas) &&
+			w.Client.Get(w.ctx, client.ObjectKey{Name: pool.Spec.Configuration.Name}, &config) == nil &&
+			slices.Contains(config.Spec.KernelArguments, flaw(mco.NeverReturns))
+	})
 }
 
 // expectRest checks that the cluster is tidy, and has what the status claims.

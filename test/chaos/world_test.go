@@ -17,6 +17,7 @@ import (
 	"nodeperch.dev/perch/internal/sandbox/actor"
 	"nodeperch.dev/perch/internal/sandbox/mco"
 	"nodeperch.dev/perch/internal/sandbox/memory"
+	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/test/chaos/audit"
 )
 
@@ -54,6 +55,7 @@ func newWorld(ctx context.Context, seed uint64, s setting, memo *mco.Memo) *worl
 		Driver:  driver, ctx: ctx, random: rand.New(rand.NewPCG(seed, 1)), repo: &repo{}, auditor: audit.New(), author: audit.MCO,
 	}
 	w.auditor.InWindow = s.inWindow
+	w.auditor.Git = func(digest string) render.Set { return w.repo.treeOf(digest).set() }
 	w.Client.OnWrite(w.see)
 	w.report(w.Install(ctx))
 	w.heal()

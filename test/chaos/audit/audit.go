@@ -55,6 +55,8 @@ type Write struct {
 type Auditor struct {
 	// InWindow stands for the Rollout's windows. Nil is always open.
 	InWindow func(time.Time) bool
+	// Git returns the set with a digest, or an empty one. Without it, neither a one-way change nor a dead node excuses a stall.
+	Git func(digest string) render.Set
 
 	now      time.Time
 	rollout  *v1alpha1.Rollout
@@ -74,8 +76,11 @@ type Auditor struct {
 	urgent map[string]string
 	// begun is set from the first run on. Until then, what is live is good.
 	begun bool
-	// mayHalt is set once going back would cost more than the canaries, or cannot be done.
+	// mayHalt is set once going back would cost more than the canaries.
 	mayHalt bool
+	// goodDigest is that of the last run that went through, and change is what the run under way makes of it.
+	goodDigest string
+	change     change
 	// foreignChanges counts the writes to configs that are not Perch's.
 	foreignChanges int
 }

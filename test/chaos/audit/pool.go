@@ -45,16 +45,20 @@ func (a *Auditor) seePool(w Write) {
 		a.pools[name].MachineConfigPool = after
 		a.seePause(a.pools[name], before != nil && before.Spec.Paused, w.By)
 	}
-	var own []*mcfgv1.MachineConfigPool
+	a.membership = render.NewMembership(a.ownPools())
+	for _, node := range a.nodes {
+		node.pool = a.poolOf(node.Node)
+	}
+}
+
+// ownPools returns the cluster's pools without the playgrounds.
+func (a *Auditor) ownPools() (own []*mcfgv1.MachineConfigPool) {
 	for _, pool := range a.pools {
 		if !render.InPlayground(pool) {
 			own = append(own, pool.MachineConfigPool)
 		}
 	}
-	a.membership = render.NewMembership(own)
-	for _, node := range a.nodes {
-		node.pool = a.poolOf(node.Node)
-	}
+	return own
 }
 
 func (a *Auditor) seePause(p *pool, was bool, by Author) {

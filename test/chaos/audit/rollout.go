@@ -5,13 +5,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/render"
 )
 
 func (a *Auditor) seeRollout(w Write) error {
@@ -36,10 +31,6 @@ func (a *Auditor) seeRollout(w Write) error {
 	if isRetried(before, after) {
 		a.allowAdvance()
 	}
-	// What is one-way stays in place for the runs that replace this one, so they cannot go back either.
-	a.mayHalt = a.mayHalt || slices.ContainsFunc(after.Status.Stages, func(stage v1alpha1.StageStatus) bool {
-		return after.Status.Run != nil && stage.OneWay && stage.Applied
-	})
 	status, err := json.Marshal(after.Status)
 	return errors.Join(err, Said(string(status)), a.seeRun(before.Status.Run, after.Status.Run))
 }
@@ -114,13 +105,21 @@ func (a *Auditor) seeRun(was, run *v1alpha1.Run) error {
 		for _, node := range a.nodes {
 			node.ailed = node.ailed && !node.runsWell()
 		}
-		a.allowAdvance()
+		a.setOut(run)
 	case run == nil:
 		return a.endRun(was)
 	case was.Target.Digest != run.Target.Digest:
-		a.allowAdvance()
+		a.setOut(run)
 	}
 	return nil
+}
+
+// setOut notes a run's new target. What an earlier target changed stays on record, because nodes may still have it.
+func (a *Auditor) setOut(run *v1alpha1.Run) {
+	a.allowAdvance()
+	if a.Git != nil {
+		a.change.add(a.Git(a.goodDigest), a.Git(run.Target.Digest))
+	}
 }
 
 func (a *Auditor) endRun(run *v1alpha1.Run) (err error) {
@@ -137,6 +136,7 @@ func (a *Auditor) endRun(run *v1alpha1.Run) (err error) {
 	if !run.Undo {
 		err = errors.Join(err, a.checkPassed())
 		a.noteGood()
+		a.goodDigest = run.Target.Digest
 	}
 	for _, pool := range a.pools {
 		clear(pool.passed)
@@ -144,7 +144,7 @@ func (a *Auditor) endRun(run *v1alpha1.Run) (err error) {
 		pool.leftToUpgrade = nil
 	}
 	delete(a.urgent, run.Target.Digest)
-	a.mayHalt = false
+	a.mayHalt, a.change = false, change{}
 	return err
 }
 
@@ -169,89 +169,4 @@ func (a *Auditor) noteGood() {
 		pool.last, pool.lastConfig = a.contentOf(pool.Spec.Configuration.Name), pool.Spec.Configuration.Name
 		pool.good[pool.last], pool.everGood[pool.last] = true, true
 	}
-}
-
-// AtRest checks a cluster in which nothing more will happen by itself, and in which nobody stands in Perch's way.
-func (a *Auditor) AtRest() error {
-	status := &a.rollout.Status
-	switch {
-	case status.Phase == v1alpha1.PhaseHalted:
-		if !a.mayHalt && !a.Ailing() && !slices.ContainsFunc(status.Stages, func(stage v1alpha1.StageStatus) bool { return stage.OneWay }) {
-			return broken(ErrUndone, "it is Halted although only canaries moved, and all of them can act")
-		}
-		return a.checkRescued()
-	case a.awaitsDeadNode():
-		return nil
-	case a.rollout.Name != "" && (!status.Phase.IsOutcome() || status.Run != nil):
-		return broken(ErrUnrest, "it is stuck in phase %s", status.Phase)
-	}
-	for _, name := range slices.Sorted(maps.Keys(a.pools)) {
-		if pool := a.pools[name]; pool.Spec.Paused || render.InPlayground(pool) || pool.Annotations[v1alpha1.HoldAnnotation] != "" {
-			return broken(ErrUnrest, "pool %s is still held", name)
-		}
-	}
-	return a.checkNodesAtRest()
-}
-
-// checkRescued finds a node that a halted run leaves on the change that broke it, although it could go back.
-func (a *Auditor) checkRescued() error {
-	for _, stage := range a.rollout.Status.Stages {
-		for _, node := range a.members(stage.Pool) {
-			content := a.contentOf(node.desired())
-			if !stage.OneWay && node.sent && !node.runsWell() && content.breaks() && !a.pools[stage.Pool].everGood[content] {
-				return broken(ErrUndone, "it is Halted, and %s is still sent to [%s]", node.Name, content)
-			}
-		}
-	}
-	return nil
-}
-
-// awaitsDeadNode reports whether the Rollout waits for a node that has not come back from a reboot, and names it.
-func (a *Auditor) awaitsDeadNode() bool {
-	for _, node := range a.nodes {
-		if node.ready() == corev1.ConditionUnknown && slices.ContainsFunc(a.rollout.Status.Conditions, func(c metav1.Condition) bool {
-			return c.Reason == v1alpha1.ReasonPoolBusy && strings.Contains(c.Message, "node "+node.Name+" ")
-		}) {
-			return true
-		}
-	}
-	return false
-}
-
-func (a *Auditor) checkNodesAtRest() error {
-	for _, name := range slices.Sorted(maps.Keys(a.nodes)) {
-		node := a.nodes[name]
-		if slices.ContainsFunc(slices.Collect(maps.Keys(node.Labels)), func(label string) bool { return strings.Contains(label, "/perch-") }) {
-			return broken(ErrUnrest, "%s is still in a playground", name)
-		}
-		if node.doomed && !node.up() {
-			continue
-		}
-		if pool := a.pools[node.pool]; pool == nil || node.current() != pool.Spec.Configuration.Name || !node.inService() {
-			return broken(ErrUnrest, "%s is on %s, and not in service on the config of pool %q", name, node.current(), node.pool)
-		}
-	}
-	return nil
-}
-
-// Ailing reports whether a node is down, and so cannot act.
-func (a *Auditor) Ailing() bool {
-	for _, node := range a.nodes {
-		if !node.up() {
-			return true
-		}
-	}
-	return false
-}
-
-// Holds reports whether any pool's last good content has a text in it.
-func (a *Auditor) Holds(text string) bool {
-	for _, pool := range a.pools {
-		for content := range pool.good {
-			if strings.Contains(string(content), text) {
-				return true
-			}
-		}
-	}
-	return false
 }

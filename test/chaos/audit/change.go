@@ -1,0 +1,48 @@
+package audit
+
+import (
+	"reflect"
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/render"
+)
+
+// change is how the commits that a run has set out for, and those that it has replaced, differ from the last good one.
+type change struct {
+	// objects holds both versions of each object that differs.
+	objects []render.Object
+	// dresses is set when the labels or taints of nodes differ.
+	dresses bool
+}
+
+func (c *change) add(from, to render.Set) {
+	before, after := from.Index(), to.Index()
+	for _, set := range []render.Set{from, to} {
+		for object := range set.All() {
+			if key := render.KeyOf(object); !reflect.DeepEqual(before[key], after[key]) {
+				c.objects = append(c.objects, object)
+			}
+		}
+	}
+	c.dresses = c.dresses || !reflect.DeepEqual(from.Nodes, to.Nodes)
+}
+
+func (c *change) isOneWay() bool {
+	return slices.ContainsFunc(c.objects, func(object render.Object) bool {
+		return object.GetAnnotations()[v1alpha1.IrreversibleAnnotation] == "true"
+	})
+}
+
+// reaches reports whether the change may give a pool's nodes other bytes, other labels or another pool.
+func (c *change) reaches(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.MachineConfigPool) bool {
+	return c.dresses || slices.ContainsFunc(c.objects, func(object render.Object) bool {
+		_, reshapes := object.(*mcfgv1.MachineConfigPool)
+		return reshapes || render.Touches(object, pool, pools)
+	})
+}
+
+// OneWay reports whether Git has marked a part of the change under way as irreversible.
+func (a *Auditor) OneWay() bool { return a.change.isOneWay() }
