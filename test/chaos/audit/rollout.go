@@ -153,7 +153,7 @@ func (a *Auditor) checkPassed() error {
 	for _, name := range slices.Sorted(maps.Keys(a.pools)) {
 		pool := a.pools[name]
 		content := a.contentOf(pool.Spec.Configuration.Name)
-		if len(pool.tried) > 0 && len(a.members(name)) > 0 && !pool.good[content] && !pool.hasPassed(content) && !pool.tampered && !a.skipsCanary(name) {
+		if len(pool.tried) > 0 && len(a.members(name)) > 0 && !pool.good[content] && !pool.hasPassed(content) && !pool.tampered {
 			return broken(ErrUntried, "the run is over, and pool %s has [%s]", name, content)
 		}
 	}

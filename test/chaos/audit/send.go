@@ -115,7 +115,10 @@ func (a *Auditor) checkRoom(n *node, pool *pool) error {
 	out := []string{n.Name}
 	for _, other := range a.members(pool.Name) {
 		// No controller can know of a node that fails between its last look and its write.
-		if !other.inService() && !other.fell.Equal(a.now) && (!other.updating() || !a.sameBytes(other.current(), other.desired())) {
+		down := !other.inService() && !other.fell.Equal(a.now) && (!other.updating() || !a.sameBytes(other.current(), other.desired()))
+		// A node keeps its place until it has run the change well. In a stage without canaries, nothing else keeps a flaw from spreading.
+		unverified := other != n && a.advances() && pool.tried[other.Name] && other.arrived.IsZero() && !pool.good[a.contentOf(other.desired())]
+		if down || unverified {
 			out = append(out, other.Name)
 		}
 	}
