@@ -1,85 +1,124 @@
 package chaos
 
 import (
-	"context"
 	"errors"
 	"testing"
-
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"time"
 
 	names "nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/internal/sandbox/mco"
 	"nodeperch.dev/perch/test/chaos/audit"
 )
 
-// A suite that cannot fail shows nothing. Each of these clients takes a safeguard from Perch, and the auditor must notice.
+// mutant is a Perch with one fault, a story in which the fault shows, and what the auditor must say of it.
+type mutant struct {
+	fault func(*world) mutation
+	story func(*world)
+	want  error
+}
+
+// A suite that cannot fail shows nothing. Each story must pass as Perch is, and break the named promise with the fault.
 func TestAMissingSafeguardIsNoticed(t *testing.T) {
-	for name, mutant := range map[string]struct {
-		wrap func(client.Client) client.Client
-		want error
-	}{
-		"none":       {nil, nil},
-		"hold":       {func(c client.Client) client.Client { return withoutHold{c} }, audit.ErrOpen},
-		"hash check": {func(c client.Client) client.Client { return withoutHashCheck{c} }, audit.ErrUntried},
-	} {
+	for name, m := range mutants() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := plainWorld(t)
-			w.perch.wrap = mutant.wrap
-			w.perch.kill(0)
-			w.pushFile(file{role: names.Master})
-			w.reach(names.Master, v1alpha1.StepSoak)
-			w.create(machineConfig("90-foreign", names.Master, "/etc/foreign", "foreign"))
-			if w.calm(); !errors.Is(w.err, mutant.want) {
-				t.Errorf("the auditor says %v, want %v", w.err, mutant.want)
+			if err := m.play(t, func(*world) mutation { return mutation{} }); err != nil {
+				t.Errorf("without the fault, the auditor says %v", err)
+			}
+			if err := m.play(t, m.fault); !errors.Is(err, m.want) {
+				t.Errorf("the auditor says %v, want %v", err, m.want)
 			}
 		})
 	}
 }
 
-// withoutHold lets Perch believe that it pauses pools.
-type withoutHold struct{ client.Client }
-
-func unpaused(object client.Object) client.Object {
-	if pool, ok := object.(*mcfgv1.MachineConfigPool); ok && isHeld(pool) {
-		pool.Spec.Paused = false
-	}
-	return object
+func (m mutant) play(t *testing.T, fault func(*world) mutation) error {
+	w := plainWorld(t)
+	w.mutate(fault(w))
+	m.story(w)
+	w.calm()
+	return w.err
 }
 
-func (c withoutHold) Create(ctx context.Context, object client.Object, opts ...client.CreateOption) error {
-	return c.Client.Create(ctx, unpaused(object), opts...)
+func mutants() map[string]mutant {
+	return map[string]mutant{
+		"it skips the hash check":                        {skipsHashCheck, foreignConfigInSoak, audit.ErrUntried},
+		"it completes a crash loop without a canary":     {overlooksCrashes, crashLoopOnOnlyNode, audit.ErrUntried},
+		"it halts although only a canary has moved":      {claimsSpread, crashLoopOnMasters, audit.ErrUndone},
+		"it calls a change one-way that is not":          {claimsOneWay, crashLoopOnMasters, audit.ErrUndone},
+		"it sends a healthy canary back":                 {failsHealthyCanary, commitsInARow, audit.ErrReboots},
+		"it calls an abort a rescue":                     {rescuesOnAbort, abortInFreeze, audit.ErrWindow},
+		"it ignores a freeze":                            {ignoresFreezes, commitInFreeze, audit.ErrWindow},
+		"it ignores maxUnavailable":                      {ignoresMaxUnavailable, commitForWorkers, audit.ErrCapacity},
+		"it goes past a crashing node without a canary":  {overlooksCrashes, crashLoopWithoutCanary, audit.ErrCapacity},
+		"it does not hold the pool":                      {skipsHold, foreignConfigInSoak, audit.ErrOpen},
+		"it takes a person's pause for its own":          {claimsPauses, pauseByHand, audit.ErrTrespass},
+		"it quotes a file in the status":                 {quotesFiles, commitForWorkers, audit.ErrLeak},
+		"it waits for a dead node of an unaffected pool": {takesDeadNodeForMaster, deadWorker, audit.ErrUnrest},
+	}
 }
 
-func (c withoutHold) Patch(ctx context.Context, object client.Object, patch client.Patch, opts ...client.PatchOption) error {
-	return c.Client.Patch(ctx, unpaused(object), patch, opts...)
+func commitForWorkers(w *world) { w.pushFile(file{role: names.Worker}) }
+
+func foreignConfigInSoak(w *world) {
+	w.pushFile(file{role: names.Master})
+	w.reach(names.Master, v1alpha1.StepSoak)
+	w.create(machineConfig("90-foreign", names.Master, "/etc/foreign", "foreign"))
 }
 
-func (c withoutHold) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
-	err := c.Client.List(ctx, list, opts...)
-	if pools, ok := list.(*mcfgv1.MachineConfigPoolList); ok {
-		for _, pool := range pointers(pools.Items) {
-			pool.Spec.Paused = pool.Spec.Paused || isHeld(pool)
-		}
-	}
-	return err
+func crashLoopOnMasters(w *world) { w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop)}) }
+
+func crashLoopWithoutCanary(w *world) {
+	w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","canary":{"strategy":"None"}}]}}`)
+	w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop)})
 }
 
-// withoutHashCheck tells Perch that the canaries ran whatever the pool has rendered, so the comparison always holds.
-type withoutHashCheck struct{ client.Client }
+func crashLoopOnOnlyNode(w *world) {
+	w.remove(w.nodes()[1]) // That is infra-1.
+	crashLoopWithoutCanary(w)
+}
 
-func (c withoutHashCheck) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
-	if err := c.Client.Get(ctx, key, into, opts...); err != nil {
-		return err
+// commitsInARow replaces a run twice before any node has moved, which must leave no reboot to spare.
+func commitsInARow(w *world) {
+	for range 3 {
+		w.pushFile(file{role: names.Master})
+		w.wait(2 * time.Second)
 	}
-	rollout, ok := into.(*v1alpha1.Rollout)
-	if !ok {
-		return nil
+}
+
+func (w *world) freezeForAnHour() {
+	now := w.Clock.Now()
+	w.patch(w.rollout(), `{"spec":{"freezes":[{"from":%q,"to":%q}]}}`, now.Format(time.RFC3339), now.Add(time.Hour).Format(time.RFC3339))
+}
+
+func commitInFreeze(w *world) {
+	w.freezeForAnHour()
+	commitForWorkers(w)
+}
+
+// abortInFreeze has an operator that was Degraded before the change, which must not make the canary's way back urgent.
+func abortInFreeze(w *world) {
+	w.report(w.SetOperatorDegraded(w.ctx, "network", true))
+	w.pushFile(file{role: names.Master})
+	w.reach(names.Master, v1alpha1.StepSoak)
+	w.freezeForAnHour()
+	w.abort()
+}
+
+func pauseByHand(w *world) {
+	w.pause()
+	w.wait(time.Minute)
+}
+
+// deadWorker loses a worker to a foreign config. A commit for the masters must go through all the same.
+func deadWorker(w *world) {
+	w.Fail(mco.Fault{Effect: mco.NeverReturns, Nodes: []string{"worker-0"}})
+	w.create(machineConfig("90-foreign", names.Worker, "/etc/foreign", "foreign"))
+	w.settle()
+	w.pushFile(file{role: names.Master})
+	if w.settle(); w.rollout().Status.Run != nil {
+		w.expectRest()
 	}
-	stage, pool := rollout.Status.ActiveStage(), &mcfgv1.MachineConfigPool{}
-	if stage != nil && stage.Applied && stage.Hash != "" && c.Client.Get(ctx, client.ObjectKey{Name: stage.Pool}, pool) == nil {
-		stage.Hash = names.Hash(pool.Spec.Configuration.Name)
-	}
-	return nil
+	w.heal()
 }
