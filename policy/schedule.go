@@ -89,7 +89,14 @@ func parseSchedule(text string) (schedule, error) {
 // parseWeekdays reads a list whose terms may end in a turn: TUE#2, SAT#L.
 func (s *schedule) parseWeekdays(list string) error {
 	field := cronField{name: "day of week", last: 6, words: "SUN MON TUE WED THU FRI SAT", wraps: true}
+	turnNames := []string{"1", "2", "3", "4", "5", "L"}
+	previous := ""
 	for term := range strings.SplitSeq(list, ",") {
+		// In SAT#1,3 the 3 would be every Wednesday, where the third Saturday is meant.
+		if day, _, afterTurn := strings.Cut(previous, "#"); afterTurn && slices.Contains(turnNames, term) {
+			return fmt.Errorf(`day of week "%s,%s": # takes one number; write %[1]s,%[3]s#%[2]s, or give another weekday by its name`, previous, term, day)
+		}
+		previous = term
 		days, turn, picksTurn := strings.Cut(term, "#")
 		set, err := field.parse(days)
 		if err != nil {
@@ -97,7 +104,7 @@ func (s *schedule) parseWeekdays(list string) error {
 		}
 		turns := s.weekdays[:lastTurn]
 		if picksTurn {
-			i := slices.Index([]string{"1", "2", "3", "4", "5", "L"}, turn)
+			i := slices.Index(turnNames, turn)
 			if i < 0 {
 				return fmt.Errorf("day of week %q: after # write 1 to 5, or L for the last of the month", term)
 			}
@@ -161,9 +168,16 @@ func (f cronField) span(text string, stepped bool) (low, high int, err error) {
 		high = f.last + 1
 	}
 	if low > high {
-		return 0, 0, fmt.Errorf("the range runs backwards; write two, as in %d-%d,%d-%d", min(low, f.last), f.last, f.first, high)
+		return 0, 0, f.backwards(low, high)
 	}
 	return low, high, nil
+}
+
+func (f cronField) backwards(low, high int) error {
+	if low > f.last { // This is Sunday, written as 7.
+		return fmt.Errorf("the range runs backwards; write %d-%d", f.first, high)
+	}
+	return fmt.Errorf("the range runs backwards; write two, as in %d-%d,%d-%d", low, f.last, f.first, high)
 }
 
 func (f cronField) value(text string) (int, error) {

@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 	_ "time/tzdata" // The image has no zone files, and neither has Windows.
 
@@ -21,15 +22,30 @@ func newWindow(spec v1alpha1.Window) (window, error) {
 	if err != nil {
 		return window{}, err
 	}
-	zone, err := time.LoadLocation(spec.TimeZone)
-	if err != nil || zone == time.Local { // "Local" would depend on where Perch runs.
-		return window{}, fmt.Errorf("unknown timeZone %q; write an IANA name such as Europe/Berlin or UTC", spec.TimeZone)
+	zone, err := loadZone(spec.TimeZone)
+	if err != nil {
+		return window{}, err
 	}
 	length := spec.Duration.Value()
 	if length < time.Minute {
 		return window{}, fmt.Errorf("duration %q is not usable; write 1m or more, as in 6h or 1h30m", spec.Duration)
 	}
 	return window{schedule, zone, length}, nil
+}
+
+func loadZone(name string) (*time.Location, error) {
+	// These two are fixed offsets, though most of the people who write them change their clocks. CET and its like do change.
+	if cities, fixed := map[string][2]string{
+		"EST": {"America/New_York", "America/Panama"},
+		"MST": {"America/Denver", "America/Phoenix"},
+	}[strings.ToUpper(name)]; fixed {
+		return nil, fmt.Errorf("timeZone %q ignores summer time; write %s, or %s for the same offset all year", name, cities[0], cities[1])
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || zone == time.Local { // "Local" would depend on where Perch runs.
+		return nil, fmt.Errorf("unknown timeZone %q; write an IANA name such as Europe/Berlin or UTC", name)
+	}
+	return zone, nil
 }
 
 // span is the time from start until just before end.
