@@ -80,11 +80,14 @@ func (s Style) bar(done, all int32) string {
 	return s.paint(green, strings.Repeat("█", filled)) + s.faint(strings.Repeat("░", int(width)-filled)) + " "
 }
 
-// plain keeps text from commits and nodes from steering the terminal.
+// plain keeps text from commits and nodes from steering the terminal, and from turning the direction of writing.
 func plain(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
+		switch {
+		case unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp):
 			return ' '
+		case unicode.Is(unicode.Bidi_Control, r):
+			return unicode.ReplacementChar
 		}
 		return r
 	}, text)

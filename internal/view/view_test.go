@@ -80,6 +80,17 @@ func TestColorChangesNoTextAndNoTextSteersTheTerminal(t *testing.T) {
 	})
 }
 
+func TestASubjectCannotTurnTheDirectionOfWriting(t *testing.T) {
+	rollout := &v1alpha1.Rollout{}
+	rollout.Status.Revision, rollout.Status.Subject = "aaa", "Grüße \u202eevil\u2066"
+	history := []v1alpha1.Transition{{Phase: v1alpha1.PhaseComplete, Summary: &rollout.Status.Summary}}
+	for _, shown := range []string{view.Status(rollout, now(), view.Style{}), view.History(history, time.UTC, view.Style{})} {
+		if !strings.Contains(shown, "Grüße \ufffdevil\ufffd") {
+			t.Errorf("got %+q", shown)
+		}
+	}
+}
+
 func TestTablesFitEightyColumns(t *testing.T) {
 	eachCase(t, func(t *testing.T, _ string, _ *txtar.Archive, rollout *v1alpha1.Rollout) {
 		// The terminal itself wraps the message above them, so that a command in it can be copied.

@@ -82,3 +82,13 @@ func TestABuildNamesTheSubmoduleOrPointerThatItNeeds(t *testing.T) {
 		})
 	}
 }
+
+func TestSubjectSteersNoTerminal(t *testing.T) {
+	server := gittest.NewRepo(t)
+	server.Commit("Grüße\t\u202eevil\x1b[2J\n\nThe body", gittest.Files{"a": "a"})
+	checkout, err := fetch(t, server.ServeHTTP(nil), nil)
+	gittest.Must(t, err)
+	if got := checkout.Subject(); got != "Grüße \ufffdevil\ufffd[2J" {
+		t.Errorf("got %+q", got)
+	}
+}
