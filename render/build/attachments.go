@@ -39,6 +39,7 @@ func (s *survey) addYAML(l *layer, reference string) (place, []manifest.Document
 	}
 	file, _ := s.parse(at)
 	s.files[path.Join(l.folder, reference)] = file.Text
+	at.text = file.Text // The documents' lines and columns count in UTF-8.
 	return at, file.Documents
 }
 

@@ -43,6 +43,7 @@ func newDocument(at place, parsed manifest.Document, dialect manifest.Dialect) (
 	default:
 		var problems render.Problems
 		d.body, problems = parsed.Value(dialect)
+		problems = append(problems, parsed.CutValues(at.text)...)
 		for i := 0; i < len(problems) && d.key.Name != ""; i++ {
 			problems[i].Object = d.key
 		}

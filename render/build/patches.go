@@ -46,6 +46,9 @@ func (s *survey) addPatches(l *layer) {
 		}
 		for i, parsed := range documents {
 			at.index = i
+			if version := parsed.APIVersion(); version == "" || (document{apiVersion: version}).isOurs() {
+				s.report(at, parsed.CutValues(at.text))
+			}
 			s.apply(l, newEdit(at, parsed, entry.Target))
 		}
 	}

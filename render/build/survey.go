@@ -32,6 +32,7 @@ type survey struct {
 	// needsSchema is set when the build has more than custom resources that Perch knows.
 	needsSchema bool
 
+	numbers    largeNumbers
 	resources  map[string]resourceFile
 	visited    map[string]*layer
 	plugins    reread
@@ -41,7 +42,7 @@ type survey struct {
 
 func newSurvey(tree fs.FS, where setting) *survey {
 	return &survey{
-		inputs: newInputs(tree), setting: where,
+		inputs: newInputs(tree), setting: where, numbers: largeNumbers{},
 		files: map[string][]byte{}, resources: map[string]resourceFile{}, visited: map[string]*layer{}, plugins: reread{},
 	}
 }
@@ -115,6 +116,9 @@ func (s *survey) parse(at place) (manifest.File, bool) {
 	}
 	file, problems := manifest.Parse(at.text)
 	s.report(at, problems)
+	for _, parsed := range file.Documents {
+		s.numbers.add(parsed.LargeNumbers())
+	}
 	if s.yamlSize += max(file.Size, len(at.text)); s.yamlSize > maxTotalSize {
 		s.exceed(at.file, fmt.Sprintf("the build has more than %d MiB of YAML", maxTotalSize>>20))
 	}

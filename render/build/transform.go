@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/json"
-
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/kustomize"
 	"nodeperch.dev/perch/render/lint"
@@ -38,10 +36,17 @@ func (s *survey) transform(ctx context.Context) ([]document, error) {
 	for i, object := range objects {
 		documents[i] = document{apiVersion: object.APIVersion, key: render.Key{Kind: object.Kind, Name: object.Name}}
 		documents[i].origin.file = s.layers[0].file
-		if object.JSON != nil {
-			if err := json.Unmarshal(object.JSON, &documents[i].body); err != nil {
-				return nil, err
-			}
+		if object.JSON == nil {
+			continue
+		}
+		var exact bool
+		if documents[i].body, exact, err = s.numbers.decode(object.JSON); err != nil {
+			return nil, err
+		} else if !exact {
+			s.problems = append(s.problems, render.Problem{
+				File: s.layers[0].file, Object: documents[i].key,
+				Cause: "kustomize has rounded a large number, and the files have several that it could be", Fix: "put numbers of more than 15 digits in quotes",
+			})
 		}
 	}
 	inherit(documents, written)

@@ -90,17 +90,20 @@ func step(node *yaml.Node, field string) (key, value *yaml.Node, rest string) {
 // Lines maps each key and value to the first line that has it.
 func (d Document) Lines() map[string]int {
 	lines := map[string]int{}
-	var note func(*yaml.Node)
-	note = func(node *yaml.Node) {
+	walk(d.node, func(node *yaml.Node) {
 		if node.Kind == yaml.ScalarNode && lines[node.Value] == 0 {
 			lines[node.Value] = node.Line
 		}
-		for _, inner := range node.Content {
-			note(inner)
-		}
-	}
-	note(d.node)
+	})
 	return lines
+}
+
+// walk visits a node and all that is written inside it. It follows no alias.
+func walk(node *yaml.Node, visit func(*yaml.Node)) {
+	visit(node)
+	for _, inner := range node.Content {
+		walk(inner, visit)
+	}
 }
 
 type entry struct {

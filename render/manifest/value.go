@@ -19,7 +19,7 @@ const (
 	Kubectl
 )
 
-// Value returns a document that is a mapping as JSON would hold it, with whole numbers as int64.
+// Value returns a document that is a mapping as JSON would hold it, with whole numbers as int64, or as json.Number if too large.
 func (d Document) Value(dialect Dialect) (map[string]any, render.Problems) {
 	c := converter{dialect: dialect}
 	value := c.mapping(d.node)
@@ -100,6 +100,9 @@ func (c *converter) number(node *yaml.Node) any {
 	var whole int64
 	if node.ShortTag() == "!!int" && node.Decode(&whole) == nil {
 		return whole
+	}
+	if digits, isLarge := largeNumber(node); isLarge {
+		return digits
 	}
 	var number float64
 	if node.Decode(&number) != nil || math.IsInf(number, 0) || math.IsNaN(number) {
