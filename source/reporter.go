@@ -33,6 +33,9 @@ import (
 // A writer that lost a race comes back at a random time, so that it does not meet the same rivals again.
 const afterLostRace, lostRaceJitter = 50 * time.Millisecond, 30
 
+// recheckInterval is how often a branch that was up to date is read again. Nothing tells Perch when someone deletes it.
+const recheckInterval = 5 * time.Minute
+
 // Reporter makes a status commit of each transition in a Rollout's history.
 // It runs beside the Rollout's own reconciler, so a Git host that is down holds up no rollout.
 type Reporter struct {
@@ -41,6 +44,10 @@ type Reporter struct {
 	clock  clock.PassiveClock
 	events events.EventRecorder
 	tips   memory[*git.Checkout]
+	// checked holds when each Rollout's branch was last seen to be up to date.
+	checked memory[time.Time]
+	// sources holds the GitRepository that each Rollout last reported through.
+	sources memory[*v1alpha1.GitRepository]
 	// deleted holds the last state of Rollouts that are gone, until it is reported.
 	deleted memory[farewell]
 }
@@ -71,14 +78,16 @@ func (r *Reporter) Reconcile(ctx context.Context, request reconcile.Request) (re
 		}
 		return result, err
 	}
-	r.deleted.forget(rollout.Name) // Its late report would take the folder from a Rollout of the same name.
+	if last := r.deleted.get(rollout.Name).rollout; last != nil && last.UID != rollout.UID {
+		r.deleted.forget(rollout.Name) // Its late report would take the folder from a Rollout of the same name.
+	}
 	before := rollout.DeepCopy()
 	switch {
 	case rollout.Spec.Report == nil:
 		r.tips.forget(rollout.Name)
 		apimeta.RemoveStatusCondition(&rollout.Status.Conditions, v1alpha1.ReportedCondition)
-	case !caughtUp(rollout):
-		result.RequeueAfter = r.report(ctx, rollout)
+	case lastSequence(rollout) > 0:
+		result.RequeueAfter = r.keepUpToDate(ctx, rollout)
 	}
 	if ctx.Err() != nil || equality.Semantic.DeepEqual(before.Status, rollout.Status) {
 		return result, nil
@@ -100,8 +109,20 @@ func lastSequence(rollout *v1alpha1.Rollout) int64 {
 // caughtUp is false after a change to the spec, which may have named another branch.
 func caughtUp(rollout *v1alpha1.Rollout) bool {
 	reported := apimeta.FindStatusCondition(rollout.Status.Conditions, v1alpha1.ReportedCondition)
-	return lastSequence(rollout) == 0 || lastSequence(rollout) == rollout.Status.Reported &&
+	return lastSequence(rollout) == rollout.Status.Reported &&
 		reported != nil && reported.Status == metav1.ConditionTrue && reported.ObservedGeneration == rollout.Generation
+}
+
+// keepUpToDate reports if the Rollout has news or the branch is due to be read again, and returns when to come back.
+func (r *Reporter) keepUpToDate(ctx context.Context, rollout *v1alpha1.Rollout) time.Duration {
+	if left := r.checked.get(rollout.Name).Add(recheckInterval).Sub(r.clock.Now()); left > 0 && caughtUp(rollout) {
+		return left
+	}
+	if again := r.report(ctx, rollout); again > 0 {
+		return again
+	}
+	r.checked.update(rollout.Name, func(at *time.Time) { *at = r.clock.Now() })
+	return recheckInterval
 }
 
 // report pushes, puts the result into the status, and returns when to try again, if at all.
@@ -133,7 +154,7 @@ func overdue(rollout *v1alpha1.Rollout, now time.Time) bool {
 }
 
 func (r *Reporter) push(ctx context.Context, rollout *v1alpha1.Rollout) error {
-	branch, err := statusBranchOf(ctx, r.client, rollout)
+	branch, err := r.branchOf(ctx, rollout)
 	if err != nil {
 		return err
 	}

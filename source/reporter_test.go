@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -25,6 +26,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/source/internal/gittest"
+	"nodeperch.dev/perch/source/ledger"
 )
 
 const statusBranchName = "perch/status"
@@ -164,7 +166,63 @@ func TestDeletedRolloutIsReportedOnceGitIsBack(t *testing.T) {
 	gittest.Must(t, plane.Client.Delete(t.Context(), rollout))
 	server.Hook("pre-receive", "exit 0")
 	eventually(t, "the branch is there", func() bool { return server.OnServer("branch", "--list", statusBranchName) != "" })
-	wantLog(t, server, "prod/nodes: RolledBack aaa")
+	eventually(t, "the deletion is reported", func() bool { return len(subjects(server, statusBranchName)) > 1 })
+	wantLog(t, server, "prod/nodes: RolledBack aaa", "prod/nodes: Deleted aaa")
+}
+
+func TestRolloutDeletedAtRestWithItsSourceShowsAsDeleted(t *testing.T) {
+	server, rollout := reporting(t, nil)
+	turn(t, rollout, "aaa", v1alpha1.PhaseComplete)
+	var cached client.Reader
+	runManager(t, func(mgr manager.Manager) error {
+		cached = mgr.GetClient()
+		return NewReporter(mgr.GetClient(), mgr.GetAPIReader(), clock.RealClock{}).SetupWithManager(mgr)
+	})
+	eventually(t, "it has caught up", func() bool { refresh(t, rollout); return rollout.Status.Reported == 1 })
+
+	repo := &v1alpha1.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: rollout.Namespace, Name: rollout.Spec.SourceRef.Name}}
+	gittest.Must(t, plane.Client.Delete(t.Context(), repo))
+	eventually(t, "the source is gone", func() bool { return cached.Get(t.Context(), client.ObjectKeyFromObject(repo), repo) != nil })
+	gittest.Must(t, plane.Client.Delete(t.Context(), rollout))
+	eventually(t, "the deletion is reported", func() bool { return len(subjects(server, statusBranchName)) > 1 })
+	wantLog(t, server, "prod/nodes: Complete aaa", "prod/nodes: Deleted aaa")
+	if index := server.OnServer("show", statusBranchName+":README.md"); !strings.Contains(index, "Deleted") || strings.Contains(index, "Complete") {
+		t.Errorf("the front page is:\n%s", index)
+	}
+
+	const file = "clusters/prod/nodes/status.yaml"
+	branch := fstest.MapFS{file: {Data: []byte(server.OnServer("show", statusBranchName+":"+file))}}
+	record, err := ledger.Read(branch, ledger.Name{Cluster: "prod", Rollout: "nodes"})
+	gittest.Must(t, err)
+	completed, later := record.Judge("aaa", 0, time.Time{}), record.Judge("bbb", 0, time.Time{})
+	if record.Phase != ledger.PhaseDeleted || completed.Answer != ledger.Go || later.Answer != ledger.Wait || !strings.Contains(later.Why, "was deleted") {
+		t.Errorf("the phase is %s, and clusters downstream get %+v and %+v", record.Phase, completed, later)
+	}
+}
+
+func TestBranchDeletedAtRestIsWrittenAgain(t *testing.T) {
+	now := clocktesting.NewFakeClock(time.Now())
+	reporter := NewReporter(perch, perch, now)
+	server, rollout := reporting(t, nil)
+	turn(t, rollout, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
+	comeBack := func() {
+		t.Helper()
+		now.Step(reconcileOnce(t, reporter, rollout))
+	}
+	comeBack()
+	version := rollout.ResourceVersion
+	if comeBack(); rollout.ResourceVersion != version {
+		t.Error("reading a branch that is up to date wrote to the Rollout")
+	}
+
+	server.OnServer("update-ref", "-d", "refs/heads/"+statusBranchName)
+	server.Hook("pre-receive", "exit 1")
+	comeBack()
+	wantReported(t, rollout, metav1.ConditionFalse, reasonPushRefused, "cannot report", 2)
+	server.Hook("pre-receive", "exit 0")
+	comeBack()
+	wantReported(t, rollout, metav1.ConditionTrue, meta.SucceededReason, "up to date", 2)
+	wantLog(t, server, "prod/nodes: Canary aaa", "prod/nodes: Complete aaa")
 }
 
 func TestRefusedPushShowsAndCatchesUp(t *testing.T) {
@@ -307,7 +365,7 @@ func TestTwentyWritersLoseNothing(t *testing.T) {
 		writers.Go(func() {
 			for reporter := newReporter(); ; {
 				result, err := reporter.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(rollout)})
-				if err != nil || result.IsZero() {
+				if err != nil || result.RequeueAfter == recheckInterval {
 					return
 				}
 				time.Sleep(result.RequeueAfter)

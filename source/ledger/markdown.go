@@ -57,6 +57,8 @@ func badge(phase v1alpha1.Phase) string {
 		return "✅ " + text(phase)
 	case v1alpha1.PhaseRejected, v1alpha1.PhaseHalted, v1alpha1.PhaseRollingBack, v1alpha1.PhaseRolledBack:
 		return "❌ " + text(phase)
+	case PhaseDeleted:
+		return "➖ " + text(phase)
 	}
 	return "⏳ " + text(phase)
 }

@@ -18,6 +18,9 @@ const (
 	maxRevisions = 200
 )
 
+// PhaseDeleted is the last phase of a Rollout that is gone. Only the branch has it.
+const PhaseDeleted v1alpha1.Phase = "Deleted"
+
 // Name identifies a Rollout in a fleet.
 type Name struct {
 	Cluster string `json:"cluster"`
@@ -74,7 +77,8 @@ func (r Record) last() Event {
 func (r Record) after(t v1alpha1.Transition, rollout *v1alpha1.Rollout) Record {
 	r.Timeline = append(slices.Clone(r.Timeline[max(0, len(r.Timeline)+1-maxTimeline):]), Event{t.Time, t.Kind, t.Phase, t.Revision, t.Digest, t.Message})
 	// Only an outcome comes with a summary, and not a notice that repeats the outcome's phase.
-	counts := t.Kind == "" || t.Summary != nil
+	// A deletion leaves the nodes as they are, and so changes no commit's outcome.
+	counts := (t.Kind == "" || t.Summary != nil) && t.Phase != PhaseDeleted
 	if t.Kind == v1alpha1.TransitionNotice && r.UID == rollout.UID {
 		r.Sequence = t.Sequence
 	} else {

@@ -43,6 +43,9 @@ func (r Record) Judge(revision string, delay time.Duration, now time.Time) Verdi
 		return say(Wait, "must complete %.7s first, and has not reported to the status branch yet")
 	}
 	i := indexOf(r.Revisions, revision)
+	if r.Phase == PhaseDeleted && (i < 0 || r.Revisions[i].Outcome == "") {
+		return say(Wait, "was deleted before it completed %.7s; create it again, or remove it from after")
+	}
 	if i < 0 {
 		return say(Wait, "must complete %.7s first, or a newer commit if it skips that one")
 	}
