@@ -74,7 +74,7 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/{source,render,apply,config,cmd/perch}/**
-            - ${base-path}/internal/{cli,cluster,controller,install,metrics,probe,view}/**
+            - ${base-path}/internal/{cli,cluster,controller,install,metrics,preflight,probe,view}/**
             - "!$test"
           deny:
             - {pkg: nodeperch.dev/perch/internal/sandbox, desc: nothing that ships knows of the sandbox}

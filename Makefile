@@ -18,7 +18,7 @@ export KUBEBUILDER_ASSETS
 
 .PHONY: help
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-15s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 .PHONY: build
 build: ## Build bin/perch
@@ -43,6 +43,22 @@ test-forge: controlplane ## Test against a real Gitea, which micromamba installs
 	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && chmod 755 "$$dir" && \
 	micromamba create --quiet --yes --no-deps --prefix "$$dir/gitea" --override-channels --channel conda-forge 'gitea>=1.25' && \
 	GITEA="$$dir/gitea/bin/gitea" go test -count=1 -run Forge ./source
+
+# These are the API servers of OpenShift 4.16 to 4.21. `make test` has a newer one than any release.
+API_SERVERS ?= 1.29 1.30 1.31 1.32 1.33 1.34
+
+.PHONY: test-releases
+test-releases: controlplane $(API_SERVERS:%=bin/apiservers/%/bin/kube-apiserver) ## Install on each older API server, and roll out on the oldest; micromamba installs them
+	PERCH_API_SERVERS='$(CURDIR)/bin/apiservers' go test -count=1 -timeout 20m -run TestReleases ./test/acceptance
+
+bin/apiservers/%/bin/kube-apiserver:
+	@command -v micromamba >/dev/null || { echo 'This needs micromamba, to install API servers from conda-forge. See https://mamba.readthedocs.io' >&2; exit 1; }
+	micromamba create --quiet --yes --no-deps --prefix '$(CURDIR)/bin/apiservers/$*' --override-channels --channel conda-forge 'kubernetes-server=$*'
+
+.PHONY: test-cluster
+test-cluster: ## Prove Perch on the current cluster, which REBOOTS its workers; needs REBOOT_NODES_OF and GIT_URL
+	PERCH_REBOOT_NODES_OF='$(REBOOT_NODES_OF)' PERCH_GIT_URL='$(GIT_URL)' PERCH_PUSH_URL='$(PUSH_URL)' PERCH_GIT_SECRET='$(GIT_SECRET)' PERCH_ROLE='$(ROLE)' \
+		go test -count=1 -timeout 0 -v -run TestCluster ./test/acceptance
 
 .PHONY: demo
 demo: controlplane bin/sandbox ## Roll a good and a bad commit out to a simulated cluster, and check the result

@@ -63,7 +63,8 @@ func slimNode(node *corev1.Node) *corev1.Node {
 		Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{BootID: node.Status.NodeInfo.BootID}},
 	}
 	for key, value := range node.Annotations {
-		if strings.HasPrefix(key, mcfgv1.GroupName+"/") || strings.Contains(key, v1alpha1.GroupVersion.Group+"/") {
+		if strings.HasPrefix(key, mcfgv1.GroupName+"/") || strings.Contains(key, v1alpha1.GroupVersion.Group+"/") ||
+			key == v1alpha1.ScaleDownDisabledAnnotation {
 			slim.Annotations[key] = value
 		}
 	}

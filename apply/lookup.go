@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide"
 	"nodeperch.dev/perch/render"
@@ -162,7 +163,7 @@ func (l *lookup) IsRenderOf(name string, sources []*mcfgv1.MachineConfig) (bool,
 }
 
 func (l *lookup) Release(name string) string {
-	return l.renderedOrEmpty(name).Annotations["machineconfiguration.openshift.io/release-image-version"]
+	return l.renderedOrEmpty(name).Annotations[mco.ReleaseAnnotation]
 }
 
 func (l *lookup) Change(from, to string) render.Change {

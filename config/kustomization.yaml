@@ -13,3 +13,6 @@ resources:
   - deployment.yaml
   - monitoring/scrape.yaml
   - monitoring/alerts.yaml
+patches:
+  - path: crd-bounds.yaml
+    target: {kind: CustomResourceDefinition, name: rollouts.nodeperch.dev}

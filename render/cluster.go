@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/coreos/go-semver/semver"
 	ignutil "github.com/coreos/ignition/v2/config/util"
-	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
@@ -17,11 +17,14 @@ import (
 
 	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/render/release"
 )
 
 // Cluster is what a plan needs to know of a cluster. Any part may be missing.
 // Its objects may be a cache's own, so nothing changes them.
 type Cluster struct {
+	// Release is the one whose MCO runs, if that is known.
+	Release release.Release
 	// Live holds the cluster's node objects, without the rendered configs.
 	Live  Set
 	Nodes []*corev1.Node
@@ -35,13 +38,40 @@ type Cluster struct {
 }
 
 // Policy returns the disruption policy that the cluster's daemons go by.
-func (c *Cluster) Policy() operatorv1.NodeDisruptionPolicyClusterStatus {
+func (c *Cluster) Policy() operatorv1.NodeDisruptionPolicyClusterStatus { return c.policyOf(c.Release) }
+
+func (c *Cluster) policyOf(r release.Release) operatorv1.NodeDisruptionPolicyClusterStatus {
 	operator := cmp.Or(c.MachineConfiguration, &operatorv1.MachineConfiguration{})
 	status := operator.Status.NodeDisruptionPolicyStatus.ClusterPolicies
 	if len(status.Files)+len(status.Units)+len(status.SSHKey.Actions) > 0 {
 		return status
 	}
-	return DisruptionPolicy(operator.Spec.NodeDisruptionPolicy)
+	return DisruptionPolicy(r, operator.Spec.NodeDisruptionPolicy)
+}
+
+// hasRendered returns a test for the configs that the MCO has merged into a pool as they are.
+// Those are valid on this cluster, whatever Perch knows of its release.
+func (c *Cluster) hasRendered(pool string) func(*mcfgv1.MachineConfig) bool {
+	live := cmp.Or(named(c.Live.Pools, pool), named(c.Live.Pools, mco.Worker), &mcfgv1.MachineConfigPool{})
+	listed := map[string]bool{}
+	for _, source := range live.Spec.Configuration.Source {
+		listed[source.Name] = RenderError(live) == ""
+	}
+	configs := c.Live.Index()
+	return func(config *mcfgv1.MachineConfig) bool {
+		current, _ := configs[KeyOf(config)].(*mcfgv1.MachineConfig)
+		return listed[config.Name] && current != nil && (current == config || reflect.DeepEqual(current.Spec, config.Spec))
+	}
+}
+
+// RenderError returns the MCO's reason for not rendering a pool, or "". Past its first line, it may quote a file.
+func RenderError(pool *mcfgv1.MachineConfigPool) string {
+	for _, condition := range pool.Status.Conditions {
+		if condition.Type == mcfgv1.MachineConfigPoolRenderDegraded && condition.Status == corev1.ConditionTrue {
+			return cmp.Or(condition.Message, "it gives no reason")
+		}
+	}
+	return ""
 }
 
 // storageOverrides returns the storage sections that the cluster lets change for the sake of new machines.
@@ -53,10 +83,10 @@ func (c *Cluster) storageOverrides() []operatorv1.IrreconcilableValidationOverri
 }
 
 // images returns a pool's default images, and the name of the stream that they come from, if any.
-func (c *Cluster) images(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.MachineConfigPool) (Images, string, Problems) {
+func (c *Cluster) images(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.MachineConfigPool) (MergeOptions, string, Problems) {
 	if c.ImageStream == nil || !c.Enables("OSStreams") {
 		spec := cmp.Or(c.ControllerConfig, &mcfgv1.ControllerConfig{}).Spec
-		return Images{OS: cmp.Or(spec.BaseOSContainerImage, spec.OSImageURL), Extensions: spec.BaseOSExtensionsContainerImage}, "", nil
+		return MergeOptions{OSImage: cmp.Or(spec.BaseOSContainerImage, spec.OSImageURL), ExtensionsImage: spec.BaseOSExtensionsContainerImage}, "", nil
 	}
 	name := pool.Spec.OSImageStream.Name
 	if worker := named(pools, mco.Worker); worker != nil && !mco.IsBuiltIn(pool.Name) {
@@ -65,26 +95,27 @@ func (c *Cluster) images(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.Machine
 	name = cmp.Or(name, c.ImageStream.Status.DefaultStream)
 	for _, stream := range c.ImageStream.Status.AvailableStreams {
 		if stream.Name == name {
-			return Images{OS: string(stream.OSImage), Extensions: string(stream.OSExtensionsImage)}, name, nil
+			return MergeOptions{OSImage: string(stream.OSImage), ExtensionsImage: string(stream.OSExtensionsImage)}, name, nil
 		}
 	}
-	return Images{}, "", Problems{{
+	return MergeOptions{}, "", Problems{{
 		Object: KeyOf(pool), Field: "spec.osImageStream.name",
 		Cause: fmt.Sprintf("the cluster has no OS image stream %q", name),
 		Fix:   "see oc get osimagestream cluster -o yaml",
 	}}
 }
 
-// ignitionVersion returns the highest version that the cluster reads, which is the one that it writes.
-func (c *Cluster) ignitionVersion() semver.Version {
+// ignitionVersion returns the highest version that the cluster reads. The platform's own configs are written in
+// it, which also tells for a cluster's file that names no release. Without them, it is that of the release.
+func (c *Cluster) ignitionVersion(r release.Release) semver.Version {
 	for _, pool := range []string{mco.Worker, mco.Master} {
-		if base := named(c.Live.MachineConfigs, "00-"+pool); base != nil && isGenerated(base) {
+		if base := named(c.Live.MachineConfigs, "00-"+pool); base != nil && isGenerated(base) && !c.Release.Known() {
 			if version, _, err := ignutil.GetConfigVersion(base.Spec.Config.Raw); err == nil {
 				return version
 			}
 		}
 	}
-	return ign.MaxVersion
+	return r.Ignition()
 }
 
 // With returns the cluster as it would be with the set written to it.

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
+
+	"nodeperch.dev/perch/render/release"
 )
 
 type (
@@ -12,10 +14,13 @@ type (
 	unitRule = operatorv1.NodeDisruptionPolicyStatusUnit
 )
 
-// DisruptionPolicy returns the MCO's default policy, amended by a MachineConfiguration's spec.nodeDisruptionPolicy.
-// The defaults vary by release, so a cluster's own status is the better source where there is one.
-func DisruptionPolicy(spec operatorv1.NodeDisruptionPolicyConfig) operatorv1.NodeDisruptionPolicyClusterStatus {
-	policy := defaultPolicy()
+// DisruptionPolicy returns a release's default policy, amended by a MachineConfiguration's spec.nodeDisruptionPolicy.
+// A cluster's own status is the better source where there is one.
+func DisruptionPolicy(r release.Release, spec operatorv1.NodeDisruptionPolicyConfig) operatorv1.NodeDisruptionPolicyClusterStatus {
+	policy := defaultPolicy(r)
+	if !r.Has(release.HasDisruptionPolicies) {
+		return policy
+	}
 	for _, file := range spec.Files {
 		policy.Files = slices.DeleteFunc(policy.Files, func(rule fileRule) bool { return rule.Path == file.Path })
 		policy.Files = append(policy.Files, fileRule{Path: file.Path, Actions: asStatus(file.Actions)})
@@ -38,7 +43,7 @@ func asStatus(specs []operatorv1.NodeDisruptionPolicySpecAction) []action {
 	return actions
 }
 
-func defaultPolicy() operatorv1.NodeDisruptionPolicyClusterStatus {
+func defaultPolicy(r release.Release) operatorv1.NodeDisruptionPolicyClusterStatus {
 	restart := func(service operatorv1.NodeDisruptionPolicyServiceName) action {
 		return action{Type: operatorv1.RestartStatusAction, Restart: &operatorv1.RestartService{ServiceName: service}}
 	}
@@ -51,23 +56,29 @@ func defaultPolicy() operatorv1.NodeDisruptionPolicyClusterStatus {
 		kubelet      = restart("kubelet.service")
 		registry     = restart("iri-registry.service")
 	)
-	return operatorv1.NodeDisruptionPolicyClusterStatus{
+	policy := operatorv1.NodeDisruptionPolicyClusterStatus{
 		Files: []fileRule{
 			file("/var/lib/kubelet/config.json", none),
 			file("/etc/nmstate/openshift", none),
 			file("/etc/machine-config-daemon/no-reboot/containers-gpg.pub", reloadCRIO),
 			file("/etc/containers/policy.json", reloadCRIO),
 			file("/etc/containers/registries.d", reloadCRIO),
-			file("/etc/crio/policies", reloadCRIO),
 			file(registriesConf, action{Type: operatorv1.SpecialStatusAction}),
 			file("/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt", updateTrust, restart("crio.service")),
+		},
+		SSHKey: operatorv1.NodeDisruptionPolicyStatusSSHKey{Actions: []action{none}},
+	}
+	if r.Has(release.ReloadsForCRIOPolicies) {
+		policy.Files = append(policy.Files, file("/etc/crio/policies", reloadCRIO))
+	}
+	if r.Has(release.RestartsForCredentials) {
+		policy.Files = append(policy.Files,
 			file("/etc/pki/ca-trust/source/anchors/iri-root-ca.crt", updateTrust),
 			file("/etc/kubernetes/credential-providers", kubelet),
 			file("/etc/systemd/system/kubelet.service.d/40-kubelet-crio-image-credential-provider.conf", daemonReload, kubelet),
 			file("/etc/iri-registry", registry),
-			file("/usr/local/bin/load-registry-image.sh", registry),
-		},
-		Units:  []unitRule{{Name: "iri-registry.service", Actions: []action{daemonReload, registry}}},
-		SSHKey: operatorv1.NodeDisruptionPolicyStatusSSHKey{Actions: []action{none}},
+			file("/usr/local/bin/load-registry-image.sh", registry))
+		policy.Units = []unitRule{{Name: "iri-registry.service", Actions: []action{daemonReload, registry}}}
 	}
+	return policy
 }

@@ -1,55 +1,73 @@
 package render
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/utils/ptr"
+
+	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/render/release"
 )
 
 const imageOverriddenAnnotation = "machineconfiguration.openshift.io/os-image-url-overridden"
 
-// IsRenderOf reports whether a rendered config is the MCO's merge of exactly these sources.
-// That tells a fresh render from a stale or half-applied one.
+// IsRenderOf reports whether a rendered config is the MCO's merge of exactly these sources. That tells a fresh
+// render from a stale or half-applied one. Whether the sources are valid is the MCO's business, so the error
+// is only about a config that cannot be read.
 func (m *Merger) IsRenderOf(rendered *mcfgv1.MachineConfig, sources []*mcfgv1.MachineConfig) (bool, error) {
-	want, problems := m.merge(sources, Images{})
-	if len(problems) > 0 {
-		return false, problems
+	for _, source := range sources {
+		if _, err := m.Parse(source.Spec.Config.Raw); err != nil {
+			_, problems := m.Validate(source)
+			return false, problems
+		}
 	}
 	have, err := m.decode(rendered.Spec)
 	if err != nil {
 		return false, err
 	}
-	// The default images are not among the sources, but the MCO marks a config that departs from them.
+	made, _ := release.Parse(rendered.Annotations[mco.ReleaseAnnotation]) // Without a version, the newest rules hold.
+	want := m.merge(sources, MergeOptions{Release: made, ExtensionsImage: have.BaseOSExtensionsContainerImage})
+	// The default image is not among the sources, but the MCO marks a config that departs from it.
 	if want.OSImageURL == "" && rendered.Annotations[imageOverriddenAnnotation] != "true" {
 		want.OSImageURL = have.OSImageURL
 	}
-	extensions := cmp.Or(want.BaseOSExtensionsContainerImage, have.BaseOSExtensionsContainerImage)
-	if bootField(have, want) != "" || have.FIPS != want.FIPS || have.BaseOSExtensionsContainerImage != extensions {
+	if bootField(have, want) != "" || have.FIPS != want.FIPS || have.BaseOSExtensionsContainerImage != want.BaseOSExtensionsContainerImage {
 		return false, nil
 	}
+	// The fix for inherited compression may be backported, so either way of merging counts on any release.
+	other := release.Oldest()
+	if made.Has(release.InheritsCompression) {
+		other = release.Newest()
+	}
 	actual := entriesFingerprint(have.ignition)
-	return actual == entriesFingerprint(want.ignition) || actual == entriesFingerprint(m.inheritCompression(want.ignition, sources)), nil
+	return actual == entriesFingerprint(want.ignition) || actual == entriesFingerprint(m.merge(sources, MergeOptions{Release: other}).ignition), nil
 }
 
-// inheritCompression returns the merge as releases before 4.20 make it, where an unset compression keeps the earlier one.
-func (m *Merger) inheritCompression(merged ign.Config, sources []*mcfgv1.MachineConfig) ign.Config {
-	files := indexEntries(merged.Storage.Files)
+// inheritingFiles returns the paths of the files that override a compressed one with plain contents, and state no compression.
+func (m *Merger) inheritingFiles(sources []*mcfgv1.MachineConfig) []string {
+	compressed, inheriting := map[string]bool{}, map[string]bool{}
 	for _, source := range InMergeOrder(sources) {
-		ignition, _ := m.Parse(source.Spec.Config.Raw) // It has merged, so it parses.
+		ignition, _ := m.Parse(source.Spec.Config.Raw)
 		for _, file := range ignition.Storage.Files {
-			if result := files[file.Path]; result != nil {
-				result.Contents.Compression = cmp.Or(file.Contents.Compression, result.Contents.Compression)
+			if compression := file.Contents.Compression; compression != nil {
+				compressed[file.Path] = *compression != ""
+				delete(inheriting, file.Path)
+			} else if compressed[file.Path] && file.Contents.Source != nil {
+				_, err := Contents(ign.Resource{Source: file.Contents.Source, Compression: new("gzip")})
+				inheriting[file.Path] = err != nil
 			}
 		}
 	}
-	return merged
+	maps.DeleteFunc(inheriting, func(_ string, unreadable bool) bool { return !unreadable })
+	return slices.Sorted(maps.Keys(inheriting))
 }
 
-// entriesFingerprint sees encodings and order, as the MCO's hash does, but not how releases spell an unset compression.
+// entriesFingerprint sees encodings and order, as the MCO's hash does, but not how releases spell an unset compression or their version.
 func entriesFingerprint(config ign.Config) string {
+	config.Ignition.Version = ""
 	config.Storage.Files = slices.Clone(config.Storage.Files)
 	for i := range config.Storage.Files {
 		contents := &config.Storage.Files[i].Contents

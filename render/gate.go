@@ -7,10 +7,9 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	"github.com/openshift/api/features"
 
+	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
-
-const releaseAnnotation = "machineconfiguration.openshift.io/release-image-version"
 
 // Gated returns the set without the objects whose feature gate is off.
 func (c *Cluster) Gated(s Set) Set {
@@ -79,7 +78,7 @@ func (c *Cluster) gateStatus() (configv1.FeatureGateDetails, bool) {
 		return configv1.FeatureGateDetails{}, false
 	}
 	running := slices.IndexFunc(releases, func(release configv1.FeatureGateDetails) bool {
-		return c.ControllerConfig != nil && release.Version == c.ControllerConfig.Annotations[releaseAnnotation]
+		return c.ControllerConfig != nil && release.Version == c.ControllerConfig.Annotations[mco.ReleaseAnnotation]
 	})
 	return releases[max(running, 0)], true
 }

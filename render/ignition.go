@@ -11,6 +11,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/coreos/go-semver/semver"
 	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	"github.com/coreos/ignition/v2/config/v3_5"
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
@@ -26,6 +27,8 @@ const configField = "spec.config"
 
 // ParseIgnition reads a MachineConfig's spec.config as the MCO does, and lifts it to spec 3.5.
 // No config at all is an empty one. The error is Problems, with Field set.
+//
+// A config of a later spec, which a newer MCO may render, keeps its version and the fields that 3.5 has. It is not validated.
 func ParseIgnition(raw []byte) (ign.Config, error) {
 	if len(raw) == 0 {
 		return ign.Config{Ignition: ign.Ignition{Version: ign.MaxVersion.String()}}, nil
@@ -55,11 +58,19 @@ func parseAnySpec(raw []byte) (ign.Config, error) {
 	case err == nil:
 		return config, nil
 	case errors.Is(err, ignerrors.ErrUnknownVersion):
+		if json.Unmarshal(raw, &config) == nil && isLaterSpec(config.Ignition.Version) {
+			return config, nil
+		}
 		return parseSpec2(raw)
 	case errors.Is(err, ignerrors.ErrInvalidVersion):
 		return ign.Config{}, unknownVersion()
 	}
 	return ign.Config{}, fatal(findings)
+}
+
+func isLaterSpec(version string) bool {
+	parsed, err := semver.NewVersion(version)
+	return err == nil && ign.MaxVersion.LessThan(*parsed)
 }
 
 func unknownVersion() Problems {

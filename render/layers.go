@@ -11,6 +11,9 @@ import (
 // layers folds Ignition configs into one, with the result of Ignition's own merge. That merge copies
 // all that came before at each step, so files and units are kept apart, and only namesakes go through it.
 type layers struct {
+	// inheritCompression merges as Ignition itself does, without the MCO's later care for compressed files.
+	inheritCompression bool
+
 	count int
 	files keyed[ign.File]
 	units keyed[ign.Unit]
@@ -21,7 +24,7 @@ func (l *layers) add(config ign.Config) {
 	l.count++
 	for _, file := range config.Storage.Files {
 		// New contents must not inherit the compression of the old.
-		if file.Contents.Compression == nil && l.count > 1 {
+		if file.Contents.Compression == nil && l.count > 1 && !l.inheritCompression {
 			file.Contents.Compression = new("")
 		}
 		l.files.add(file)
@@ -53,7 +56,7 @@ func (l *layers) flatten() ign.Config {
 	config.Storage.Files, config.Systemd.Units = l.files.list(), l.units.list()
 	for i := range config.Storage.Files {
 		file := &config.Storage.Files[i]
-		if ptr.Deref(file.Contents.Compression, "") == "" && l.count > 1 {
+		if ptr.Deref(file.Contents.Compression, "") == "" && l.count > 1 && !l.inheritCompression {
 			file.Contents.Compression = nil
 		}
 		if file.Overwrite == nil {

@@ -31,6 +31,9 @@ const (
 
 // Manager names whoever but the given Rollout manages a live object, or is "" if nobody does.
 func Manager(live Object, rollout string) string {
+	if operator := Operator(live); operator != "" {
+		return operator
+	}
 	labels := live.GetLabels()
 	if owner := labels[v1alpha1.OwnerLabel]; owner != "" {
 		if owner == rollout {

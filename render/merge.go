@@ -11,14 +11,19 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
 	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/render/release"
 )
 
-// Images are the images that a pool runs unless a MachineConfig names others.
-type Images struct{ OS, Extensions string }
+// MergeOptions are what a merge depends on beside the sources.
+type MergeOptions struct {
+	Release release.Release
+	// OSImage and ExtensionsImage are what a pool runs unless a MachineConfig names others.
+	OSImage, ExtensionsImage string
+}
 
 // Merge returns the spec that the MCO renders from a pool's sources. The error is Problems.
-func Merge(configs []*mcfgv1.MachineConfig, defaults Images) (mcfgv1.MachineConfigSpec, error) {
-	return new(Merger).Merge(configs, defaults)
+func Merge(configs []*mcfgv1.MachineConfig, options MergeOptions) (mcfgv1.MachineConfigSpec, error) {
+	return new(Merger).Merge(configs, options)
 }
 
 // Merger remembers each Ignition config that it has parsed, which is most of the work of merging and comparing.
@@ -46,9 +51,9 @@ func (m *Merger) Parse(raw []byte) (ign.Config, error) {
 }
 
 // Merge is the function of that name.
-func (m *Merger) Merge(configs []*mcfgv1.MachineConfig, defaults Images) (mcfgv1.MachineConfigSpec, error) {
-	merged, problems := m.merge(configs, defaults)
-	if len(problems) > 0 {
+func (m *Merger) Merge(configs []*mcfgv1.MachineConfig, options MergeOptions) (mcfgv1.MachineConfigSpec, error) {
+	merged := m.merge(configs, options)
+	if problems := append(m.validateAll(configs), checkKernel(merged, configs)...); len(problems) > 0 {
 		return mcfgv1.MachineConfigSpec{}, problems
 	}
 	return merged.encode()
@@ -73,53 +78,53 @@ func (m *Merger) decode(spec mcfgv1.MachineConfigSpec) (nodeConfig, error) {
 	return nodeConfig{spec, ignition}, err
 }
 
-func (m *Merger) merge(configs []*mcfgv1.MachineConfig, defaults Images) (nodeConfig, Problems) {
+// merge validates nothing, so that it also serves for configs that a newer MCO has accepted. A config that does not parse adds no files.
+func (m *Merger) merge(configs []*mcfgv1.MachineConfig, options MergeOptions) nodeConfig {
 	merged := nodeConfig{MachineConfigSpec: mcfgv1.MachineConfigSpec{
-		OSImageURL:                     defaults.OS,
-		BaseOSExtensionsContainerImage: defaults.Extensions,
+		OSImageURL:                     options.OSImage,
+		BaseOSExtensionsContainerImage: options.ExtensionsImage,
 		KernelType:                     defaultKernel,
 		KernelArguments:                []string{},
 		Extensions:                     []string{},
 	}}
-	var layers layers
-	var problems Problems
-	var kernelFrom Key
+	layers := layers{inheritCompression: options.Release.Has(release.InheritsCompression)}
 	if m.onPlatform {
 		layers.add(ign.Config{})
 	}
 	for i, config := range InMergeOrder(configs) {
-		ignition, found := m.Validate(config)
-		problems = append(problems, found...)
-		if len(config.Labels) == 0 {
-			problems = append(problems, Problem{Object: KeyOf(config), Field: "metadata", Cause: "it has no labels", Fix: "add " + mco.RoleLabel})
-		}
-		if i == 0 || len(config.Spec.Config.Raw) > 0 {
+		if ignition, _ := m.Parse(config.Spec.Config.Raw); i == 0 || len(config.Spec.Config.Raw) > 0 {
 			layers.add(ignition)
 		}
-		if slices.Contains(otherKernels(), config.Spec.KernelType) {
-			merged.KernelType, kernelFrom = config.Spec.KernelType, KeyOf(config)
-		}
-		merged.addFields(config)
-	}
-	if merged.KernelType != defaultKernel && slices.Contains(merged.Extensions, "kernel-devel") {
-		problems = append(problems, Problem{
-			Object: kernelFrom, Field: "spec.kernelType",
-			Cause: "the extension kernel-devel cannot be installed beside the " + merged.KernelType + " kernel",
-			Fix:   "remove one of the two from the pool",
-		})
+		merged.addFields(config, options.Release)
 	}
 	merged.ignition = layers.flatten()
-	return merged, problems
+	merged.ignition.Ignition.Version = options.Release.Ignition().String()
+	return merged
 }
 
-func (c *nodeConfig) addFields(config *mcfgv1.MachineConfig) {
+func (c *nodeConfig) addFields(config *mcfgv1.MachineConfig, r release.Release) {
 	c.FIPS = c.FIPS || config.Spec.FIPS
 	c.KernelArguments = append(c.KernelArguments, config.Spec.KernelArguments...)
 	c.Extensions = append(c.Extensions, config.Spec.Extensions...)
+	if hasOwnKernel(config) {
+		c.KernelType = config.Spec.KernelType
+	}
+	if setsImage(config, r) {
+		c.OSImageURL = config.Spec.OSImageURL
+	}
 	if !isGenerated(config) {
-		c.OSImageURL = cmp.Or(config.Spec.OSImageURL, c.OSImageURL)
 		c.BaseOSExtensionsContainerImage = cmp.Or(config.Spec.BaseOSExtensionsContainerImage, c.BaseOSExtensionsContainerImage)
 	}
+}
+
+func hasOwnKernel(config *mcfgv1.MachineConfig) bool {
+	return cmp.Or(config.Spec.KernelType, defaultKernel) != defaultKernel
+}
+
+// setsImage reports whether a config overrides the pool's default OS image. Where the platform's own configs
+// name an image, they name the default, and so take back the image of any config that merges before them.
+func setsImage(config *mcfgv1.MachineConfig, r release.Release) bool {
+	return config.Spec.OSImageURL != "" && !isGenerated(config) && (!r.Has(release.PlatformSetsImage) || !precedesPlatform(config))
 }
 
 // isGenerated reports whether one of the MCO's controllers wrote the config.

@@ -16,6 +16,7 @@ func (c *Cluster) Check(s Set) (notes []string, err error) {
 	p.checkObjects()
 	for _, pool := range p.after.Pools {
 		p.problems = append(p.problems, p.after.check(pool)...)
+		p.checkInheritedCompression(p.after.render(pool.Name))
 		p.noteUnwritable(p.after.render(pool.Name))
 	}
 	p.noteUnmatched()

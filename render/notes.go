@@ -72,7 +72,7 @@ func (p *planner) noteUnwritable(r *poolRender) {
 }
 
 func (p *planner) noteImage(pool string) {
-	if r := p.after.render(pool); r.OSImageURL != r.defaults.OS && p.to[r.imageSource()] != nil {
+	if r := p.after.render(pool); r.OSImageURL != r.defaults.OSImage && p.to[r.imageSource()] != nil {
 		p.note("%s overrides the OS image of pool %s, which then gets no new OS with cluster upgrades", r.imageSource(), pool)
 	}
 }

@@ -54,7 +54,7 @@ func (c *Cluster) PlanFor(rollout string, to Set) (*Plan, error) {
 	var notes []string
 	wanted := to.Index()
 	for live := range c.Live.All() {
-		ours := rollout != "" && live.GetLabels()[v1alpha1.OwnerLabel] == rollout && !isPlayground(live)
+		ours := Owns(rollout, live) && !isPlayground(live)
 		if !ours && wanted[KeyOf(live)] == nil {
 			continue
 		}
@@ -160,6 +160,7 @@ func (p *planner) planPool(pool *mcfgv1.MachineConfigPool) PoolPlan {
 	problems := p.after.check(pool)
 	p.problems = append(p.problems, problems...)
 	p.noteOverrides(pool.Name)
+	p.checkInheritedCompression(p.after.render(pool.Name))
 	if len(p.after.render(pool.Name).problems) > 0 {
 		return plan
 	}
@@ -186,6 +187,7 @@ func (p *planner) addPassage(plan *PoolPlan, source string) {
 		p.note("pool %s does not render as things stand, so its nodes may run an older config than this plan starts from", source)
 	}
 	change, err := disrupt(before.nodeConfig, after.nodeConfig, p.cluster.Policy())
+	p.noteOlderDisruption(plan.Name, change, before, after)
 	p.checkHashes(before, after)
 	obstacles := p.obstacles(before, after)
 	switch {

@@ -10,6 +10,7 @@ import (
 
 	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/render/release"
 )
 
 // Playground is a pool of its own in which a change to a target pool is tried.
@@ -22,6 +23,8 @@ type Playground struct {
 	Target string
 	// Rollout names its holder.
 	Rollout string
+	// Release is the cluster's, if that is known.
+	Release release.Release
 }
 
 // Name returns the playground pool's name.
@@ -70,9 +73,12 @@ func (p Playground) Mirror(sources, reserve []*mcfgv1.MachineConfig) []*mcfgv1.M
 		name := fmt.Sprintf("%s-%0*d", p.Name(), digits, slots[placeOf(source)])
 		mirror := &mcfgv1.MachineConfig{ObjectMeta: p.Meta(name), Spec: source.Spec}
 		mirror.Labels[mco.RoleLabel] = p.Name()
-		if _, generated := source.Annotations[mco.GeneratedByAnnotation]; generated {
-			// The MCO takes no image from the platform's configs. From a mirror, it would take it as an override.
-			mirror.Spec.OSImageURL, mirror.Spec.BaseOSExtensionsContainerImage = "", ""
+		// An image that does not count in the pool would count in a mirror, which has another name and no generator.
+		if !setsImage(source, p.Release) {
+			mirror.Spec.OSImageURL = ""
+		}
+		if isGenerated(source) {
+			mirror.Spec.BaseOSExtensionsContainerImage = ""
 		}
 		mirrors[i] = mirror
 	}

@@ -12,13 +12,20 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
-const machineSetLabel = "machine.openshift.io/cluster-api-machineset"
+const (
+	machineSetLabel = "machine.openshift.io/cluster-api-machineset"
+	// architectureAnnotation tells the MCO which architecture's boot image a MachineSet gets.
+	architectureAnnotation = "capacity.cluster-autoscaler.kubernetes.io/labels"
+)
 
 // Machines returns a MachineSet like the model, whose machines boot into the playground and take no workloads.
-// It has none of the model's annotations, so that no autoscaler takes it up.
+// Of the model's annotations it has only the one that names the architecture, so that no autoscaler takes it up.
 func (p Playground) Machines(model *machinev1beta1.MachineSet, replicas int) (*machinev1beta1.MachineSet, error) {
 	clone := &machinev1beta1.MachineSet{ObjectMeta: p.Meta(p.Name()), Spec: *model.Spec.DeepCopy()}
 	clone.Namespace = model.Namespace
+	if labels, has := model.Annotations[architectureAnnotation]; has {
+		clone.Annotations[architectureAnnotation] = labels
+	}
 	clone.Spec.Replicas = new(int32(replicas))
 
 	template := &clone.Spec.Template
@@ -36,10 +43,19 @@ func (p Playground) Machines(model *machinev1beta1.MachineSet, replicas int) (*m
 	template.Spec.Taints = append(template.Spec.Taints,
 		corev1.Taint{Key: v1alpha1.PlaygroundLabel, Value: p.Name(), Effect: corev1.TaintEffectNoSchedule})
 
-	// Each provider has a spec of its own, but all name the boot config in the same place.
+	// Each provider has a spec of its own. Bare metal calls the boot config's Secret userData, and all others userDataSecret.
 	var provider map[string]json.RawMessage
-	if value := template.Spec.ProviderSpec.Value; value == nil || json.Unmarshal(value.Raw, &provider) != nil || provider[userDataField] == nil {
-		return nil, fmt.Errorf("MachineSet %s has no providerSpec.value.%s to point at the playground", model.Name, userDataField)
+	if value := template.Spec.ProviderSpec.Value; value != nil {
+		if err := json.Unmarshal(value.Raw, &provider); err != nil {
+			return nil, fmt.Errorf("MachineSet %s: providerSpec.value: %w", model.Name, err)
+		}
+	}
+	userDataField := "userDataSecret"
+	if provider[userDataField] == nil {
+		userDataField = "userData"
+	}
+	if provider[userDataField] == nil {
+		return nil, fmt.Errorf("MachineSet %s has no providerSpec.value.userDataSecret or userData to point at the playground", model.Name)
 	}
 	var secret corev1.SecretReference
 	if err := json.Unmarshal(provider[userDataField], &secret); err != nil {
@@ -55,8 +71,6 @@ func (p Playground) Machines(model *machinev1beta1.MachineSet, replicas int) (*m
 	template.Spec.ProviderSpec.Value = &runtime.RawExtension{Raw: raw}
 	return clone, err
 }
-
-const userDataField = "userDataSecret"
 
 func withLabel(labels map[string]string, key, value string) map[string]string {
 	if labels == nil {

@@ -28,8 +28,8 @@ func TestMirrorsMergeAsTheirSources(t *testing.T) {
 		sources, reserve := configs[:count], configs[count:]
 		mirrors := playground.Mirror(sources, reserve)
 
-		want, errWant := render.Merge(sources, render.Images{})
-		got, errGot := render.Merge(render.Sources(pool, append(mirrors, configs...)), render.Images{})
+		want, errWant := render.Merge(sources, render.MergeOptions{})
+		got, errGot := render.Merge(render.Sources(pool, append(mirrors, configs...)), render.MergeOptions{})
 		if diff := cmp.Diff(want, got); diff != "" || errWant != nil || errGot != nil {
 			t.Errorf("%d configs: %v, %v, (-want +got):\n%.2000s", count, errWant, errGot, diff)
 		}

@@ -24,14 +24,14 @@ const (
 func (s *scene) check(pool *mcfgv1.MachineConfigPool) Problems {
 	r := s.render(pool.Name)
 	problems := slices.Concat(r.problems, r.checkSize(pool.Name), s.checkClashes(r))
-	if r.OSImageURL != r.defaults.OS && pool.Spec.OSImageStream.Name != "" {
+	if r.OSImageURL != r.defaults.OSImage && pool.Spec.OSImageStream.Name != "" {
 		problems = append(problems, Problem{
 			Object: r.imageSource(), Field: "spec.osImageURL",
 			Cause: "pool " + pool.Name + " names an OS image stream, so its image cannot be overridden",
 			Fix:   "remove this, or the pool's spec.osImageStream",
 		})
 	}
-	if file := r.runcFile(); file != "" && r.OSImageURL == r.defaults.OS && (r.stream == "rhel-10" || r.stream == "centos-10") {
+	if file := r.runcFile(); file != "" && r.OSImageURL == r.defaults.OSImage && (r.stream == "rhel-10" || r.stream == "centos-10") {
 		problem := s.blameFile(r, file)
 		problem.Cause, problem.Fix = "pool "+pool.Name+" runs "+r.stream+", which has no runc", "use crun"
 		problems = append(problems, problem)
@@ -99,7 +99,7 @@ func (s *scene) blameFile(r *poolRender, path string) Problem {
 // imageSource returns the config whose OS image the pool gets.
 func (r *poolRender) imageSource() Key {
 	for _, source := range slices.Backward(r.sources) {
-		if source.Spec.OSImageURL != "" && !isGenerated(source) {
+		if setsImage(source, r.defaults.Release) {
 			return KeyOf(source)
 		}
 	}

@@ -5,28 +5,25 @@ import (
 	"reflect"
 	"slices"
 
-	ignutil "github.com/coreos/ignition/v2/config/util"
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/utils/ptr"
+
+	"nodeperch.dev/perch/render/release"
 )
 
-// checkObjects refuses what is wrong with a new or changed config only on this cluster, or only because it is new.
+// checkObjects refuses what is wrong with a new or changed object only on this cluster, or only because it is new.
 func (p *planner) checkObjects() {
-	highest := p.cluster.ignitionVersion()
 	for _, change := range p.plan.Objects {
-		config, isConfig := p.to[change.Key].(*mcfgv1.MachineConfig)
-		if !isConfig {
+		object := p.to[change.Key]
+		if object == nil {
 			continue
 		}
-		if version, _, err := ignutil.GetConfigVersion(config.Spec.Config.Raw); err == nil && highest.LessThan(version) {
-			p.problems = append(p.problems, Problem{
-				Object: change.Key, Field: configField + ".ignition.version",
-				Cause: fmt.Sprintf("this cluster reads Ignition up to %s, not %s", highest, version),
-				Fix:   "use " + highest.String(),
-			})
+		p.refuseByRelease(func(r release.Release) Problems { return p.cluster.releaseProblems(r, p.from[change.Key], object) })
+		if config, isConfig := object.(*mcfgv1.MachineConfig); isConfig {
+			p.warnByRelease(func(r release.Release) Problems { return releaseWarnings(r, config) })
+			p.checkNewFiles(config)
 		}
-		p.checkNewFiles(config)
 	}
 }
 

@@ -20,7 +20,7 @@ type scene struct {
 type poolRender struct {
 	nodeConfig
 	sources  []*mcfgv1.MachineConfig
-	defaults Images
+	defaults MergeOptions
 	stream   string
 	problems Problems
 }
@@ -80,7 +80,12 @@ func (s *scene) render(name string) *poolRender {
 		r := &poolRender{sources: InMergeOrder(Sources(pool, s.MachineConfigs))}
 		var unknownStream Problems
 		r.defaults, r.stream, unknownStream = s.cluster.images(pool, s.Pools)
-		r.nodeConfig, r.problems = s.merger.merge(r.sources, r.defaults)
+		r.defaults.Release = s.cluster.Release
+		r.nodeConfig = s.merger.merge(r.sources, r.defaults)
+		unproven := slices.DeleteFunc(slices.Clone(r.sources), s.cluster.hasRendered(name))
+		if len(unproven) > 0 {
+			r.problems = append(s.merger.validateAll(unproven), checkKernel(r.nodeConfig, r.sources)...)
+		}
 		r.problems = append(r.problems, unknownStream...)
 		s.renders[name] = r
 	}

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/utils/ptr"
+
+	"nodeperch.dev/perch/api/mco"
 )
 
 const (
@@ -19,14 +20,13 @@ const (
 
 func otherKernels() []string { return []string{"realtime", "64k-pages"} }
 
-func knownExtensions() []string {
-	return []string{"ipsec", "kerberos", "kernel-devel", "sandboxed-containers", "sysstat", "two-node-ha", "usbguard"}
-}
-
-// Validate returns a MachineConfig's Ignition config, and the reasons why the MCO would refuse to merge it.
+// Validate returns a MachineConfig's Ignition config, and the reasons why the MCO of every release would refuse to merge it.
 func (m *Merger) Validate(config *mcfgv1.MachineConfig) (ign.Config, Problems) {
 	parsed, err := m.Parse(config.Spec.Config.Raw)
 	problems := slices.Clone(asProblems(err))
+	if isLaterSpec(parsed.Ignition.Version) {
+		problems = unknownVersion()
+	}
 	for i, file := range parsed.Storage.Files {
 		problems = append(problems, checkMode(i, ptr.Deref(file.Mode, 0))...)
 	}
@@ -37,28 +37,36 @@ func (m *Merger) Validate(config *mcfgv1.MachineConfig) (ign.Config, Problems) {
 			Fix:   "use default, realtime or 64k-pages",
 		})
 	}
-	// The MCO looks at extensions only beside an Ignition config.
-	if len(config.Spec.Config.Raw) > 0 {
-		problems = append(problems, checkExtensions(config.Spec.Extensions)...)
-	}
 	for i := range problems {
 		problems[i].Object = KeyOf(config)
 	}
 	return parsed, problems
 }
 
-func checkExtensions(extensions []string) Problems {
+func (m *Merger) validateAll(configs []*mcfgv1.MachineConfig) Problems {
 	var problems Problems
-	for i, extension := range extensions {
-		if !slices.Contains(knownExtensions(), extension) {
-			problems = append(problems, Problem{
-				Field: "spec.extensions." + strconv.Itoa(i),
-				Cause: fmt.Sprintf("there is no extension %q", extension),
-				Fix:   "use one of " + strings.Join(knownExtensions(), ", "),
-			})
+	for _, config := range InMergeOrder(configs) {
+		_, found := m.Validate(config)
+		problems = append(problems, found...)
+		if len(config.Labels) == 0 {
+			problems = append(problems, Problem{Object: KeyOf(config), Field: "metadata", Cause: "it has no labels", Fix: "add " + mco.RoleLabel})
 		}
 	}
 	return problems
+}
+
+// checkKernel finds the one clash between configs that are each valid.
+func checkKernel(merged nodeConfig, sources []*mcfgv1.MachineConfig) Problems {
+	for _, config := range slices.Backward(InMergeOrder(sources)) {
+		if slices.Contains(otherKernels(), config.Spec.KernelType) && slices.Contains(merged.Extensions, "kernel-devel") {
+			return Problems{{
+				Object: KeyOf(config), Field: "spec.kernelType",
+				Cause: "the extension kernel-devel cannot be installed beside the " + config.Spec.KernelType + " kernel",
+				Fix:   "remove one of the two from the pool",
+			}}
+		}
+	}
+	return nil
 }
 
 func checkMode(file, mode int) Problems {

@@ -19,6 +19,9 @@ const (
 	SuffixAnnotation      = prefix + "mc-name-suffix"
 )
 
+// ReleaseAnnotation, on the ControllerConfig and on rendered configs, holds the OpenShift version of the MCO that wrote them.
+const ReleaseAnnotation = prefix + "release-image-version"
+
 // Annotations on nodes.
 const (
 	CurrentConfig    = prefix + "currentConfig"

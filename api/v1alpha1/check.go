@@ -161,10 +161,9 @@ type SysctlCheck struct {
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9_]+([./][^./ ]+)+$')",message="must be a name such as net.ipv4.ip_forward"
 	Name string `json:"name"`
-	// Value is compared word by word.
+	// Value is compared word by word. A number beyond 32 bits must be in quotes.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=256
-	// +kubebuilder:validation:XValidation:rule="type(self) != int || (self >= -2147483648 && self <= 2147483647)",message="a number this large must be in quotes"
 	Value intstr.IntOrString `json:"value"`
 }
 

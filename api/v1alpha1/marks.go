@@ -12,6 +12,13 @@ const (
 	GitPauseAnnotation = "nodeperch.dev/paused-by"
 	// LabelsAnnotation lists, with commas, the labels that came from Git. One that leaves Git is removed, and other people's are not.
 	LabelsAnnotation = "nodeperch.dev/labels"
+	// AnnotationsAnnotation does the same for annotations.
+	AnnotationsAnnotation = "nodeperch.dev/annotations"
+	// ProtectedAnnotation names the Rollout that keeps the cluster autoscaler from removing a canary.
+	// If the autoscaler's annotation had a value before, that value follows after "=".
+	ProtectedAnnotation = "nodeperch.dev/protected-by"
+	// ScaleDownDisabledAnnotation is the cluster autoscaler's own. Perch removes it only beside ProtectedAnnotation.
+	ScaleDownDisabledAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	// Finalizer keeps a Rollout until it has taken back what is unverified and freed its pools.
 	Finalizer = "nodeperch.dev/rollout"
 	// DressAnnotation records the labels and taints that each Rollout set on a node. Perch removes no others.

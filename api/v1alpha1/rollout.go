@@ -108,7 +108,7 @@ type Canary struct {
 	// Nodes is how many nodes try the change: a number, or a percentage of the pool, rounded up. The default is 1.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number from 1, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^([1-9][0-9]?|100)%$`
 	// +optional
 	Nodes *intstr.IntOrString `json:"nodes,omitempty"`
 	// NodeSelector narrows the choice of nodes.

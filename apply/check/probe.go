@@ -14,8 +14,8 @@ import (
 
 // The names of the built-in results.
 const (
-	// probeResult says why a canary has no report yet.
-	probeResult = "probe"
+	// ProbeCheck says why a canary has no report yet. It is also the CheckLabel of the probe's pods.
+	ProbeCheck  = "probe"
 	filesResult = "files"
 	unitsResult = "units"
 )
@@ -69,7 +69,7 @@ func (r *round) findingNames() []string {
 
 // repeatProbeResults records once more what the probe last said of a node.
 func (r *round) repeatProbeResults(node string) (repeated bool) {
-	names := append(r.findingNames(), probeResult)
+	names := append(r.findingNames(), ProbeCheck)
 	for _, result := range r.earlier {
 		if result.Node == node && slices.Contains(names, result.Name) {
 			r.evidence.Checks, repeated = append(r.evidence.Checks, result), true
@@ -103,12 +103,12 @@ func (r *round) readReport(pod *corev1.Pod, node string) (final bool, err error)
 	}
 	end := ending(pod)
 	if end == nil || end.ExitCode != 0 {
-		r.record(probeResult, node, probe.Inconclusive("the probe failed, and is tried again: %s", failure(pod, end)))
+		r.record(ProbeCheck, node, probe.Inconclusive("the probe failed, and is tried again: %s", failure(pod, end)))
 		return false, nil
 	}
 	var report probe.Report
 	if json.Unmarshal([]byte(end.Message), &report) != nil || !r.answers(report, change) {
-		r.record(probeResult, node, probe.Inconclusive("the probe left no valid report; use the controller's version as --probe-image"))
+		r.record(ProbeCheck, node, probe.Inconclusive("the probe left no valid report; use the controller's version as --probe-image"))
 		return false, nil
 	}
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,17 +26,17 @@ const (
 // probeNode takes a node's probe one step on, and records where it stands.
 func (r *round) probeNode(ctx context.Context, node string) error {
 	if r.probeImage == "" {
-		r.record(probeResult, node, probe.Inconclusive("the probe has no image; start the controller with --probe-image, or set spec.probe to false"))
+		r.record(ProbeCheck, node, probe.Inconclusive("the probe has no image; start the controller with --probe-image, or set spec.probe to false"))
 		return nil
 	}
-	meta := r.workloadMeta(ProbeNamespace, probeResult, node)
+	meta := r.workloadMeta(ProbeNamespace, ProbeCheck, node)
 	if r.trial.Soaked {
 		meta.Name += "-soaked" // The pod of the first look may still be there, with its report.
 	}
 	pod := r.workloads.probes[meta.Name]
 	switch {
 	case pod == nil:
-		pod = r.newProbePod(meta, node)
+		pod = newProbePod(meta, r.probeImage, node)
 		err := r.client.Create(ctx, pod)
 		if err == nil {
 			err = r.brief(ctx, pod)
@@ -53,9 +52,9 @@ func (r *round) probeNode(ctx context.Context, node string) error {
 		return err
 	case obstacle(pod) != "":
 		r.keepFor(pod, probeDeadline)
-		r.record(probeResult, node, probe.Inconclusive("the probe cannot start: %s", obstacle(pod)))
+		r.record(ProbeCheck, node, probe.Inconclusive("the probe cannot start: %s", obstacle(pod)))
 	case !r.keepFor(pod, probeDeadline):
-		r.record(probeResult, node, probe.Inconclusive("the probe did not finish within %s, and is tried again", probeDeadline))
+		r.record(ProbeCheck, node, probe.Inconclusive("the probe did not finish within %s, and is tried again", probeDeadline))
 	default:
 		return r.awaitProbe(node, r.brief(ctx, pod))
 	}
@@ -68,11 +67,11 @@ func (r *round) awaitProbe(node string, err error) error {
 	switch {
 	case refused(err):
 		r.wakeAt(r.now.Add(retryInterval))
-		r.record(probeResult, node, probe.Inconclusive("the cluster refuses the probe: %v", err))
+		r.record(ProbeCheck, node, probe.Inconclusive("the cluster refuses the probe: %v", err))
 	case client.IgnoreAlreadyExists(err) != nil:
 		return err
 	case !r.repeatProbeResults(node):
-		r.record(probeResult, node, probe.Inconclusive("waiting for the probe"))
+		r.record(ProbeCheck, node, probe.Inconclusive("waiting for the probe"))
 	}
 	return nil
 }
@@ -93,16 +92,20 @@ func (r *round) brief(ctx context.Context, pod *corev1.Pod) error {
 			Files: change.files, Units: change.units, Baseline: r.baselineOf(pod.Spec.NodeName), Checks: r.trial.nodeChecks(),
 		}
 	}
+	if err := createRequest(ctx, r.client, pod, request); err != nil {
+		return err
+	}
+	r.briefed.Add(pod.UID, nil)
+	return nil
+}
+
+func createRequest(ctx context.Context, c client.Writer, pod *corev1.Pod, request probe.Request) (err error) {
 	secret := secretOf(pod)
 	secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}}
 	if secret.Data[requestKey], err = request.Encode(); err != nil {
 		return err
 	}
-	if err := r.client.Create(ctx, secret); err != nil && !apierrors.IsAlreadyExists(err) {
-		return err
-	}
-	r.briefed.Add(pod.UID, nil)
-	return nil
+	return client.IgnoreAlreadyExists(c.Create(ctx, secret))
 }
 
 func (c *Checker) removeProbe(ctx context.Context, pod *corev1.Pod) error {
@@ -124,18 +127,19 @@ func secretOf(pod *corev1.Pod) *corev1.Secret {
 	return secret
 }
 
-func (r *round) newProbePod(meta metav1.ObjectMeta, node string) *corev1.Pod {
-	meta.Annotations["openshift.io/required-scc"] = "privileged"
+func newProbePod(meta metav1.ObjectMeta, image, node string) *corev1.Pod {
+	metav1.SetMetaDataAnnotation(&meta, "openshift.io/required-scc", "privileged")
 	spec := pinnedPod(node, corev1.Container{
 		Name:                     "probe",
-		Image:                    r.probeImage,
+		Image:                    image,
 		Args:                     []string{"probe", hostDir, path.Join(requestDir, requestKey), corev1.TerminationMessagePathDefault},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		SecurityContext: &corev1.SecurityContext{
 			Privileged: new(true), RunAsUser: new(int64(0)), ReadOnlyRootFilesystem: new(true),
 		},
 		VolumeMounts: []corev1.VolumeMount{
-			{Name: "host", MountPath: hostDir, ReadOnly: true, RecursiveReadOnly: new(corev1.RecursiveReadOnlyIfPossible)},
+			// CRI-O refuses recursiveReadOnly on a path that holds its own storage, even as IfPossible.
+			{Name: "host", MountPath: hostDir, ReadOnly: true},
 			{Name: "request", MountPath: requestDir, ReadOnly: true},
 		},
 	}, probeDeadline)

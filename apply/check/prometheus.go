@@ -46,7 +46,8 @@ func (p prometheus) read(ctx context.Context, check v1alpha1.PrometheusCheck) re
 	}
 	value, warnings, err := server.Query(ctx, check.Query, time.Time{}) // Without a time, the server takes its own.
 	if err != nil {
-		return reading{Finding: probe.Inconclusive("the query got no result: %s", explain(err))}
+		_, unreachable := errors.AsType[*net.OpError](err)
+		return reading{unreachable: unreachable, Finding: probe.Inconclusive("the query got no result: %s", explain(err))}
 	}
 	switch value := value.(type) {
 	case model.Vector:

@@ -89,7 +89,9 @@ type reading struct {
 	probe.Finding
 	// answered is set when the server ran the query.
 	answered bool
-	asked    time.Time
+	// unreachable is set when no connection to the server could be made.
+	unreachable bool
+	asked       time.Time
 	// failingSince is when the first of the present run of failing queries was asked.
 	failingSince time.Time
 }

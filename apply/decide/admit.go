@@ -175,9 +175,11 @@ func (p *planner) foreignManagers(target render.Set) render.Problems {
 		key := render.KeyOf(object)
 		if live := p.live[key]; live != nil {
 			if manager := render.Manager(live, p.name); manager != "" {
-				problems = append(problems, render.Problem{
-					Object: key, Cause: "it is managed by " + manager, Fix: "hand it over with `perch adopt`, or remove it here",
-				})
+				fix := "hand it over with `perch adopt`, or remove it here"
+				if render.Operator(live) != "" {
+					fix = "remove it here, which leaves it in the cluster"
+				}
+				problems = append(problems, render.Problem{Object: key, Cause: "it is managed by " + manager, Fix: fix})
 			}
 		}
 	}

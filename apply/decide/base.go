@@ -26,7 +26,10 @@ func (p *planner) baseFor(goal render.Set) render.Set {
 		}
 	}
 	// What is neither adopted nor about to be is no part of the run.
-	maps.DeleteFunc(known, func(key render.Key, version render.Object) bool { return !p.owns(version) && !p.owns(p.live[key]) })
+	maps.DeleteFunc(known, func(key render.Key, version render.Object) bool {
+		live := p.live[key]
+		return !p.owns(live) && (!p.owns(version) || live != nil && render.Operator(live) != "")
+	})
 	for object := range goal.All() {
 		key := render.KeyOf(object)
 		if live := p.live[key]; live != nil && known[key] == nil && !p.owns(live) {

@@ -21,7 +21,7 @@ import (
 // These list the keys that came from Git, so that one that leaves Git is removed, and other people's are not.
 const (
 	labelKeys      = v1alpha1.LabelsAnnotation
-	annotationKeys = "nodeperch.dev/annotations"
+	annotationKeys = v1alpha1.AnnotationsAnnotation
 )
 
 // stamp returns an object from Git as this Rollout writes it.

@@ -13,7 +13,7 @@ import (
 )
 
 func (p *planner) playground(pool string) render.Playground {
-	return render.Playground{Target: pool, Rollout: p.name}
+	return render.Playground{Target: pool, Rollout: p.name, Release: p.Cluster.Release}
 }
 
 // inPlayground reports whether a node of the pool is on loan to this Rollout's playground.

@@ -76,10 +76,8 @@ func sameNames(listed []corev1.ObjectReference, sources []*mcfgv1.MachineConfig)
 }
 
 func renderError(pool *mcfgv1.MachineConfigPool) string {
-	for _, condition := range pool.Status.Conditions {
-		if condition.Type == mcfgv1.MachineConfigPoolRenderDegraded && condition.Status == corev1.ConditionTrue {
-			return "the MCO cannot render pool " + pool.Name + ": " + firstLine(condition.Message)
-		}
+	if why := render.RenderError(pool); why != "" {
+		return "the MCO cannot render pool " + pool.Name + ": " + firstLine(why)
 	}
 	return ""
 }

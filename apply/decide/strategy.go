@@ -66,6 +66,12 @@ func (p *planner) whyNoMirror(stage *v1alpha1.StageStatus) string {
 			return "pool " + other.Name + " would select the playground's configs"
 		}
 	}
+	// That operator tunes a canary as a worker, and copies what it finds there into the config of the pool, which is not held.
+	for _, source := range render.Sources(p.pool(stage.Pool), p.Cluster.Live.MachineConfigs) {
+		if render.Operator(source) == render.NodeTuningOperator {
+			return render.NodeTuningOperator + " has a config in the pool, " + source.Name
+		}
+	}
 	_, _, aimed := p.candidateSources(stage)
 	if len(aimed.KubeletConfigs) > 0 && p.Lookup.HasLatencyProfile() {
 		return "the MCO gives the worker latency profile to no other pool"

@@ -84,9 +84,7 @@ func (e edit) rank() int {
 	}
 }
 
-func (p *planner) owns(object render.Object) bool {
-	return object != nil && object.GetLabels()[v1alpha1.OwnerLabel] == p.name
-}
+func (p *planner) owns(object render.Object) bool { return render.Owns(p.name, object) }
 
 // due returns what is to become of a live object, given the version that is wanted. Any of them may be nil.
 func (p *planner) due(live, want render.Object) render.Object {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/controlplane"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
 	"nodeperch.dev/perch/internal/sandbox/mco"
@@ -37,7 +38,7 @@ func demoCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			const speed = 240
 			fmt.Fprintln(command.OutOrStdout(), "Starting a real API server and Git server, with a simulated MCO, 3 masters and 6 workers.")
-			return withStack(command.Context(), command.OutOrStdout(), mco.Standard(), speed, demo)
+			return withStack(command.Context(), command.OutOrStdout(), sandbox.Options{Topology: mco.Standard()}, speed, demo)
 		},
 	}
 }

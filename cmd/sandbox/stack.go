@@ -39,8 +39,9 @@ type stack struct {
 }
 
 // withStack starts a stack, uses it, and leaves nothing behind. Its simulated time runs speed times as fast as real time.
-func withStack(ctx context.Context, out io.Writer, topology mco.Topology, speed float64, use func(context.Context, *stack) error) (err error) {
-	cluster, err := sandbox.Start(ctx, sandbox.Options{Topology: topology, Delays: mco.RealDelays().Faster(speed)})
+func withStack(ctx context.Context, out io.Writer, options sandbox.Options, speed float64, use func(context.Context, *stack) error) (err error) {
+	options.Delays = mco.RealDelays().Faster(speed)
+	cluster, err := sandbox.Start(ctx, options)
 	if err != nil {
 		return err
 	}

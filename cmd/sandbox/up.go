@@ -8,10 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/internal/sandbox"
+	"nodeperch.dev/perch/internal/sandbox/controlplane"
 	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/render/release"
 )
 
-const welcome = `The sandbox is up: %[1]d masters and %[2]d workers, simulated at %[3]g times real speed.
+const welcome = `The sandbox is up: %[1]d masters and %[2]d workers of OpenShift %[10]s, simulated at %[3]g times real speed.
 
 In another terminal:
   export KUBECONFIG=%[4]s
@@ -33,10 +36,11 @@ Ctrl-C stops it all, and removes these files.
 
 func upCommand() *cobra.Command {
 	speed, topology := 30.0, mco.Standard()
+	plane := controlplane.Options{Release: release.Newest()}
 	command := &cobra.Command{
 		Use:     "up",
 		Short:   "Keep a cluster and a Git repository up until Ctrl-C",
-		Example: "  sandbox up --speed 10 --workers 20",
+		Example: "  sandbox up --speed 10 --workers 20 --openshift 4.18",
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
 			if speed >= 1 && speed <= 1000 && topology.Masters >= 1 && topology.Masters <= 5 && topology.Workers >= 0 && topology.Workers <= 2000 {
 				return nil
@@ -45,13 +49,13 @@ func upCommand() *cobra.Command {
 		}),
 		RunE: func(command *cobra.Command, _ []string) error {
 			fmt.Fprintln(command.ErrOrStderr(), "Starting etcd and kube-apiserver...")
-			err := withStack(command.Context(), command.OutOrStdout(), topology, speed, func(ctx context.Context, s *stack) error {
+			err := withStack(command.Context(), command.OutOrStdout(), sandbox.Options{Options: plane, Topology: topology}, speed, func(ctx context.Context, s *stack) error {
 				// A push before this would be the Rollout's first plan, and wait for approval.
 				if _, err := s.await(ctx, s.firstCommit, v1alpha1.PhaseComplete); err != nil {
 					return err
 				}
 				fmt.Fprintf(s.out, welcome, topology.Masters, topology.Workers, speed, s.Kubeconfig, s.repo.URL,
-					mco.FailArgument, mco.FailAnnotation, s.Root(""), s.controllerLog())
+					mco.FailArgument, mco.FailAnnotation, s.Root(""), s.controllerLog(), plane.Release)
 				_, err := s.follow(ctx, func(v1alpha1.RolloutStatus) bool { return false })
 				return err
 			})
@@ -65,5 +69,6 @@ func upCommand() *cobra.Command {
 	command.Flags().Float64Var(&speed, "speed", speed, "how many times faster than real ones the simulated MCO and nodes are")
 	command.Flags().IntVar(&topology.Masters, "masters", topology.Masters, "number of masters")
 	command.Flags().IntVar(&topology.Workers, "workers", topology.Workers, "number of workers; with none, the masters also bear that role")
+	command.Flags().Var(&plane.Release, "openshift", "the OpenShift release whose CRDs are installed and whose MCO is simulated")
 	return command
 }

@@ -332,13 +332,10 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          description: Value is compared word by word.
+                          description: Value is compared word by word. A number beyond
+                            32 bits must be in quotes.
                           maxLength: 256
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: a number this large must be in quotes
-                            rule: type(self) != int || (self >= -2147483648 && self
-                              <= 2147483647)
                       required:
                       - name
                       - value
@@ -584,11 +581,8 @@ spec:
                             number, or a percentage of the pool, rounded up. The default
                             is 1.'
                           maxLength: 4
+                          pattern: ^([1-9][0-9]?|100)%$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must be a number from 1, or a percentage from
-                              1% to 100%
-                            rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
                         soak:
                           description: Soak is how long the canaries must stay healthy.
                             The default is 10m.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"nodeperch.dev/perch/internal/cluster"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
+	"nodeperch.dev/perch/render/release"
 )
 
 // clusterChoice is a live cluster, a file that stands in for one, or none.
@@ -18,6 +20,7 @@ type clusterChoice struct {
 	command *cobra.Command
 	file    string
 	live    bool
+	release release.Release
 }
 
 func clusterFlags(command *cobra.Command) *clusterChoice {
@@ -27,11 +30,24 @@ func clusterFlags(command *cobra.Command) *clusterChoice {
 	return choice
 }
 
+// releaseFlag lets a command that needs no cluster go by the rules of one release.
+func (c *clusterChoice) releaseFlag() {
+	c.command.Flags().Var(&c.release, "openshift", "Go by the rules of this OpenShift release, such as 4.18 (default: the cluster's)")
+}
+
 func (c *clusterChoice) isLive() bool {
 	return c.file == "" && (c.live || slices.ContainsFunc([]string{"kubeconfig", "context", "server"}, c.command.Flags().Changed))
 }
 
 func (c *clusterChoice) read(ctx context.Context) (*render.Cluster, error) {
+	state, err := c.readState(ctx)
+	if err == nil {
+		state.Release = cmp.Or(c.release, state.Release)
+	}
+	return state, err
+}
+
+func (c *clusterChoice) readState(ctx context.Context) (*render.Cluster, error) {
 	if c.file != "" {
 		return cluster.ReadFile(c.file)
 	}

@@ -37,7 +37,7 @@ func planCommand() *cobra.Command {
 It is compared with the cluster, or with --from, which needs no cluster.
 A change that is refused exits 1.`,
 		Example: `  perch plan prod
-  perch plan prod --from ../main/prod -o markdown
+  perch plan prod --from ../main/prod --openshift 4.18 -o markdown
   perch plan prod --cluster cluster.yaml -o json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -48,6 +48,7 @@ A change that is refused exits 1.`,
 		},
 	}
 	o.where = clusterFlags(command)
+	o.where.releaseFlag()
 	command.Flags().StringVar(&o.from, "from", "", "Compare with this earlier state of the repository")
 	command.Flags().StringVar(&o.rollout, "rollout", "", "The Rollout whose live objects count as removed if PATH lacks them (default: the only one)")
 	command.Flags().StringVarP(&o.output, "output", "o", "text", "Output format: text, json or markdown")

@@ -65,15 +65,20 @@ func (s *subject) source() *v1alpha1.GitRepository {
 
 // fetch has Perch look at Git now, and waits until it has.
 func (s *subject) fetch(ctx context.Context) error {
-	repo := s.source()
-	if err := s.client.Patch(ctx, repo, reconcileRequest()); err != nil {
-		return err
+	repo, err := requestFetch(ctx, s.client, s.source())
+	return cmp.Or(err, unfetchable(repo))
+}
+
+// requestFetch returns the GitRepository as it is once the controller has tried to fetch it.
+func requestFetch(ctx context.Context, c client.WithWatch, repo *v1alpha1.GitRepository) (*v1alpha1.GitRepository, error) {
+	if err := c.Patch(ctx, repo, reconcileRequest()); err != nil {
+		return repo, err
 	}
-	err := follow(ctx, s.client, repo, &v1alpha1.GitRepositoryList{}, func(seen *v1alpha1.GitRepository) bool {
+	err := follow(ctx, c, repo, &v1alpha1.GitRepositoryList{}, func(seen *v1alpha1.GitRepository) bool {
 		repo = seen
 		return seen.Spec.Suspend || answered(seen.Annotations, seen.Status.LastHandledReconcileAt)
 	})
-	return cmp.Or(err, unfetchable(repo))
+	return repo, err
 }
 
 func unfetchable(repo *v1alpha1.GitRepository) error {

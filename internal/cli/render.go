@@ -35,6 +35,7 @@ No cluster is asked, unless --live, --kubeconfig, --context or --server is given
 		},
 	}
 	where = clusterFlags(command)
+	where.releaseFlag()
 	command.Flags().StringVar(&pool, "pool", "", "Print the one MachineConfig that the MCO would render for this pool")
 	command.Flags().StringVarP(&output, "output", "o", "yaml", "Output format: yaml or json")
 	return command

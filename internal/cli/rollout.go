@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -118,7 +119,8 @@ func follow[T client.Object](ctx context.Context, c client.WithWatch, object T, 
 	if seen(object) {
 		return nil
 	}
-	_, err := watchtools.UntilWithSync(ctx, &cache.ListWatch{
+	// The informer would log the end of its own watch as a failure.
+	_, err := watchtools.UntilWithSync(logr.NewContext(ctx, logr.Discard()), &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list := empty.DeepCopyObject().(client.ObjectList)
 			return list, c.List(ctx, list, scope(options))

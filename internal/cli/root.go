@@ -60,6 +60,7 @@ func NewCommand() *cobra.Command {
 	root.AddCommand(
 		completionCommand(),
 		controllerCommand(),
+		checkCommand(),
 		installCommand(),
 		uninstallCommand(),
 		statusCommand(),

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 
 	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/release"
 )
 
 // add files an object in its place. It passes over the kinds that no plan reads.
@@ -26,6 +28,13 @@ func add(c *render.Cluster, object runtime.Object) {
 		c.Nodes = append(c.Nodes, o)
 	case *mcfgv1.ControllerConfig:
 		c.ControllerConfig = o
+		// During an upgrade, this names the old release for as long as the old MCO runs.
+		if running, err := release.Parse(o.Annotations[mco.ReleaseAnnotation]); err == nil {
+			c.Release = running
+		}
+	case *configv1.ClusterVersion:
+		desired, _ := release.Parse(o.Status.Desired.Version) // A version that does not parse leaves the release unknown.
+		c.Release = cmp.Or(c.Release, desired)
 	case *configv1.FeatureGate:
 		c.FeatureGate = o
 	case *mcfgv1.OSImageStream:

@@ -29,7 +29,11 @@ func Adoptions(c *render.Cluster, s render.Set, rollout string) ([]Adoption, err
 	wanted := s.Index()
 	for live := range c.Live.All() {
 		switch owner := live.GetLabels()[v1alpha1.OwnerLabel]; {
-		case wanted[render.KeyOf(live)] == nil || owner == rollout:
+		case wanted[render.KeyOf(live)] == nil || render.Owns(rollout, live):
+		case render.Operator(live) != "":
+			problems = append(problems, render.Problem{
+				Object: render.KeyOf(live), Cause: render.Operator(live) + " manages it", Fix: "remove it from the repository",
+			})
 		case owner != "":
 			problems = append(problems, render.Problem{
 				Object: render.KeyOf(live), Cause: "Rollout " + owner + " manages it",

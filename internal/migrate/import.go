@@ -39,7 +39,7 @@ func Own(c *render.Cluster, withSecrets bool) (own render.Set, leftOut []string)
 
 func isMachineMade(object render.Object) bool {
 	return len(object.GetOwnerReferences()) > 0 || object.GetAnnotations()[mco.GeneratedByAnnotation] != "" ||
-		object.GetLabels()[v1alpha1.PlaygroundLabel] != ""
+		object.GetLabels()[v1alpha1.PlaygroundLabel] != "" || render.Operator(object) != ""
 }
 
 // secretPart names the first part of a config that a plan would mask. One that cannot be read counts.

@@ -18,10 +18,13 @@ import (
 	"nodeperch.dev/perch/internal/sandbox/live"
 	"nodeperch.dev/perch/internal/sandbox/mco"
 	"nodeperch.dev/perch/internal/sandbox/podrunner"
+	"nodeperch.dev/perch/render/release"
 )
 
 // Options describe a cluster. The zero value has 3 masters and 6 workers, at the speed of tests.
 type Options struct {
+	// Options choose the release, for the CRDs and for the simulated MCO. Reset keeps the API server and its CRDs.
+	controlplane.Options
 	Topology mco.Topology
 	// Delays default to mco.TestDelays. For a multiple of real time, use mco.RealDelays().Faster(speed).
 	Delays mco.Delays
@@ -44,15 +47,19 @@ type Sandbox struct {
 
 // Start returns a cluster at rest. It runs until Stop, whatever becomes of the context.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
-	plane, err := controlplane.Start(ctx)
+	plane, err := controlplane.StartWith(ctx, options.Options)
 	if err != nil {
 		return nil, err
 	}
 	s := &Sandbox{ControlPlane: plane}
-	if err = installAdmission(ctx, s.Client); err == nil {
-		err = s.simulate(ctx, options)
+	admits := options.Release.Has(release.AdmitsPoolSelectors)
+	if admits {
+		err = installAdmission(ctx, s.Client)
 	}
 	if err == nil {
+		err = s.simulate(ctx, options)
+	}
+	if err == nil && admits {
 		err = awaitAdmission(ctx, s.Client)
 	}
 	if err != nil {
@@ -80,12 +87,14 @@ func (s *Sandbox) Stop() error {
 func (s *Sandbox) simulate(ctx context.Context, options Options) error {
 	schedule := &actor.Schedule{}
 	s.driver = live.New(s.Client, schedule, slog.Default())
-	simulation := mco.Options{Topology: options.Topology, Delays: cmp.Or(options.Delays, mco.TestDelays()), Dir: s.nodesDir()}
+	simulation := mco.Options{
+		Topology: options.Topology, Release: options.Release, Delays: cmp.Or(options.Delays, mco.TestDelays()), Dir: s.nodesDir(),
+	}
 	if options.NoDisks {
 		simulation.Dir = ""
 	}
 	s.cluster = mco.New(schedule, s.driver.Client(), clock.RealClock{}, simulation)
-	s.schedule, s.pods = schedule, &podrunner.Runner{Root: s.cluster.Root}
+	s.schedule, s.pods = schedule, &podrunner.Runner{Root: s.cluster.Root, Release: options.Release}
 	schedule.Add(podrunner.Name, s.pods)
 
 	running, halt := context.WithCancel(context.WithoutCancel(ctx))

@@ -52,7 +52,7 @@ func checkTLSProfile(r *Report, profile configv1.TLSSecurityProfile) {
 	}
 }
 
-// checkPlatformSettings finds what the MCO lets nobody set.
+// checkPlatformSettings finds what the MCO of every release lets nobody set.
 func checkPlatformSettings(r *Report, kubelet *kubeletv1.KubeletConfiguration) {
 	for _, setting := range []struct {
 		key string
@@ -62,15 +62,11 @@ func checkPlatformSettings(r *Report, kubelet *kubeletv1.KubeletConfiguration) {
 		{"clusterDNS", len(kubelet.ClusterDNS) > 0},
 		{"clusterDomain", kubelet.ClusterDomain != ""},
 		{"featureGates", len(kubelet.FeatureGates) > 0},
-		{"failSwapOn", kubelet.FailSwapOn != nil},
-		{"memorySwap.swapBehavior", kubelet.MemorySwap.SwapBehavior != ""},
+		{"staticPodPath", kubelet.StaticPodPath != ""},
 	} {
 		if setting.set {
 			r.refuse(join(kubeletField, setting.key), "the platform sets this, and the MCO refuses a KubeletConfig that does", "remove it")
 		}
-	}
-	if kubelet.SystemReservedCgroup != "" && kubelet.SystemCgroups != "" && kubelet.SystemReservedCgroup != kubelet.SystemCgroups {
-		r.refuse(kubeletField+".systemReservedCgroup", "it differs from systemCgroups", "make the two equal")
 	}
 }
 

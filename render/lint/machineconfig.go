@@ -27,9 +27,6 @@ func (c *Checker) checkMachineConfig(r *Report, config *mcfgv1.MachineConfig, ig
 		r.refuse(field, "the role label is missing, so no pool would use this config", fix)
 	}
 	c.checkIgnition(r, config, ignition)
-	if ignition == nil && len(config.Spec.Extensions) > 0 {
-		warnOfExtensions(r, config)
-	}
 }
 
 func belongsToMCO(name string) bool {
@@ -39,16 +36,6 @@ func belongsToMCO(name string) bool {
 		}
 	}
 	return mco.IsRendered(name) || strings.Contains(name, "-generated-")
-}
-
-// warnOfExtensions covers a gap in the MCO, which renders any extension as long as the config has no Ignition part.
-func warnOfExtensions(r *Report, config *mcfgv1.MachineConfig) {
-	probe := &mcfgv1.MachineConfig{Spec: mcfgv1.MachineConfigSpec{Extensions: config.Spec.Extensions}}
-	probe.Spec.Config.Raw = []byte(`{"ignition":{"version":"3.5.0"}}`)
-	_, problems := new(render.Merger).Validate(probe)
-	for _, problem := range problems {
-		r.warn(problem.Field, problem.Cause, problem.Fix)
-	}
 }
 
 // CheckTogether finds MachineConfigs that are fine one by one, and that the MCO would not merge into one pool.
@@ -69,7 +56,7 @@ func CheckTogether(configs []*mcfgv1.MachineConfig) render.Problems {
 		if !mco.IsBuiltIn(role) {
 			sources = slices.Concat(byRole[mco.Worker], sources)
 		}
-		_, err := render.Merge(sources, render.Images{})
+		_, err := render.Merge(sources, render.MergeOptions{})
 		found, _ := errors.AsType[render.Problems](err)
 		problems = append(problems, found...)
 	}

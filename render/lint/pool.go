@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/render"
 )
 
 func checkPool(r *Report, pool *mcfgv1.MachineConfigPool) {
@@ -42,22 +42,11 @@ func checkConfigSelector(r *Report, pool *mcfgv1.MachineConfigPool) {
 	switch builtIn := mco.IsBuiltIn(pool.Name); {
 	case selector == nil && !isEmpty(written): // Invalid, and reported as that.
 	case builtIn && written == nil: // The platform's own selector stays.
-	case builtIn && (!selects(pool.Name) || !admitted(written)):
+	case builtIn && (!selects(pool.Name) || !render.Admitted(written)):
 		r.refuse(field, "the pool would lose the platform's configs", "leave the selector out, or match "+mco.RoleLabel+": "+pool.Name)
 	case !builtIn && !selects(mco.Worker):
 		r.refuse(field, "a custom pool must inherit from worker, or its nodes get no kubelet and no CRI-O", fix)
-	case !admitted(written):
-		r.refuse(field, "OpenShift's admission policy does not see that this selector inherits from worker", fix)
 	}
-}
-
-// admitted is OpenShift's admission policy for a pool's selector.
-func admitted(selector *metav1.LabelSelector) bool {
-	return mco.IsBuiltIn(selector.MatchLabels[mco.RoleLabel]) ||
-		slices.ContainsFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool {
-			worker := slices.Contains(e.Values, mco.Worker)
-			return e.Key == mco.RoleLabel && (e.Operator == metav1.LabelSelectorOpIn && worker || e.Operator == metav1.LabelSelectorOpNotIn && !worker)
-		})
 }
 
 // checkList holds a list to a length, and to items that differ.

@@ -19,6 +19,7 @@ import (
 
 	"nodeperch.dev/perch/internal/controller"
 	"nodeperch.dev/perch/internal/sandbox"
+	"nodeperch.dev/perch/internal/sandbox/controlplane"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
 )
 
@@ -58,7 +59,15 @@ func Main(m *testing.M) {
 // New returns a cluster that lasts until the test ends.
 func New(t *testing.T, options sandbox.Options) *Cluster {
 	t.Helper()
-	c := &Cluster{T: t, Sandbox: takeSandbox(t, options), Clock: clocktesting.NewFakeClock(time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC))}
+	c := On(t, takeSandbox(t, options))
+	c.StartPerch()
+	return c
+}
+
+// On is New for a sandbox of the test's own. It does not start Perch.
+func On(t *testing.T, box *sandbox.Sandbox) *Cluster {
+	t.Helper()
+	c := &Cluster{T: t, Sandbox: box, Clock: clocktesting.NewFakeClock(time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC))}
 	var err error
 	c.Repo, err = gitserver.Start(t.Context(), t.TempDir())
 	c.Must(err)
@@ -76,7 +85,6 @@ func New(t *testing.T, options sandbox.Options) *Cluster {
 			t.Logf("the end of the controller's log:\n%s", strings.Join(lines[max(0, len(lines)-60):], "\n"))
 		}
 	})
-	c.StartPerch()
 	return c
 }
 
@@ -88,10 +96,15 @@ func takeSandbox(t *testing.T, options sandbox.Options) (box *sandbox.Sandbox) {
 	}
 	idle.Unlock()
 
+	// Tests share the newest CRDs, whichever release's MCO they simulate.
 	var err error
-	if box == nil {
-		box, err = sandbox.Start(t.Context(), options)
-	} else {
+	shared := options
+	shared.Options = controlplane.Options{}
+	fresh := box == nil
+	if fresh {
+		box, err = sandbox.Start(t.Context(), shared)
+	}
+	if err == nil && (!fresh || options.Release.Known()) {
 		err = box.Reset(t.Context(), options)
 	}
 	if box != nil {

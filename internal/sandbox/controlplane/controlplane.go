@@ -3,6 +3,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/render/release"
 )
 
 // Namespace holds Perch's ServiceAccount and objects.
@@ -46,8 +48,21 @@ type ControlPlane struct {
 	lifeline *lifeline
 }
 
+// Options choose another control plane than the newest with Perch installed.
+type Options struct {
+	// Release is the one whose OpenShift CRDs are installed.
+	Release release.Release
+	// APIServer is the path of a kube-apiserver of another version.
+	APIServer string
+	// WithoutPerch leaves Perch's manifests for `perch install` to apply.
+	WithoutPerch bool
+}
+
 // Start returns once the API server serves every kind. The servers end with Stop, or with this process.
-func Start(ctx context.Context) (*ControlPlane, error) {
+func Start(ctx context.Context) (*ControlPlane, error) { return StartWith(ctx, Options{}) }
+
+// StartWith is Start with options.
+func StartWith(ctx context.Context, options Options) (*ControlPlane, error) {
 	binaries, err := findBinaries(ctx)
 	if err != nil {
 		return nil, err
@@ -60,17 +75,17 @@ func Start(ctx context.Context) (*ControlPlane, error) {
 	log.SetLogger(logr.Discard())
 
 	c := &ControlPlane{Dir: dir, env: &envtest.Environment{}}
-	if err := c.start(ctx, binaries); err != nil {
+	if err := c.start(ctx, binaries, options); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the control plane from %s: %w", binaries, err), c.Stop())
 	}
 	return c, nil
 }
 
-func (c *ControlPlane) start(ctx context.Context, binaries string) (err error) {
+func (c *ControlPlane) start(ctx context.Context, binaries string, options Options) (err error) {
 	if c.lifeline, err = newLifeline(c.Dir); err != nil {
 		return err
 	}
-	if err := c.configure(binaries); err != nil {
+	if err := c.configure(filepath.Join(binaries, "etcd"), cmp.Or(options.APIServer, filepath.Join(binaries, "kube-apiserver"))); err != nil {
 		return err
 	}
 	// The servers are started directly: Environment.Start would obey USE_EXISTING_CLUSTER.
@@ -90,10 +105,10 @@ func (c *ControlPlane) start(ctx context.Context, binaries string) (err error) {
 	if c.Client, err = client.NewWithWatch(c.Admin, client.Options{Scheme: cluster.Scheme()}); err != nil {
 		return err
 	}
-	return c.install(ctx)
+	return c.install(ctx, options)
 }
 
-func (c *ControlPlane) configure(binaries string) error {
+func (c *ControlPlane) configure(etcdPath, serverPath string) error {
 	etcd := &envtest.Etcd{DataDir: filepath.Join(c.Dir, "etcd"), StartTimeout: patience}
 	etcd.Configure().Set("unsafe-no-fsync", "true")
 	c.env.ControlPlane.Etcd = etcd
@@ -111,8 +126,8 @@ func (c *ControlPlane) configure(binaries string) error {
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 
 	var errEtcd, errServer error
-	etcd.Path, errEtcd = c.lifeline.tie(filepath.Join(binaries, "etcd"))
-	server.Path, errServer = c.lifeline.tie(filepath.Join(binaries, "kube-apiserver"))
+	etcd.Path, errEtcd = c.lifeline.tie(etcdPath)
+	server.Path, errServer = c.lifeline.tie(serverPath)
 	return errors.Join(errEtcd, errServer, os.Mkdir(server.CertDir, 0o700))
 }
 

@@ -3,8 +3,6 @@ package controlplane
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -17,36 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/config"
 	"nodeperch.dev/perch/internal/cluster"
 )
 
-// openShiftCRDs returns the CRDs of a self-managed cluster with the default feature set.
-func openShiftCRDs(ctx context.Context) ([]string, error) {
-	root, err := ModuleDir(ctx, "github.com/openshift/api")
-	if err != nil {
-		return nil, err
-	}
-	in := func(group, prefix string, names ...string) (paths []string) {
-		for _, name := range names {
-			paths = append(paths, filepath.Join(root, group, "zz_generated.crd-manifests", prefix+name+".crd.yaml"))
-		}
-		return paths
-	}
-	return slices.Concat(
-		in("machineconfiguration/v1", "0000_80_machine-config_01_",
-			"machineconfigs", "machineconfigpools-SelfManagedHA", "kubeletconfigs-Default", "containerruntimeconfigs",
-			"controllerconfigs-Default", "osimagestreams-SelfManagedHA", "machineosconfigs"),
-		in("operator/v1", "0000_80_machine-config_01_", "machineconfigurations"),
-		in("config/v1", "0000_00_cluster-version-operator_01_", "clusterversions-Default", "clusteroperators"),
-		in("config/v1", "0000_10_config-operator_01_", "featuregates", "nodes-Default", "infrastructures-Default"),
-		in("config/v1", "0000_03_config-operator_01_", "proxies"),
-		in("machine/v1beta1", "0000_10_machine-api_01_", "machines-Default", "machinesets-Default"),
-	), nil
-}
-
-func (c *ControlPlane) install(ctx context.Context) error {
-	paths, err := openShiftCRDs(ctx)
+func (c *ControlPlane) install(ctx context.Context, settings Options) error {
+	crds, err := openShiftCRDs(ctx, settings.Release)
 	if err != nil {
 		return err
 	}
@@ -54,7 +29,10 @@ func (c *ControlPlane) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	options := envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: patience, PollInterval: 50 * time.Millisecond}
+	if settings.WithoutPerch {
+		manifests = nil
+	}
+	options := envtest.CRDInstallOptions{CRDs: crds, MaxTime: patience, PollInterval: 50 * time.Millisecond}
 	objects := []client.Object{namespace("openshift-machine-api"), namespace("openshift-machine-config-operator")}
 	for _, manifest := range manifests {
 		if manifest.GetKind() != "CustomResourceDefinition" {
@@ -76,15 +54,24 @@ func (c *ControlPlane) install(ctx context.Context) error {
 			return fmt.Errorf("creating %s: %w", object.GetName(), err)
 		}
 	}
-	return c.awaitRights(ctx)
+	if settings.WithoutPerch {
+		return nil
+	}
+	return c.AwaitPerch(ctx)
 }
 
 func namespace(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 }
 
-// awaitRights waits until the authorizer, which works from a cache, has seen the controller's roles.
-func (c *ControlPlane) awaitRights(ctx context.Context) error {
+// AwaitPerch waits until Perch's kinds are served, and the authorizer, which works from a cache, has seen the controller's roles.
+func (c *ControlPlane) AwaitPerch(ctx context.Context) error {
+	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+		return c.Client.List(ctx, &v1alpha1.RolloutList{}) == nil && c.Client.List(ctx, &v1alpha1.GitRepositoryList{}) == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for Perch's kinds: %w", err)
+	}
 	controller, err := client.New(c.Controller, client.Options{Scheme: cluster.Scheme()})
 	if err != nil {
 		return err

@@ -20,11 +20,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/internal/sandbox/actor"
+	"nodeperch.dev/perch/render/release"
 )
 
 // Options set up a Cluster.
 type Options struct {
 	Topology Topology
+	// Release is the one that the cluster starts on. It defaults to the newest.
+	Release release.Release
 	// Delays default to RealDelays.
 	Delays Delays
 	// Dir holds a root folder for each node. If it is empty, nothing is written to disk.
@@ -74,7 +77,7 @@ func New(schedule *actor.Schedule, c client.Client, clock clock.PassiveClock, op
 	}
 	cluster := &Cluster{
 		options: options, client: c, clock: clock, schedule: schedule,
-		pools: &poolIndex{}, hosts: map[string]*host{}, version: FirstVersion,
+		pools: &poolIndex{}, hosts: map[string]*host{}, version: cmp.Or(options.Release, release.Newest()).String() + ".0",
 	}
 	schedule.Add("pool-index", cluster.pools)
 	// Where both fall due together, the node controller goes first: it outruns the renderer.
@@ -102,6 +105,12 @@ func Kinds() []client.ObjectList {
 		&configv1.ClusterVersionList{}, &configv1.ClusterOperatorList{}, &configv1.FeatureGateList{}, &configv1.NodeList{},
 		&machinev1beta1.MachineSetList{}, &machinev1beta1.MachineList{},
 	}
+}
+
+// Release returns the one whose MCO runs now.
+func (c *Cluster) Release() release.Release {
+	running, _ := release.Parse(c.version) // An upgrade to a version that does not parse gets the newest rules.
+	return running
 }
 
 func (c *Cluster) wake(name, key string) {

@@ -18,6 +18,8 @@ import (
 	names "nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/actor"
+	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/release"
 )
 
 // daemon takes each node to its desiredConfig, whoever set that, and whether or not the pool is paused.
@@ -131,7 +133,11 @@ func (u update) prepare(ctx context.Context, desired *mcfgv1.MachineConfig) erro
 	if err != nil {
 		return err
 	}
-	change, err := u.options.Memo.disrupt(u.onDisk.Spec, desired.Spec, settings.Status.NodeDisruptionPolicyStatus.ClusterPolicies)
+	policy := settings.Status.NodeDisruptionPolicyStatus.ClusterPolicies
+	if !u.Release().Has(release.HasDisruptionPolicies) {
+		policy = render.DisruptionPolicy(u.Release(), settings.Spec.NodeDisruptionPolicy)
+	}
+	change, err := u.options.Memo.disrupt(u.onDisk.Spec, desired.Spec, policy)
 	switch {
 	case err != nil:
 		return u.degrade(ctx, names.Degraded, err.Error())

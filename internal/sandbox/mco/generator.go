@@ -16,6 +16,7 @@ import (
 
 	names "nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/internal/sandbox/actor"
+	"nodeperch.dev/perch/render/release"
 )
 
 // A request is a KubeletConfig or a ContainerRuntimeConfig.
@@ -25,7 +26,7 @@ type request interface {
 	// succeeded reports whether the current generation has been accepted.
 	succeeded() bool
 	// files returns what the request puts on a pool's nodes, or why it is refused.
-	files(stock kubeletSettings) (files, error)
+	files(stock kubeletSettings, running release.Release) (files, error)
 	report(refusal error, now time.Time)
 }
 
@@ -106,7 +107,7 @@ func (g generator) generateFor(ctx context.Context, c client.Client, r request, 
 	if err != nil {
 		return err
 	}
-	files, errFiles := r.files(stock)
+	files, errFiles := r.files(stock, g.Release())
 	suffix, errSuffix := suffixOf(r, pool, all)
 	if err := errors.Join(errFiles, errSuffix); err != nil {
 		return refusal{err}

@@ -15,7 +15,7 @@ import (
 
 // Install fills an empty API server with a cluster at rest: every pool is Updated, and no actor has work.
 func (c *Cluster) Install(ctx context.Context) error {
-	for _, object := range reporters(c.clock.Now()) {
+	for _, object := range reporters(c.version, c.clock.Now()) {
 		if err := createWithStatus(ctx, c.client, object); err != nil {
 			return fmt.Errorf("installing %T %s: %w", object, object.GetName(), err)
 		}
@@ -64,9 +64,9 @@ func (c *Cluster) installAll(ctx context.Context, objects ...client.Object) erro
 }
 
 // reporters returns the objects whose status tells of a healthy cluster.
-func reporters(now time.Time) []client.Object {
+func reporters(release string, now time.Time) []client.Object {
 	controller := &mcfgv1.ControllerConfig{ObjectMeta: named(controllerConfigName)}
-	setRelease(controller, FirstVersion)
+	setRelease(controller, release)
 	controller.Spec.ClusterDNSIP, controller.Spec.IPFamilies = "172.30.0.10", mcfgv1.IPFamiliesIPv4
 	controller.Spec.Images = map[string]string{}
 	controller.Spec.KubeAPIServerServingCAData, controller.Spec.RootCAData = []byte("simulated"), []byte("simulated")
@@ -77,18 +77,18 @@ func reporters(now time.Time) []client.Object {
 
 	version := &configv1.ClusterVersion{ObjectMeta: named(clusterVersionName)}
 	version.Spec.ClusterID, version.Status.ObservedGeneration = "00000000-0000-4000-8000-000000000000", 1
-	beginRelease(version, FirstVersion, now)
+	beginRelease(version, release, now)
 	completeRelease(version, now)
 
 	gates := &configv1.FeatureGate{ObjectMeta: named(singleton)}
-	gates.Status.FeatureGates = []configv1.FeatureGateDetails{{Version: FirstVersion}}
+	gates.Status.FeatureGates = []configv1.FeatureGateDetails{{Version: release}}
 
 	objects := []client.Object{controller, version, gates}
 	for _, name := range []string{"dns", "etcd", "ingress", "kube-apiserver", machineConfigOperator, "network"} {
 		operator := &configv1.ClusterOperator{ObjectMeta: named(name)}
 		setClusterCondition(&operator.Status.Conditions, configv1.OperatorAvailable, true, now)
 		setClusterCondition(&operator.Status.Conditions, configv1.OperatorDegraded, false, now)
-		reachRelease(operator, FirstVersion, now)
+		reachRelease(operator, release, now)
 		objects = append(objects, operator)
 	}
 	return objects

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/render/release"
 )
 
 const (
@@ -106,7 +107,7 @@ func outcome(refusal error) string {
 }
 
 // files holds a whole kubelet.conf, which is why two requests do not combine.
-func (r kubeletRequest) files(stock kubeletSettings) (files, error) {
+func (r kubeletRequest) files(stock kubeletSettings, running release.Release) (files, error) {
 	var own kubeletSettings
 	var typed struct{ SystemReserved map[string]string }
 	if raw := r.Spec.KubeletConfig; raw != nil && len(raw.Raw) > 0 {
@@ -114,7 +115,11 @@ func (r kubeletRequest) files(stock kubeletSettings) (files, error) {
 			return nil, fmt.Errorf("KubeletConfig could not be unmarshalled: %w", err)
 		}
 	}
-	for _, field := range []string{"cgroupDriver", "clusterDNS", "clusterDomain", "featureGates", "failSwapOn"} {
+	forbidden := []string{"cgroupDriver", "clusterDNS", "clusterDomain", "featureGates", "staticPodPath"}
+	if running.Has(release.RefusesSwap) {
+		forbidden = append(forbidden, "failSwapOn", "memorySwap")
+	}
+	for _, field := range forbidden {
 		if own[field] != nil {
 			return nil, fmt.Errorf("KubeletConfiguration: %s is not allowed to be set", field)
 		}

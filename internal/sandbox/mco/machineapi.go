@@ -1,6 +1,7 @@
 package mco
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -151,16 +152,17 @@ func (m *machines) provision(ctx context.Context, c client.Client, machine *mach
 	if m.hosts[machine.Name] != nil || m.machinesStalled {
 		return nil
 	}
-	var provider struct{ UserDataSecret corev1.LocalObjectReference }
+	var provider struct{ UserDataSecret, UserData corev1.LocalObjectReference } // Bare metal has the second.
 	value := machine.Spec.ProviderSpec.Value
 	if value == nil || json.Unmarshal(value.Raw, &provider) != nil {
 		return errUnbootable
 	}
-	if err := c.Get(ctx, machineKey(provider.UserDataSecret.Name), &corev1.Secret{}, shared); err != nil {
+	secret := cmp.Or(provider.UserDataSecret.Name, provider.UserData.Name)
+	if err := c.Get(ctx, machineKey(secret), &corev1.Secret{}, shared); err != nil {
 		return fmt.Errorf("%w: %w", errUnbootable, err)
 	}
 	return m.join(ctx, c, NewNode{
-		Name: machine.Name, Pool: strings.TrimSuffix(provider.UserDataSecret.Name, userDataSuffix),
+		Name: machine.Name, Pool: strings.TrimSuffix(secret, userDataSuffix),
 		Labels: machine.Spec.Labels, Taints: machine.Spec.Taints,
 		Annotations: map[string]string{"machine.openshift.io/machine": machineKey(machine.Name).String()},
 	}, now)

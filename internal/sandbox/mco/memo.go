@@ -27,14 +27,14 @@ type merged struct {
 	hash string
 }
 
-func (m *Memo) merge(sources []*mcfgv1.MachineConfig, images render.Images) (merged, error) {
-	key := fmt.Append(nil, images)
+func (m *Memo) merge(sources []*mcfgv1.MachineConfig, options render.MergeOptions) (merged, error) {
+	key := fmt.Append(nil, options)
 	for _, source := range sources {
 		key = fmt.Append(key, "\x00", source.Name, " ", source.Labels[names.RoleLabel], " ", len(source.Labels) > 0, isGenerated(source))
 		key = appendSpec(key, source.Spec)
 	}
 	return m.merges.of(key, func() (merged, error) {
-		spec, err := m.merger.Merge(sources, images)
+		spec, err := m.merger.Merge(sources, options)
 		if err != nil {
 			return merged{}, err
 		}

@@ -16,6 +16,7 @@ import (
 
 	"nodeperch.dev/perch/internal/sandbox/actor"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/release"
 )
 
 // operator is the MCO's own pod. It publishes the disruption policy
@@ -39,7 +40,7 @@ func (o operator) Step(ctx context.Context, c client.Client, _ string, now time.
 	})
 	err := errors.Join(
 		setOperator(ctx, c, machineConfigOperator, configv1.OperatorDegraded, degraded || blocked, now),
-		publishPolicy(ctx, c), o.publishUserData(ctx, c),
+		o.publishPolicy(ctx, c), o.publishUserData(ctx, c),
 		setOperator(ctx, c, machineConfigOperator, configv1.OperatorUpgradeable, !degraded, now))
 	if err != nil || degraded {
 		return rest(err)
@@ -47,14 +48,17 @@ func (o operator) Step(ctx context.Context, c client.Client, _ string, now time.
 	return rest(o.completeUpgrade(ctx, c, now))
 }
 
-func publishPolicy(ctx context.Context, c client.Client) error {
+func (o operator) publishPolicy(ctx context.Context, c client.Client) error {
+	if !o.Release().Has(release.HasDisruptionPolicies) {
+		return nil
+	}
 	settings, err := get[operatorv1.MachineConfiguration](ctx, c, singleton, shared)
 	if err != nil || settings.Status.ObservedGeneration == settings.Generation {
 		return client.IgnoreNotFound(err)
 	}
 	return editStatus(ctx, c, settings, func(settings *operatorv1.MachineConfiguration) {
 		settings.Status.ObservedGeneration = settings.Generation
-		settings.Status.NodeDisruptionPolicyStatus.ClusterPolicies = render.DisruptionPolicy(settings.Spec.NodeDisruptionPolicy)
+		settings.Status.NodeDisruptionPolicyStatus.ClusterPolicies = render.DisruptionPolicy(o.Release(), settings.Spec.NodeDisruptionPolicy)
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nodeperch.dev/perch/render/release"
 )
 
 type runtimeKind struct{}
@@ -52,7 +54,7 @@ func (r runtimeRequest) report(refusal error, now time.Time) {
 }
 
 // files has one CRI-O drop-in for each setting.
-func (r runtimeRequest) files(kubeletSettings) (files, error) {
+func (r runtimeRequest) files(kubeletSettings, release.Release) (files, error) {
 	settings := r.Spec.ContainerRuntimeConfig
 	if settings == nil {
 		return nil, errors.New("containerRuntimeConfig is not valid")

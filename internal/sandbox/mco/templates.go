@@ -108,7 +108,7 @@ func (c *Cluster) generated(name, role string, files files) *mcfgv1.MachineConfi
 		entries = append(entries, fmt.Sprintf(`{"contents":{"source":"data:,%s"},"mode":420,"overwrite":true,"path":%q}`,
 			dataurl.EscapeString(files[path]), path))
 	}
-	config := machineConfig(name, role, `{"ignition":{"version":"3.5.0"},"storage":{"files":[`+strings.Join(entries, ",")+`]}}`)
+	config := machineConfig(name, role, `{"ignition":{"version":"`+c.Release().Ignition().String()+`"},"storage":{"files":[`+strings.Join(entries, ",")+`]}}`)
 	config.Annotations = map[string]string{names.GeneratedByAnnotation: c.version}
 	return config
 }

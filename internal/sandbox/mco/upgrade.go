@@ -11,9 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// FirstVersion is the release that a cluster starts on.
-const FirstVersion = "4.22.0"
-
 // BeginUpgrade sets ClusterVersion progressing towards a release. The MCO is upgraded last, so it works on as before.
 func (c *Cluster) BeginUpgrade(ctx context.Context, release string) error {
 	version, err := get[configv1.ClusterVersion](ctx, c.client, clusterVersionName)

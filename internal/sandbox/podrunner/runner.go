@@ -10,17 +10,20 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/internal/probe"
 	"nodeperch.dev/perch/internal/sandbox/actor"
+	"nodeperch.dev/perch/render/release"
 )
 
 // Name is the actor's in a schedule. Its one key is empty.
@@ -30,6 +33,8 @@ const Name = "pod-runner"
 type Runner struct {
 	// Root returns a node's root folder, or nothing if it has none.
 	Root func(node string) string
+	// Release says which pods the nodes' CRI-O refuses.
+	Release release.Release
 	// Script may be changed between two steps.
 	Script Script
 
@@ -62,7 +67,7 @@ type Fate struct {
 func (r *Runner) Notice(change actor.Change, wake actor.Wake) {
 	object := change.Object()
 	_, isNode := object.(*corev1.Node)
-	if isNode && r.waiting || object.GetNamespace() == check.ProbeNamespace || object.GetLabels()[check.RolloutLabel] != "" {
+	if isNode && r.waiting || strings.HasPrefix(object.GetNamespace(), check.ProbeNamespace) || object.GetLabels()[check.CheckLabel] != "" {
 		wake("", 0)
 	}
 }
@@ -71,7 +76,7 @@ func (r *Runner) Notice(change actor.Change, wake actor.Wake) {
 func (r *Runner) Step(ctx context.Context, c client.Client, _ string, now time.Time) (time.Time, error) {
 	var pods corev1.PodList
 	var jobs batchv1.JobList
-	ours := client.HasLabels{check.RolloutLabel}
+	ours := client.HasLabels{check.CheckLabel}
 	if err := errors.Join(c.List(ctx, &pods, ours), c.List(ctx, &jobs, ours, client.InNamespace(v1alpha1.Namespace))); err != nil {
 		return time.Time{}, err
 	}
@@ -111,7 +116,10 @@ func (r *Runner) run(ctx context.Context, c client.Client, pod *corev1.Pod, now 
 	if r.Script.Pod != nil {
 		fate = r.Script.Pod(pod)
 	}
-	if fate == (Fate{}) && pod.Namespace == check.ProbeNamespace {
+	if r.Release.Has(release.RefusesRecursiveReadOnlyRoot) && mountsRootRecursively(pod) {
+		fate = Fate{Stuck: "CreateContainerError", Message: "a recursive read-only mount must not hold the container storage"}
+	}
+	if fate == (Fate{}) && pod.Labels[check.CheckLabel] == check.ProbeCheck {
 		var err error
 		if fate, err = r.runProbe(ctx, c, pod, &node); err != nil {
 			return err
@@ -120,6 +128,15 @@ func (r *Runner) run(ctx context.Context, c client.Client, pod *corev1.Pod, now 
 	before := pod.DeepCopy()
 	fate.describe(pod, metav1.NewTime(now))
 	return c.Status().Patch(ctx, pod, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+func mountsRootRecursively(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+		return volume.HostPath != nil && volume.HostPath.Path == "/" &&
+			slices.ContainsFunc(pod.Spec.Containers[0].VolumeMounts, func(mount corev1.VolumeMount) bool {
+				return mount.Name == volume.Name && ptr.Deref(mount.RecursiveReadOnly, corev1.RecursiveReadOnlyDisabled) != corev1.RecursiveReadOnlyDisabled
+			})
+	})
 }
 
 func (r *Runner) runProbe(ctx context.Context, c client.Client, pod *corev1.Pod, node *corev1.Node) (Fate, error) {

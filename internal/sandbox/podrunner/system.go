@@ -20,7 +20,7 @@ import (
 
 // System is what a node's kernel and systemd report. It starts as the node's
 // config suggests: enabled units are active, and the kernel has what
-// sysctl.d and modules-load.d ask for. No unit is ever run.
+// sysctl.d and modules-load.d ask for. No unit is ever run, but one whose command is /usr/bin/false has failed.
 type System struct {
 	// Node is the node's name, and Root its root folder.
 	Node, Root string
@@ -58,6 +58,9 @@ func boot(ctx context.Context, c client.Reader, node *corev1.Node, root string) 
 	for _, unit := range ignition.Systemd.Units {
 		if ptr.Deref(unit.Enabled, false) && !ptr.Deref(unit.Mask, false) {
 			s.Units[unit.Name] = probe.Active
+			if strings.Contains(ptr.Deref(unit.Contents, ""), "\nExecStart=/usr/bin/false\n") {
+				s.Units[unit.Name] = probe.Failed
+			}
 		}
 	}
 	for _, line := range directives(root, "sysctl.d") {
