@@ -23,10 +23,11 @@ import (
 )
 
 type installOptions struct {
-	export   bool
-	image    string
-	runbook  string
-	pipeline install.Pipeline
+	export            bool
+	image             string
+	runbook           string
+	clusterMonitoring bool
+	pipeline          install.Pipeline
 }
 
 func installCommand() *cobra.Command {
@@ -47,6 +48,7 @@ GitRepository and a Rollout. A first plan that is not empty waits for perch prom
 	flags.BoolVar(&options.export, "export", false, "Print the manifests, and reach no cluster")
 	flags.StringVar(&options.image, "image", "", "Perch's image; by default the installed one, or else perch-system/perch:latest of the integrated registry")
 	flags.StringVar(&options.runbook, "runbook-url", "", "Where your copy of docs/runbook.md is read, for the alerts to link to; by default the installed one")
+	flags.BoolVar(&options.clusterMonitoring, "cluster-monitoring", true, "Label perch-system for OpenShift's own Prometheus, which Red Hat does not support; an upgrade keeps the last choice")
 	flags.StringVar(&options.pipeline.URL, "url", "", "Git repository to roll out")
 	flags.StringVar(&options.pipeline.Path, "path", ".", "Kustomization, folder or file in the repository")
 	flags.StringVar(&options.pipeline.Branch, "branch", "", "Branch to follow, if not the repository's default")
@@ -114,7 +116,7 @@ func validateURL(text string) error {
 }
 
 func (o installOptions) print(out io.Writer) error {
-	objects, err := install.Manifests(install.Settings{Image: o.image, RunbookURL: o.runbook})
+	objects, err := install.Manifests(install.Settings{Image: o.image, RunbookURL: o.runbook, NoClusterMonitoring: !o.clusterMonitoring})
 	if err != nil {
 		return err
 	}
@@ -143,11 +145,7 @@ func (o installOptions) apply(command *cobra.Command, client client.Client) erro
 	if err := installer.Check(ctx); err != nil {
 		return err
 	}
-	installed, err := installer.Image(ctx)
-	if err != nil {
-		return err
-	}
-	linked, err := installer.RunbookURL(ctx)
+	settings, err := o.settings(command, installer)
 	if err != nil {
 		return err
 	}
@@ -159,11 +157,16 @@ func (o installOptions) apply(command *cobra.Command, client client.Client) erro
 			return err
 		}
 	}
-	image := cmp.Or(o.image, installed)
-	if err := installer.Apply(ctx, install.Settings{Image: image, RunbookURL: cmp.Or(o.runbook, linked)}); err != nil {
+	if err := installer.Apply(ctx, settings); err != nil {
 		return err
 	}
-	if image == "" {
+	if settings.NoClusterMonitoring {
+		command.PrintErrln("OpenShift's own Prometheus does not read Perch, so its metrics and alerts need monitoring for user-defined projects.")
+	} else {
+		command.PrintErrf("%s has the label %s, for Perch's metrics and alerts. Red Hat does not support that; --cluster-monitoring=false removes it.\n",
+			v1alpha1.Namespace, install.MonitoringLabel)
+	}
+	if settings.Image == "" {
 		command.PrintErrln("No --image was given, so the controller starts once perch-system/perch:latest is in the integrated registry; see make deploy.")
 	}
 	command.PrintErrf("To see the controller start: oc -n %s rollout status deployment/perch\n", v1alpha1.Namespace)
@@ -175,6 +178,19 @@ func (o installOptions) apply(command *cobra.Command, client client.Client) erro
 	}
 	command.PrintErrln("To follow the Rollout: perch status. A first plan that is not empty waits for: perch promote")
 	return nil
+}
+
+// settings takes what no flag gives from the installation that is there.
+func (o installOptions) settings(command *cobra.Command, installer install.Installer) (install.Settings, error) {
+	ctx := command.Context()
+	image, imageErr := installer.Image(ctx)
+	runbook, runbookErr := installer.RunbookURL(ctx)
+	monitoring, monitoringErr := installer.ClusterMonitoring(ctx)
+	if command.Flags().Changed("cluster-monitoring") {
+		monitoring = o.clusterMonitoring
+	}
+	settings := install.Settings{Image: cmp.Or(o.image, image), RunbookURL: cmp.Or(o.runbook, runbook), NoClusterMonitoring: !monitoring}
+	return settings, cmp.Or(imageErr, runbookErr, monitoringErr)
 }
 
 // previewPipeline fetches and builds as the controller will, and prints what perch plan would.

@@ -87,7 +87,7 @@ func (i Installer) Apply(ctx context.Context, settings Settings) error {
 			i.report(object, "applied")
 		}
 	}
-	return nil
+	return i.removeMonitoringMark(ctx, settings)
 }
 
 // CheckPipeline refuses to point an existing Rollout elsewhere: only a first plan waits for approval.

@@ -23,6 +23,8 @@ type Settings struct {
 	Image string
 	// RunbookURL is where the people on call read docs/runbook.md.
 	RunbookURL string
+	// NoClusterMonitoring leaves MonitoringLabel off the namespace.
+	NoClusterMonitoring bool
 }
 
 // Manifests returns Perch's own objects, in the order to apply them in.
@@ -36,6 +38,8 @@ func Manifests(settings Settings) ([]*unstructured.Unstructured, error) {
 			}
 		case kind == alertsKind && settings.RunbookURL != "":
 			linkRunbook(object, settings.RunbookURL)
+		case kind == "Namespace" && object.GetName() == v1alpha1.Namespace && settings.NoClusterMonitoring:
+			omitMonitoringLabel(object)
 		}
 	}
 	return objects, err

@@ -44,6 +44,7 @@ func TestOnACluster(t *testing.T) {
 		{"the controller's pod is restricted", fixture.controllerIsRestricted},
 		{"an upgrade keeps the image", fixture.upgradeKeepsImage},
 		{"an upgrade keeps the runbook's address", fixture.upgradeKeepsRunbook},
+		{"an upgrade keeps the choice of monitoring", fixture.upgradeKeepsMonitoringChoice},
 		{"people's roles", fixture.peoplesRoles},
 		{"no admission policies, no approver", fixture.approverNeedsItsPolicy},
 		{"uninstall refuses while busy", fixture.uninstallRefuses},
