@@ -23,6 +23,8 @@ type Diff struct {
 	Details []string `json:"details,omitempty"`
 	// Masked is set when the text is withheld because it looks secret.
 	Masked bool `json:"masked,omitempty"`
+	// MaskedValues is set when credentials in the text are replaced.
+	MaskedValues bool `json:"maskedValues,omitempty"`
 	// Text is the hunks of a unified diff of the decoded contents.
 	Text string `json:"diff,omitempty"`
 }
@@ -72,7 +74,7 @@ func (d *differ) fields() {
 			for _, line := range of(c) {
 				text = append(text, line+"\n"...)
 			}
-			return side{exists: true, text: text, secret: HoldsSecret(text)}
+			return side{exists: true, text: text, secret: isSecretText(text)}
 		}
 		d.add("field", name, lines(d.before.nodeConfig), lines(d.after.nodeConfig))
 	}
@@ -98,14 +100,31 @@ func (d *differ) add(kind, name string, before, after side) {
 		}
 		diff.Details = []string{"the same bytes, in an entry that is written differently"}
 	case same:
-	case !d.showSecrets && (before.secret && !d.shown(name, d.before) || after.secret && !d.shown(name, d.after)):
+	case d.hides(name, before.secret, after.secret):
 		diff.Masked = true
 	case isBinary(before.text) || isBinary(after.text):
 		diff.Details = append(diff.Details, fmt.Sprintf("binary, %d -> %d bytes", len(before.text), len(after.text)))
 	default:
 		diff.Text = strings.TrimPrefix(udiff.Unified("a", "b", string(before.text), string(after.text)), "--- a\n+++ b\n")
+		if d.hides(name, holdsCredential(string(before.text)), holdsCredential(string(after.text))) {
+			diff.maskValues()
+		}
 	}
 	d.diffs = append(d.diffs, diff)
+}
+
+// maskValues works on the finished hunks, so that a line whose credential alone changes still shows as changed.
+func (diff *Diff) maskValues() {
+	var masked strings.Builder
+	for line := range strings.Lines(diff.Text) {
+		masked.WriteString(line[:1] + maskCredentials(line[1:]))
+	}
+	diff.Text, diff.MaskedValues = masked.String(), masked.String() != diff.Text
+}
+
+// hides reports whether either end of a diff has a secret that is not to be shown.
+func (d *differ) hides(name string, secretBefore, secretAfter bool) bool {
+	return !d.showSecrets && (secretBefore && !d.shown(name, d.before) || secretAfter && !d.shown(name, d.after))
 }
 
 // shown asks only the object that gives the contents, so that no other can disclose them.
@@ -155,7 +174,7 @@ func fileSide(file *ign.File) side {
 	if err != nil {
 		contents = "unreadable"
 	}
-	return side{exists: true, text: text, secret: LooksSecret(*file, text), attributes: []attribute{
+	return side{exists: true, text: text, secret: isPrivate(*file) || isSecretText(text), attributes: []attribute{
 		{"mode", format("%04o", file.Mode)},
 		{"user", format("%s", file.User.Name) + format("%d", file.User.ID)},
 		{"group", format("%s", file.Group.Name) + format("%d", file.Group.ID)},
@@ -165,7 +184,7 @@ func fileSide(file *ign.File) side {
 
 func textSide(contents *string, attributes ...attribute) side {
 	text := []byte(ptr.Deref(contents, ""))
-	return side{exists: true, text: text, secret: HoldsSecret(text), attributes: attributes}
+	return side{exists: true, text: text, secret: isSecretText(text), attributes: attributes}
 }
 
 func unitSide(unit *ign.Unit) side {

@@ -27,14 +27,23 @@ var secretPattern = sync.OnceValue(func() *regexp.Regexp {
 	}, "|"))
 })
 
-// HoldsSecret reports whether text has a private key, a password hash or a pull secret in it.
-func HoldsSecret(text []byte) bool { return secretPattern().Match(text) }
+// HoldsSecret reports whether a plan would mask a text, or a credential in it.
+func HoldsSecret(text []byte) bool { return isSecretText(text) || holdsCredential(string(text)) }
 
-// LooksSecret reports whether only its owner may read a file, or its decoded contents hold a secret.
-// A mode that is out of range, such as 700 for 0700, does not say who may.
+// LooksSecret reports whether a plan would mask a file's decoded contents, or a credential in them.
 func LooksSecret(file ign.File, contents []byte) bool {
+	return isPrivate(file) || HoldsSecret(contents)
+}
+
+// isSecretText reports whether a text is masked whole: it has a private key, a password hash, a pull secret or a credential of several lines.
+func isSecretText(text []byte) bool {
+	return secretPattern().Match(text) || holdsMultilineCredential(string(text))
+}
+
+// isPrivate reports whether not everyone may read a file. A mode that is out of range, such as 700 for 0700, does not say who may.
+func isPrivate(file ign.File) bool {
 	mode := ptr.Deref(file.Mode, defaultMode)
-	return mode&0o044 == 0 || mode > 0o777 || HoldsSecret(contents)
+	return mode&0o004 == 0 || mode > 0o777
 }
 
 // shows reports whether a config's annotation lets plans show a file or unit.

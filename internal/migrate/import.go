@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
@@ -66,10 +67,26 @@ func secretPart(config *mcfgv1.MachineConfig) string {
 			return "the key of " + volume.Name
 		}
 	}
-	if render.HoldsSecret(config.Spec.Config.Raw) || render.HoldsSecret([]byte(strings.Join(config.Spec.KernelArguments, " "))) {
-		return "a unit or kernel argument"
+	var fields any
+	_ = json.Unmarshal(config.Spec.Config.Raw, &fields) // The config has parsed above, or is empty.
+	if anyTextHoldsSecret(fields) || render.HoldsSecret([]byte(strings.Join(config.Spec.KernelArguments, "\n"))) {
+		return "a unit, URL or kernel argument"
 	}
 	return ""
+}
+
+// anyTextHoldsSecret looks at each text of decoded JSON by itself, since credentials are recognized line by line.
+func anyTextHoldsSecret(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(value)), anyTextHoldsSecret)
+	case []any:
+		return slices.ContainsFunc(value, anyTextHoldsSecret)
+	case string:
+		// A file's contents are judged once they are decoded.
+		return !strings.HasPrefix(value, "data:") && render.HoldsSecret([]byte(value))
+	}
+	return false
 }
 
 // forGit returns a copy without what the API server, the MCO and GitOps tools add.

@@ -46,7 +46,7 @@ func Run(ctx context.Context, host Host, encoded io.Reader) ([]byte, error) {
 	for _, path := range request.Fingerprint {
 		fingerprint, mode, _ := host.fingerprint(path) // One that cannot be read stays empty; checkFiles says why.
 		// The config may replace a secret of the node's own, which no plan knows to mask.
-		if !fingerprint.Absent && mode&0o044 == 0 && !slices.Contains(request.EvenIfPrivate, path) {
+		if !fingerprint.Absent && mode&0o004 == 0 && !slices.Contains(request.EvenIfPrivate, path) {
 			fingerprint = v1alpha1.Fingerprint{}
 		}
 		report.Fingerprints = append(report.Fingerprints, fingerprint)

@@ -143,9 +143,10 @@ func TestBaseline(t *testing.T) {
 func TestAPrivateFileHasNoFingerprintUnlessAskedFor(t *testing.T) {
 	n := newNode(t, nil)
 	n.write("/etc/key", "key", 0o600)
+	n.write("/etc/group-key", "key", 0o640)
 	n.write("/etc/listed", "listed", 0o600)
-	report := run(t, n.Host, probe.Request{Fingerprint: []string{"/etc/key", "/etc/listed"}, EvenIfPrivate: []string{"/etc/listed"}})
-	if diff := cmp.Diff([]v1alpha1.Fingerprint{{}, {SHA256: sum("listed")}}, report.Fingerprints); diff != "" {
+	report := run(t, n.Host, probe.Request{Fingerprint: []string{"/etc/key", "/etc/group-key", "/etc/listed"}, EvenIfPrivate: []string{"/etc/listed"}})
+	if diff := cmp.Diff([]v1alpha1.Fingerprint{{}, {}, {SHA256: sum("listed")}}, report.Fingerprints); diff != "" {
 		t.Error(diff)
 	}
 }

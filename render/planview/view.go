@@ -117,6 +117,9 @@ func remarks(diff render.Diff) string {
 	if diff.Masked {
 		all = append([]string{maskedHint}, all...)
 	}
+	if diff.MaskedValues {
+		all = append([]string{"credentials masked"}, all...)
+	}
 	if len(all) == 0 {
 		return ""
 	}
