@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"reflect"
 	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
@@ -32,6 +33,10 @@ func ReadFile(name string) (*render.Cluster, error) {
 		var document json.RawMessage
 		err := documents.Decode(&document)
 		if errors.Is(err, io.EOF) {
+			// An oc get that fails leaves an empty file, and a plan against that would take the cluster for empty.
+			if reflect.ValueOf(c).Elem().IsZero() {
+				return nil, fmt.Errorf("%s holds no pool, config, node or other object that Perch reads; check that the oc get -o yaml that wrote it succeeded", name)
+			}
 			sort(c)
 			return c, nil
 		}
