@@ -49,8 +49,9 @@ func runImport(command *cobra.Command, c *render.Cluster, dir string, withSecret
 	}
 	own, leftOut := migrate.Own(c, withSecrets)
 	for _, line := range leftOut {
-		command.PrintErrln("left out " + line + "; --include-secrets takes it")
+		command.PrintErrln("left out " + line)
 	}
+	warnOfTracked(command, migrate.StillTracked(c, own))
 	if own.Len() == 0 {
 		command.PrintErrln("The cluster has nothing to import.")
 		return nil

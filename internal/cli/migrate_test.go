@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/internal/cli"
 	"nodeperch.dev/perch/internal/sandbox"
 )
 
@@ -74,4 +77,50 @@ func TestImportAdoptAndPlanOnALiveCluster(t *testing.T) {
 
 	check(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: [machineconfigs/50-argo.yaml]"), 0o600))
 	expect(true, "Reboot, because of kernelArguments\n  removed MachineConfig 50-flux", "plan", "--rollout", "nodes")
+}
+
+func TestAdoptNamesWhatTheOldToolKeeps(t *testing.T) {
+	s, err := sandbox.Start(t.Context(), sandbox.Options{NoDisks: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Stop() })
+	const (
+		tracked = `annotations: {argocd.argoproj.io/tracking-id: "site:machineconfiguration.openshift.io/MachineConfig:gitops/NAME"}`
+		role    = "machineconfiguration.openshift.io/role: worker"
+		private = `spec: {config: {ignition: {version: 3.2.0}, storage: {files: [{path: /etc/NAME, mode: 384, contents: {source: "data:,x"}}]}}}`
+	)
+	for name, manifest := range map[string]string{
+		"99-arbiter-ssh": `{metadata: {name: NAME, labels: {` + role + `}, ` + tracked + `}, spec: {kernelArguments: [quiet]}}`,
+		"50-bond":        `{metadata: {name: NAME, labels: {` + role + `}, ` + tracked + `}, ` + private + `}`,
+		"50-labelled":    `{metadata: {name: NAME, labels: {` + role + `, app.kubernetes.io/instance: site}}, ` + private + `}`,
+		"50-by-hand":     `{metadata: {name: NAME, labels: {` + role + `, app.kubernetes.io/instance: other}}, ` + private + `}`,
+	} {
+		var config mcfgv1.MachineConfig
+		if err := errors.Join(yaml.Unmarshal([]byte(strings.ReplaceAll(manifest, "NAME", name)), &config), s.Client.Create(t.Context(), &config)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir := filepath.Join(t.TempDir(), "nodes")
+	expect := func(succeeds bool, want, owner string, args ...string) {
+		t.Helper()
+		var out strings.Builder
+		command := cli.NewCommand()
+		command.SetArgs(append(args, dir, "--kubeconfig", s.Kubeconfig))
+		command.SetOut(&out)
+		command.SetErr(&out)
+		err := command.ExecuteContext(t.Context())
+		const kept = " stays with Argo CD application site, which may delete it"
+		if said := fmt.Sprint(out.String(), err); (err == nil) != succeeds || !strings.Contains(said, want) ||
+			!strings.Contains(said, "50-bond"+kept) || !strings.Contains(said, "50-labelled"+kept) || strings.Count(said, "stays with") != 2 {
+			t.Fatalf("perch %v: want %q and two warnings in:\n%s", args, want, said)
+		}
+		var live mcfgv1.MachineConfig
+		if err := s.Client.Get(t.Context(), client.ObjectKey{Name: "99-arbiter-ssh"}, &live); err != nil || live.Labels[v1alpha1.OwnerLabel] != owner {
+			t.Fatalf("after perch %v: %v, the labels are %v", args, err, live.Labels)
+		}
+	}
+	expect(true, "imported MachineConfig 99-arbiter-ssh", "", "import")
+	expect(false, "nothing was adopted", "", "adopt", "--rollout", "nodes")
+	expect(true, "adopted MachineConfig 99-arbiter-ssh", "nodes", "adopt", "--rollout", "nodes", "--partial")
 }

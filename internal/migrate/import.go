@@ -16,20 +16,26 @@ import (
 )
 
 // installerNames are the configs that OpenShift's installer and operators write without marking them.
-const installerNames = `-generated-|^99-(assisted-installer-)?(master|worker|arbiter)-(ssh|fips|disable-hyperthreading)$|` +
+const installerNames = `^99-(assisted-installer-)?(master|worker|arbiter)-(ssh|fips|disable-hyperthreading)$|` +
 	`^01-(master|worker)-cpu-partitioning$|^50-(master|worker)-auto-sizing-disabled$`
 
-// Own returns the objects that people put on a cluster, as they would stand in Git, and a line for each that it leaves out as secret.
+// Own returns the objects that people put on a cluster, as they would stand in Git, and a line for each
+// that it leaves out as secret or as the installer's.
 func Own(c *render.Cluster, withSecrets bool) (own render.Set, leftOut []string) {
 	installers := regexp.MustCompile(installerNames)
 	for live := range c.Live.All() {
 		_, isPool := live.(*mcfgv1.MachineConfigPool)
-		if isPool && mco.IsBuiltIn(live.GetName()) || isMachineMade(live) || installers.MatchString(live.GetName()) {
+		if isPool && mco.IsBuiltIn(live.GetName()) || isMachineMade(live) || strings.Contains(live.GetName(), "-generated-") {
+			continue
+		}
+		// People often keep 99-worker-ssh in Git. Once a GitOps tool manages it, it is no longer the installer's.
+		if installers.MatchString(live.GetName()) && gitOpsTool(live) == "" {
+			leftOut = append(leftOut, render.KeyOf(live).String()+": the installer made it")
 			continue
 		}
 		if config, isConfig := live.(*mcfgv1.MachineConfig); isConfig && !withSecrets {
 			if part := secretPart(config); part != "" {
-				leftOut = append(leftOut, render.KeyOf(live).String()+": "+part+" looks secret")
+				leftOut = append(leftOut, render.KeyOf(live).String()+": "+part+" looks secret; --include-secrets takes it")
 				continue
 			}
 		}
