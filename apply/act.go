@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -23,35 +22,23 @@ import (
 
 // act carries a decision out. The status goes before the writes, so that
 // whatever has happened in the cluster is known to whoever takes the next step.
-func (r *Reconciler) act(ctx context.Context, rollout *v1alpha1.Rollout, decision decide.Decision, memory *memory) (bool, error) {
-	had, needs := decide.StoredKeys(&rollout.Status), decide.StoredKeys(&decision.Status)
-	for _, key := range needs {
-		if set, fresh := decision.Store[key]; fresh && !slices.Contains(had, key) {
-			if err := saveSet(ctx, r.Direct, rollout.Name, key, set); err != nil {
-				return false, err
-			}
-			memory.sets.put(key, set)
-		}
+func (r *Reconciler) act(ctx context.Context, world decide.World, decision decide.Decision, memory *memory) (bool, error) {
+	rollout := world.Rollout
+	saved, err := r.saveStatus(ctx, rollout, decision.Status)
+	if err = memory.statusFailures.note("save the status", err); err != nil {
+		return false, errors.Join(err, r.reportUnsaved(ctx, world, memory.statusFailures.lasting))
 	}
-
-	changed := !equality.Semantic.DeepEqual(rollout.Status, decision.Status)
-	saved := rollout.DeepCopy()
-	if changed {
-		saved.Status = decision.Status
-		if err := r.Cached.Status().Update(ctx, saved); err != nil {
-			return false, fmt.Errorf("saving the status: %w", err)
-		}
-		if saved.ResourceVersion == rollout.ResourceVersion {
-			return false, errors.New("the API server drops fields of the status, so the CRDs are older than the controller; run `perch install`")
-		}
-	}
+	changed := saved.ResourceVersion != rollout.ResourceVersion
 	r.publish(ctx, saved, decision.Events)
-	if rollout.DeletionTimestamp != nil || slices.ContainsFunc(had, func(key string) bool { return !slices.Contains(needs, key) }) {
-		if err := pruneSets(ctx, r.Direct, rollout.Name, needs); err != nil {
-			return changed, err
+
+	// Old sets go before the finalizer does, but after any other write, which may be a rescue.
+	needs := decide.StoredKeys(&decision.Status)
+	prune := func() error { return memory.store.prune(ctx, r.Direct, needs) }
+	if rollout.DeletionTimestamp != nil && len(needs) == 0 {
+		if err := prune(); err != nil {
+			return changed, memory.writeFailures.note("remove the stored sets", err)
 		}
 	}
-
 	for _, write := range decision.Writes {
 		if write.Before == client.Object(rollout) {
 			// The status has moved the Rollout on, and only that.
@@ -60,10 +47,36 @@ func (r *Reconciler) act(ctx context.Context, rollout *v1alpha1.Rollout, decisio
 		}
 	}
 	if failed, err := r.writeAll(ctx, decision.Writes); err != nil {
-		return changed, memory.refused(failed, err)
+		return changed, memory.writeFailures.noteWrite(failed, err)
 	}
-	memory.failures, memory.refusal = 0, nil
-	return changed || len(decision.Writes) > 0, nil
+	if memory.store.holdsOtherThan(needs) {
+		err = prune()
+	}
+	return changed || len(decision.Writes) > 0, memory.writeFailures.note("remove the stored sets", err)
+}
+
+// strict makes the API server refuse a field that it does not know, which it would otherwise drop.
+const strict = client.FieldValidation(metav1.FieldValidationStrict)
+
+func (r *Reconciler) saveStatus(ctx context.Context, rollout *v1alpha1.Rollout, status v1alpha1.RolloutStatus) (*v1alpha1.Rollout, error) {
+	saved := rollout.DeepCopy()
+	if equality.Semantic.DeepEqual(rollout.Status, status) {
+		return saved, nil
+	}
+	saved.Status = status
+	return saved, r.Cached.Status().Update(ctx, saved, strict)
+}
+
+// reportUnsaved says in the old status that the new one keeps being refused.
+func (r *Reconciler) reportUnsaved(ctx context.Context, world decide.World, refusal *decide.Refusal) error {
+	if refusal == nil {
+		return nil
+	}
+	_, err := r.saveStatus(ctx, world.Rollout, decide.Unsaved(world, refusal.Message+"; run `perch install`, and `perch check` if this stays"))
+	if lostRace(err) {
+		return nil
+	}
+	return err
 }
 
 // writeAll makes writes in order, up to the first that fails. A playground has a mirror of each of
@@ -94,7 +107,7 @@ func isMirror(write decide.Write) bool {
 	return ok && render.InPlayground(config)
 }
 
-var errNotKept = errors.New("it drops some of the fields, which this OpenShift version may not have")
+var errNotKept = errors.New("it keeps the object as it was, so an admission webhook may be undoing the change")
 
 func (r *Reconciler) write(ctx context.Context, write decide.Write) error {
 	writer := r.Cached
@@ -113,52 +126,23 @@ func (r *Reconciler) write(ctx context.Context, write decide.Write) error {
 	switch after.(type) {
 	case *corev1.Node, *mcfgv1.MachineConfigPool, *v1alpha1.Rollout:
 		if write.Before == nil {
-			return writer.Create(ctx, after)
+			return writer.Create(ctx, after, strict)
 		}
 		// A patch keeps the fields that the cache has dropped, or that this build does not know.
-		err = writer.Patch(ctx, after, client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{}))
+		err = writer.Patch(ctx, after, client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{}), strict)
 	default:
 		if write.Before == nil {
-			return writer.Create(ctx, after)
+			return writer.Create(ctx, after, strict)
 		}
 		// A merge patch cannot carry the nulls that an Ignition config may hold.
 		after.SetManagedFields(nil) // The cache has cut them short. Without any, the server keeps its own.
-		err = writer.Update(ctx, after)
+		err = writer.Update(ctx, after, strict)
 	}
-	if err == nil && after.GetResourceVersion() == write.Before.GetResourceVersion() {
+	// Removing the last finalizer deletes the object, which then has no new version.
+	if err == nil && after.GetDeletionTimestamp() == nil && after.GetResourceVersion() == write.Before.GetResourceVersion() {
 		return errNotKept
 	}
 	return err
-}
-
-// lostRace reports whether an error only means that the step was decided on an old view.
-func lostRace(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
-}
-
-// An API server that restarts fails a write or two. That is not worth a word in the status.
-const failuresBorne = 3
-
-// refused notes a failed write for the next decision. It returns an error that is safe to log.
-func (m *memory) refused(write decide.Write, err error) error {
-	if lostRace(err) {
-		return fmt.Errorf("%s: %w", describe(write), err)
-	}
-	cause := err.Error()
-	invalid := apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) || errors.Is(err, errNotKept)
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && invalid && status.ErrStatus.Details != nil {
-		// The full message quotes the values.
-		var fields []string
-		for _, cause := range status.ErrStatus.Details.Causes {
-			fields = append(fields, cause.Field)
-		}
-		cause = "it is invalid at " + strings.Join(fields, ", ")
-	}
-	message := fmt.Sprintf("the API server refused to %s: %.300s", describe(write), cause)
-	if m.failures++; invalid || m.failures >= failuresBorne {
-		m.refusal = &decide.Refusal{Message: message, Invalid: invalid && render.KeyOf(subject(write)).Kind != ""}
-	}
-	return errors.New(message)
 }
 
 func subject(write decide.Write) client.Object {

@@ -14,6 +14,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide"
+	"nodeperch.dev/perch/render"
 )
 
 func TestNothingIsWrittenOnAStatusThatOlderCRDsDrop(t *testing.T) {
@@ -31,7 +32,7 @@ func TestNothingIsWrittenOnAStatusThatOlderCRDsDrop(t *testing.T) {
 	must(t, plane.Client.Patch(t.Context(), crd, client.RawPatch(types.JSONPatchType,
 		[]byte(`[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/held"}]`))))
 	decision := decide.Decision{Status: rollout.Status}
-	decision.Status.Held = []string{"worker"}
+	decision.Status.Held, decision.Status.Revision = []string{"worker"}, "second"
 	must(t, wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		tried := rollout.DeepCopy()
 		tried.Status = decision.Status
@@ -40,9 +41,12 @@ func TestNothingIsWrittenOnAStatusThatOlderCRDsDrop(t *testing.T) {
 	}))
 
 	decision.Writes = []decide.Write{{Before: rollout.DeepCopy()}}
-	_, err := (&Reconciler{Cached: plane.Client}).act(t.Context(), rollout, decision, &memory{})
-	if !strings.Contains(fmt.Sprint(err), "run `perch install`") {
-		t.Errorf("got %v, want to be told to install", err)
-	}
+	_, err := (&Reconciler{Cached: plane.Client}).act(t.Context(), decide.World{Rollout: rollout, Cluster: &render.Cluster{}}, decision, &memory{})
 	must(t, plane.Client.Get(t.Context(), client.ObjectKeyFromObject(rollout), rollout))
+	if err == nil || rollout.Status.Revision != "first" {
+		t.Errorf("got %v and revision %q, want an error and none of the new status", err, rollout.Status.Revision)
+	}
+	if told := fmt.Sprint(rollout.Status.Conditions); !strings.Contains(told, `"status.held"; run `+"`perch install`") {
+		t.Errorf("the conditions are %s, want to be told of the field and to install", told)
+	}
 }

@@ -71,7 +71,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	for _, source := range append(append(sources, alarms, options.Fleet.Source()), checker.Sources(mgr.GetCache())...) {
+	for _, source := range append(append(sources, alarms, options.Fleet.Source(), storedSets(mgr, &loop.secretEvents)), checker.Sources(mgr.GetCache())...) {
 		if err := c.Watch(source); err != nil {
 			return err
 		}

@@ -63,7 +63,7 @@ func (l *lookup) get(key client.ObjectKey, into client.Object) bool {
 }
 
 func (l *lookup) Set(key string) (render.Set, bool) {
-	set, err := l.memory.sets.get(key, func() (render.Set, error) { return loadSet(l.ctx, l.Direct, l.rollout.Name, key) })
+	set, err := l.memory.sets.get(key, func() (render.Set, error) { return l.memory.store.load(l.ctx, l.Direct, key) })
 	if !errors.Is(err, errSetMissing) {
 		l.note(err)
 	}

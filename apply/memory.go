@@ -5,11 +5,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/apply/decide"
 	"nodeperch.dev/perch/render"
 )
 
-// memory spares a Rollout's steps reads and work that an earlier one did. Losing it loses nothing else.
+// memory spares a Rollout's steps reads and work that an earlier one did. Losing it loses nothing else,
+// unless the Secrets of a stored set are lost at the same time.
 type memory struct {
 	uid      types.UID
 	sets     recent[string, render.Set]
@@ -20,9 +20,9 @@ type memory struct {
 	merger render.Merger
 	steps  int
 
-	// failures counts the steps in a row whose writes failed.
-	failures int
-	refusal  *decide.Refusal
+	store setStore
+
+	writeFailures, statusFailures, storeFailures, checkFailures failures
 }
 
 func (r *Reconciler) memoryOf(rollout *v1alpha1.Rollout) *memory {
@@ -32,7 +32,7 @@ func (r *Reconciler) memoryOf(rollout *v1alpha1.Rollout) *memory {
 	if r.memories == nil {
 		r.memories = map[string]*memory{}
 	}
-	r.memories[rollout.Name] = &memory{uid: rollout.UID}
+	r.memories[rollout.Name] = &memory{uid: rollout.UID, store: setStore{rollout: rollout.Name}}
 	return r.memories[rollout.Name]
 }
 

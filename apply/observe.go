@@ -25,7 +25,7 @@ type observation struct {
 }
 
 func (r *Reconciler) observe(ctx context.Context, rollout *v1alpha1.Rollout, memory *memory) (*observation, error) {
-	state, err := cluster.Read(ctx, r.Cached)
+	state, err := cluster.ReadCache(ctx, r.Cached)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (r *Reconciler) observe(ctx context.Context, rollout *v1alpha1.Rollout, mem
 	seen := &observation{again: again, lookup: &lookup{ctx: ctx, Reconciler: r, memory: memory, rollout: rollout, cluster: state}}
 	seen.world = decide.World{
 		Now: r.Clock.Now(), Rollout: rollout, Rollouts: rollouts.Items, Cluster: state, Platform: platform,
-		Git: commit, Refusal: memory.refusal, Self: r.Self, Lookup: seen.lookup,
+		Git: commit, Refusal: memory.writeFailures.lasting, Self: r.Self, Lookup: seen.lookup,
 	}
 	seen.checkErr = r.runChecks(ctx, seen)
 	return seen, nil
@@ -71,11 +71,13 @@ func (r *Reconciler) runChecks(ctx context.Context, seen *observation) error {
 		return nil // The step is given up anyway.
 	}
 	evidence, again, err := r.Checks.Run(ctx, trial, due.Stage.Evidence)
-	if err != nil {
-		return fmt.Errorf("running the checks: %w", err)
+	failures := &seen.lookup.memory.checkFailures
+	if err = failures.note("run the checks", err); err == nil {
+		seen.world.Evidence, seen.again = &evidence, earliest(seen.again, again)
+	} else if failures.lasting != nil {
+		seen.world.CheckFailure = failures.lasting.Message
 	}
-	seen.world.Evidence, seen.again = &evidence, earliest(seen.again, again)
-	return nil
+	return err
 }
 
 // soaked goes by the decision's own time, so that none ends a soak on what the probe saw at its start.

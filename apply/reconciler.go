@@ -6,6 +6,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/tools/events"
@@ -35,6 +36,8 @@ type Reconciler struct {
 	Batch int
 
 	memories map[string]*memory
+	// secretEvents counts the changes to the Secrets of stored sets.
+	secretEvents atomic.Int64
 	// watched is nil where nothing watches pods.
 	watched *podWatch
 }
@@ -80,18 +83,46 @@ func (r *Reconciler) Step(ctx context.Context, name string) (Result, error) {
 	}
 
 	memory := r.memoryOf(rollout)
+	// A set that cannot be written again is still in memory, so the step goes on.
+	repairErr := memory.store.repair(ctx, r.Direct, decide.StoredKeys(&rollout.Status), r.secretEvents.Load())
 	seen, err := r.observe(ctx, rollout, memory)
 	if err != nil {
 		return Result{}, err
 	}
 	decision := decide.Next(seen.world)
+	if err := seen.lookup.err; err != nil {
+		return Result{}, err
+	}
+	storeErr := memory.storeFailures.note("store a set", errors.Join(repairErr, r.storeSets(ctx, &decision, memory)))
+	if storeErr != nil && len(decision.Store) > 0 {
+		if memory.storeFailures.lasting == nil {
+			return Result{}, storeErr
+		}
+		// No run can start without its sets. Nodes must still be watched and sent back meanwhile.
+		seen.world.StoreFailure = memory.storeFailures.lasting.Message
+		decision = decide.Next(seen.world)
+	}
 	if err := seen.lookup.done(); err != nil {
 		return Result{}, err
 	}
-	acted, err := r.act(ctx, rollout, decision, memory)
+	acted, err := r.act(ctx, seen.world, decision, memory)
 
 	result := Result{Acted: acted, WakeAt: earliest(decision.WakeAt, seen.again), Nodes: seen.lookup.nodes()}
-	return result, errors.Join(err, seen.checkErr)
+	return result, errors.Join(err, storeErr, seen.checkErr)
+}
+
+// storeSets saves the new sets that the decision's status names, and then empties decision.Store.
+func (r *Reconciler) storeSets(ctx context.Context, decision *decide.Decision, memory *memory) error {
+	for _, key := range decide.StoredKeys(&decision.Status) {
+		if set, fresh := decision.Store[key]; fresh {
+			if err := memory.store.save(ctx, r.Direct, key, set); err != nil {
+				return err
+			}
+			memory.sets.put(key, set)
+		}
+	}
+	decision.Store = nil
+	return nil
 }
 
 func earliest(a, b time.Time) time.Time {

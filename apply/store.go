@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -14,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
@@ -35,50 +37,101 @@ func chunkName(rollout, key string, index int) string {
 	return fmt.Sprintf("%s-set-%s-%d", rollout, key, index)
 }
 
-func saveSet(ctx context.Context, c client.Client, rollout, key string, set render.Set) error {
+// setStore keeps one Rollout's sets. It remembers their packed bytes, which are small, so that it can write lost Secrets again.
+type setStore struct {
+	rollout string
+	packed  map[string][]byte
+	// repaired is set once the Secrets have been compared with packed, and events is the count of their changes at that time.
+	repaired bool
+	events   int64
+}
+
+func (s *setStore) remember(key string, packed []byte) {
+	if s.packed == nil {
+		s.packed = map[string][]byte{}
+	}
+	s.packed[key] = packed
+}
+
+func (s *setStore) save(ctx context.Context, c client.Client, key string, set render.Set) error {
+	if s.packed[key] != nil {
+		return nil
+	}
 	var packed bytes.Buffer
 	zipper, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // It fails only on an unknown level.
 	if err := errors.Join(json.NewEncoder(zipper).Encode(set), zipper.Close()); err != nil {
 		return err
 	}
-	chunks := slices.Collect(slices.Chunk(packed.Bytes(), chunkSize))
+	if err := s.write(ctx, c, key, packed.Bytes()); err != nil {
+		return err
+	}
+	s.remember(key, packed.Bytes())
+	return nil
+}
+
+func (s *setStore) write(ctx context.Context, c client.Client, key string, packed []byte) error {
+	chunks := slices.Collect(slices.Chunk(packed, chunkSize))
 	for index, chunk := range chunks {
 		secret := &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace:   v1alpha1.Namespace,
-				Name:        chunkName(rollout, key, index),
-				Labels:      map[string]string{v1alpha1.OwnerLabel: rollout, setLabel: key},
+				Name:        chunkName(s.rollout, key, index),
+				Labels:      map[string]string{v1alpha1.OwnerLabel: s.rollout, setLabel: key},
 				Annotations: map[string]string{chunksAnnotation: strconv.Itoa(len(chunks))},
 			},
 			Type:      setType,
 			Immutable: new(true),
 			Data:      map[string][]byte{chunkField: chunk},
 		}
-		// The key follows from the content, so a chunk that is already there is this one.
-		if err := c.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
-			return fmt.Errorf("storing set %s: %w", key, err)
+		err := c.Create(ctx, secret.DeepCopy())
+		// A Secret of this name may be damaged, and cannot be changed. The controller may delete only collections.
+		if apierrors.IsAlreadyExists(err) {
+			if err = c.DeleteAllOf(ctx, secret, client.InNamespace(secret.Namespace), client.MatchingFields{"metadata.name": secret.Name}); err == nil {
+				err = c.Create(ctx, secret)
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func loadSet(ctx context.Context, c client.Reader, rollout, key string) (render.Set, error) {
-	var packed bytes.Buffer
+func (s *setStore) load(ctx context.Context, c client.Reader, key string) (render.Set, error) {
+	if packed := s.packed[key]; packed != nil {
+		return unpack(packed)
+	}
+	packed, err := s.read(ctx, c, key)
+	if err != nil {
+		return render.Set{}, err
+	}
+	set, err := unpack(packed)
+	if err == nil {
+		s.remember(key, packed)
+	}
+	return set, err
+}
+
+func (s *setStore) read(ctx context.Context, c client.Reader, key string) ([]byte, error) {
+	var packed []byte
 	for index, chunks := 0, 1; index < chunks; index++ {
 		var secret corev1.Secret
-		err := c.Get(ctx, client.ObjectKey{Namespace: v1alpha1.Namespace, Name: chunkName(rollout, key, index)}, &secret)
+		err := c.Get(ctx, client.ObjectKey{Namespace: v1alpha1.Namespace, Name: chunkName(s.rollout, key, index)}, &secret)
 		if apierrors.IsNotFound(err) {
-			return render.Set{}, errSetMissing
+			return nil, errSetMissing
 		} else if err != nil {
-			return render.Set{}, fmt.Errorf("reading set %s: %w", key, err)
+			return nil, fmt.Errorf("reading set %s: %w", key, err)
 		}
 		chunks, _ = strconv.Atoi(secret.Annotations[chunksAnnotation]) // If it is damaged, gzip finds the data cut short.
-		packed.Write(secret.Data[chunkField])
+		packed = append(packed, secret.Data[chunkField]...)
 	}
+	return packed, nil
+}
 
+func unpack(packed []byte) (render.Set, error) {
 	var set render.Set
 	var plain bytes.Buffer
-	unzipper, err := gzip.NewReader(&packed)
+	unzipper, err := gzip.NewReader(bytes.NewReader(packed))
 	if err == nil {
 		_, err = plain.ReadFrom(unzipper)
 	}
@@ -88,10 +141,38 @@ func loadSet(ctx context.Context, c client.Reader, rollout, key string) (render.
 	return set, nil
 }
 
-// pruneSets removes a Rollout's stored sets, but for those with the given keys.
-func pruneSets(ctx context.Context, c client.Client, rollout string, keep []string) error {
+// repair reads each set that is not in memory yet, and writes again those whose Secrets are gone or damaged.
+// It does nothing while the count of changes to the Secrets stays the same.
+func (s *setStore) repair(ctx context.Context, c client.Client, keys []string, events int64) error {
+	if s.repaired && s.events == events {
+		return nil
+	}
+	for _, key := range keys {
+		var err error
+		if known := s.packed[key]; known == nil {
+			_, err = s.load(ctx, c, key)
+		} else if stored, readErr := s.read(ctx, c, key); readErr != nil && !errors.Is(readErr, errSetMissing) {
+			err = readErr
+		} else if !bytes.Equal(stored, known) {
+			log.FromContext(ctx).Info("writing the Secrets of a stored set again", "set", key)
+			err = s.write(ctx, c, key, known)
+		}
+		if err != nil && !errors.Is(err, errSetMissing) {
+			return err
+		}
+	}
+	s.repaired, s.events = true, events
+	return nil
+}
+
+func (s *setStore) holdsOtherThan(keys []string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.packed)), func(key string) bool { return !slices.Contains(keys, key) })
+}
+
+// prune removes the Rollout's stored sets, but for those with the given keys.
+func (s *setStore) prune(ctx context.Context, c client.Client, keep []string) error {
 	unwanted := &metav1.LabelSelector{
-		MatchLabels:      map[string]string{v1alpha1.OwnerLabel: rollout},
+		MatchLabels:      map[string]string{v1alpha1.OwnerLabel: s.rollout},
 		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: setLabel, Operator: metav1.LabelSelectorOpExists}},
 	}
 	if len(keep) > 0 {
@@ -102,8 +183,14 @@ func pruneSets(ctx context.Context, c client.Client, rollout string, keep []stri
 	if err == nil {
 		err = c.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(v1alpha1.Namespace), client.MatchingLabelsSelector{Selector: selector})
 	}
-	if err != nil {
-		return fmt.Errorf("removing old sets: %w", err)
+	// Even a call that failed may have removed them, so they no longer count as saved.
+	for key := range s.packed {
+		if !slices.Contains(keep, key) {
+			s.packed[key] = nil
+		}
 	}
-	return nil
+	if err == nil {
+		maps.DeleteFunc(s.packed, func(_ string, packed []byte) bool { return packed == nil })
+	}
+	return err
 }

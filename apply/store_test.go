@@ -29,7 +29,7 @@ func TestStoredSetOfTheFirstFormatOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	for index, chunk := range [][]byte{packed.Bytes()[:40], packed.Bytes()[40:]} {
-		if _, err := loadSet(t.Context(), plane.Client, "prod", "abc"); !errors.Is(err, errSetMissing) {
+		if _, err := (&setStore{rollout: "prod"}).load(t.Context(), plane.Client, "abc"); !errors.Is(err, errSetMissing) {
 			t.Errorf("with %d of 2 chunks, got %v, want the set to be missing", index, err)
 		}
 		err := plane.Client.Create(t.Context(), &corev1.Secret{
@@ -44,7 +44,7 @@ func TestStoredSetOfTheFirstFormatOpens(t *testing.T) {
 		}
 	}
 
-	set, err := loadSet(t.Context(), plane.Client, "prod", "abc")
+	set, err := (&setStore{rollout: "prod"}).load(t.Context(), plane.Client, "abc")
 	if err != nil || set.Len() != 4 || len(set.Nodes) != 1 {
 		t.Fatalf("got %+v, %v", set, err)
 	}

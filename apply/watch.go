@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync/atomic"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -93,4 +95,17 @@ func (l lacking) List(ctx context.Context, list client.ObjectList, options ...cl
 		return &meta.NoKindMatchError{GroupKind: item}
 	}
 	return l.Client.List(ctx, list, options...)
+}
+
+// storedSets wakes a Rollout when a Secret of one of its sets comes, goes or changes, and counts those events.
+func storedSets(mgr manager.Manager, events *atomic.Int64) source.Source {
+	secrets := &metav1.PartialObjectMetadata{}
+	secrets.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
+	return source.Kind[client.Object](mgr.GetCache(), secrets, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, secret client.Object) []reconcile.Request {
+		if secret.GetLabels()[setLabel] == "" {
+			return nil
+		}
+		events.Add(1)
+		return []reconcile.Request{requestFor(secret.GetLabels()[v1alpha1.OwnerLabel])}
+	}))
 }

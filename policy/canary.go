@@ -18,6 +18,9 @@ import (
 
 const defaultSoak = 10 * time.Minute
 
+// MaxCanaries bounds a stage's canaries, because the status holds each check's result for each of them.
+const MaxCanaries = 100
+
 // Soak returns how long canaries must stay healthy.
 func Soak(canary v1alpha1.Canary) time.Duration {
 	if canary.Soak == "" {
@@ -32,7 +35,7 @@ func CanaryCount(canary v1alpha1.Canary, nodes int) int {
 	if err != nil {
 		return 1
 	}
-	return max(count, 1)
+	return min(max(count, 1), MaxCanaries)
 }
 
 // Choice is what canaries are chosen from.
@@ -79,6 +82,9 @@ func ChooseCanaries(choice Choice) ([]string, error) {
 			return nil, fmt.Errorf("no healthy node can be the canary: %s is not in service", groups[value][0].Name)
 		}
 		canaries = append(canaries, chosen...)
+	}
+	if len(canaries) > MaxCanaries && choice.Canary.SpreadBy != "" {
+		return nil, fmt.Errorf("canary.spreadBy asks for %d canaries, and a stage has at most %d; lower canary.nodes, or spread by another label", len(canaries), MaxCanaries)
 	}
 	slices.Sort(canaries)
 	return canaries, nil

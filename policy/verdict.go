@@ -48,13 +48,14 @@ func Judge(move v1alpha1.Move, exam Examination) Judgement {
 	case Draining(node) && (move.Trial || Ready(node)):
 		return judgeDrain(move, exam)
 	case Withdrawn(node):
-		move.Message, move.Deadline = "is cordoned or being removed by someone else", nil
+		move.Message, move.Deadline, move.Unhealthy = "is cordoned or being removed by someone else", nil, !Ready(node)
 		return Judgement{Move: move, Inconclusive: true}
 	case !On(node, move.To) || !InService(node):
 		// Degraded is no verdict: the daemon says it after any error, and goes on saying it while a retry succeeds.
 		if move.Verified {
 			exam.Timeout = Grace(exam.Timeout)
 		}
+		move.Unhealthy = !Ready(node) || Degraded(node)
 		return awaited(move, exam, daemonState(node))
 	case !move.Trial:
 		return healthy(move)
@@ -93,7 +94,7 @@ func judgeWorkloads(move v1alpha1.Move, exam Examination) Judgement {
 		// One restart may be chance. As a relapse it starts the soak again, which gives a second one time to come.
 		move.Restarts, move.RestartedAt, unready = &restarts, new(metav1.NewTime(exam.Now.Truncate(time.Second))), pod
 	}
-	if unready != "" {
+	if move.Unhealthy = unready != ""; move.Unhealthy {
 		return awaited(move, exam, "waiting for pod "+unready)
 	}
 	move.Restarts = &restarts
@@ -132,7 +133,7 @@ func failed(move v1alpha1.Move, why string) Judgement {
 }
 
 func healthy(move v1alpha1.Move) Judgement {
-	move.State, move.Verified, move.Message, move.Deadline = v1alpha1.MoveHealthy, true, "", nil
+	move.State, move.Verified, move.Unhealthy, move.Message, move.Deadline = v1alpha1.MoveHealthy, true, false, "", nil
 	return Judgement{Move: move}
 }
 

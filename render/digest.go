@@ -55,11 +55,9 @@ func specFingerprint(object Object) string {
 		spec.Config = runtime.RawExtension{}
 		spec.KernelType = cmp.Or(spec.KernelType, defaultKernel)
 		spec.KernelArguments, spec.Extensions = slices.Concat(spec.KernelArguments), slices.Concat(spec.Extensions) // Empty becomes nil.
-		return fingerprint([]any{spec, configFingerprint(o.Spec.Config.Raw)})
+		return fingerprint([]any{inForm[machineConfigForm](spec), configFingerprint(o.Spec.Config.Raw)})
 	case *mcfgv1.MachineConfigPool:
-		spec := o.Spec
-		spec.Configuration = mcfgv1.MachineConfigPoolStatusConfiguration{}
-		return fingerprint(spec)
+		return fingerprint(inForm[poolForm](o.Spec))
 	case *mcfgv1.KubeletConfig:
 		// Raw JSON keeps the order of its keys, and a map does not.
 		var settings map[string]any
@@ -67,9 +65,9 @@ func specFingerprint(object Object) string {
 		if spec.KubeletConfig != nil && json.Unmarshal(spec.KubeletConfig.Raw, &settings) == nil {
 			spec.KubeletConfig = nil
 		}
-		return fingerprint([]any{spec, settings})
+		return fingerprint([]any{inForm[kubeletConfigForm](spec), settings})
 	case *mcfgv1.ContainerRuntimeConfig:
-		return fingerprint(o.Spec)
+		return fingerprint(inForm[runtimeConfigForm](o.Spec))
 	}
 	return ""
 }
@@ -77,7 +75,7 @@ func specFingerprint(object Object) string {
 // configFingerprint is equal for Ignition configs that put the same on a node.
 func configFingerprint(raw []byte) string {
 	config, err := ParseIgnition(raw)
-	if err != nil {
+	if err != nil || isLaterSpec(config.Ignition.Version) {
 		return fingerprint(raw)
 	}
 	for i := range config.Storage.Files {
@@ -93,7 +91,8 @@ func configFingerprint(raw []byte) string {
 	for _, unit := range config.Systemd.Units {
 		slices.SortFunc(unit.Dropins, byKey[ign.Dropin])
 	}
-	return fingerprint(config)
+	config.Ignition.Version = formVersion
+	return fingerprint(inForm[ignitionForm](config))
 }
 
 func byKey[T entry](a, b T) int { return cmp.Compare(a.Key(), b.Key()) }

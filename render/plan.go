@@ -87,8 +87,8 @@ type planner struct {
 }
 
 func (c *Cluster) newPlanner(from, to Set) *planner {
+	from, to = c.asWritten(from), c.asWritten(to)
 	p := &planner{cluster: c, from: from.Index(), to: to.Index()}
-	to.Pools = slices.Clone(to.Pools)
 	for _, pool := range from.Pools {
 		if mco.IsBuiltIn(pool.Name) && p.to[KeyOf(pool)] == nil {
 			to.Add(pool)

@@ -51,12 +51,9 @@ func (c *Cluster) Resolve(s Set) Set {
 // CompletePool returns a built-in pool with what it leaves out taken from the live one, but for labels that have left Git.
 func CompletePool(pool, live *mcfgv1.MachineConfigPool) *mcfgv1.MachineConfigPool {
 	pool, live = pool.DeepCopy(), live.DeepCopy()
-	for key := range strings.SplitSeq(live.Annotations[v1alpha1.LabelsAnnotation], ",") {
-		delete(live.Labels, key)
-	}
-	if live.Labels != nil {
-		maps.Copy(live.Labels, pool.Labels)
-		pool.Labels = live.Labels
+	if labels := foreignLabels(live); live.Labels != nil {
+		maps.Copy(labels, pool.Labels)
+		pool.Labels = labels
 	}
 	spec := &pool.Spec
 	spec.MachineConfigSelector = cmp.Or(spec.MachineConfigSelector, live.Spec.MachineConfigSelector)
@@ -159,4 +156,40 @@ func reencode(raw []byte, contents map[string]ign.Resource) []byte {
 		return raw
 	}
 	return edited
+}
+
+// asWritten returns a set as the cluster would have it once Perch has written it. An object keeps the labels
+// that others gave it, and those decide which pools a config reaches and which generators reach a pool.
+func (c *Cluster) asWritten(s Set) Set {
+	written, index := Set{Nodes: s.Nodes}, c.Live.Index()
+	for object := range s.All() {
+		live := index[KeyOf(object)]
+		if pool, isPool := object.(*mcfgv1.MachineConfigPool); isPool && live != nil && mco.IsBuiltIn(pool.Name) {
+			object = CompletePool(pool, live.(*mcfgv1.MachineConfigPool))
+		} else if live != nil {
+			object = withForeignLabels(object, live)
+		}
+		written.Add(object)
+	}
+	return written
+}
+
+func withForeignLabels(object, live Object) Object {
+	labels := foreignLabels(live)
+	if maps.Copy(labels, object.GetLabels()); len(labels) == len(object.GetLabels()) {
+		return object
+	}
+	labelled := object.DeepCopyObject().(Object)
+	labelled.SetLabels(labels)
+	return labelled
+}
+
+// foreignLabels returns the labels of a live object that did not come from Git.
+func foreignLabels(live Object) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, live.GetLabels())
+	for key := range strings.SplitSeq(live.GetAnnotations()[v1alpha1.LabelsAnnotation], ",") {
+		delete(labels, key)
+	}
+	return labels
 }

@@ -45,6 +45,9 @@ type Summary struct {
 	// Subject is the first line of the commit's message.
 	// +optional
 	Subject string `json:"subject,omitempty"`
+	// Origin is the commit that brought the change, which may be older than the revision.
+	// +optional
+	Origin Origin `json:"origin,omitzero"`
 	// Plan says what changes.
 	// +optional
 	Plan PlanSummary `json:"plan,omitzero"`

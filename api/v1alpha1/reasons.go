@@ -8,6 +8,7 @@ const (
 	ReasonFailed      = "Failed"
 	ReasonPinned      = "Pinned"
 	ReasonSetMissing  = "SetMissing"
+	ReasonStatusLost  = "StatusLost"
 	ReasonNodeLost    = "NodeLost"
 
 	// What a rollout can wait for. A closed window and a freeze have the calendar's own reasons.
@@ -17,6 +18,7 @@ const (
 	ReasonAwaitingUpstream = "AwaitingUpstream"
 	ReasonUpstreamFailed   = "UpstreamFailed"
 	ReasonInvalidSchedule  = "InvalidSchedule"
+	ReasonUnknownPool      = "UnknownPool"
 	ReasonSuspended        = "Suspended"
 	ReasonClusterUpgrading = "ClusterUpgrading"
 	ReasonPoolPaused       = "PoolPaused"

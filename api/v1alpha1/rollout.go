@@ -47,6 +47,13 @@ type RolloutSpec struct {
 	// +listMapKey=pool
 	// +optional
 	Stages []Stage `json:"stages,omitempty"`
+	// OptionalPools names pools that stages and checks may name although this cluster lacks them, as when several
+	// clusters share one spec. Any other name that is no pool of the cluster or of Git stops a rollout.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=63
+	// +listType=set
+	// +optional
+	OptionalPools []string `json:"optionalPools,omitempty"`
 	// Windows are the times when a node may start an update. Without any, it always may.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
@@ -105,7 +112,7 @@ type Canary struct {
 	// Strategy defaults to Playground for worker or with a machineSet, and to InPlace otherwise.
 	// +optional
 	Strategy Strategy `json:"strategy,omitempty"`
-	// Nodes is how many nodes try the change: a number, or a percentage of the pool, rounded up. The default is 1.
+	// Nodes is how many nodes try the change: a number, or a percentage of the pool, rounded up. The default is 1, and a stage has at most 100.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
 	// +kubebuilder:validation:Pattern=`^([1-9][0-9]?|100)%$`

@@ -23,6 +23,9 @@ type Run struct {
 	// Committed is set once a one-way change has begun. Perch then reverts nothing.
 	// +optional
 	Committed bool `json:"committed,omitempty"`
+	// StatusLost is set when the base is what Perch found live after its status was lost, and so is not known to be good.
+	// +optional
+	StatusLost bool `json:"statusLost,omitempty"`
 	// LeftToUpgrade names the pools that were released for a cluster upgrade with nodes still to go. The run waits for them.
 	// +optional
 	LeftToUpgrade []string `json:"leftToUpgrade,omitempty"`
@@ -39,6 +42,17 @@ type Run struct {
 
 // IsCommitted reports whether there is a run, and it has begun a one-way change.
 func (r *Run) IsCommitted() bool { return r != nil && r.Committed }
+
+// StandsInForLost reports whether there is a run, and it only watches the nodes of one that was lost with the status.
+func (r *Run) StandsInForLost() bool { return r != nil && r.StatusLost && r.Target.Revision == "" }
+
+// WhyIrreversible says why a committed run cannot go back.
+func (r *Run) WhyIrreversible() string {
+	if r.StatusLost {
+		return "the last good set was lost with the status"
+	}
+	return "a one-way change has begun"
+}
 
 // StageStatus says how far one pool has got.
 type StageStatus struct {
@@ -57,6 +71,9 @@ type StageStatus struct {
 	// OneWay is set when the stage's change cannot be undone.
 	// +optional
 	OneWay bool `json:"oneWay,omitempty"`
+	// Rescuable is set when the stage is one-way only because the status was lost. Its failed nodes are still sent back.
+	// +optional
+	Rescuable bool `json:"rescuable,omitempty"`
 	// Reshapes names the changed pools that take nodes from this one or give it some.
 	// +optional
 	Reshapes []string `json:"reshapes,omitempty"`
@@ -78,6 +95,9 @@ type StageStatus struct {
 	// Canaries are the nodes that try the change.
 	// +optional
 	Canaries []string `json:"canaries,omitempty"`
+	// Replaced counts the canaries that were deleted while they were healthy.
+	// +optional
+	Replaced int32 `json:"replaced,omitempty"`
 	// Degraded names the ClusterOperators that were already so before the stage.
 	// +optional
 	Degraded []string `json:"degraded,omitempty"`
@@ -156,6 +176,10 @@ type Move struct {
 	// RestartedAt is when that sum last rose.
 	// +optional
 	RestartedAt *metav1.Time `json:"restartedAt,omitempty"`
+	// Unhealthy is set when the node was NotReady or Degraded, or had a pod that was not ready, when Perch last saw it.
+	// If the node is then deleted, the change has failed.
+	// +optional
+	Unhealthy bool `json:"unhealthy,omitempty"`
 	// Verified is set once the node has been healthy on these bytes. Moving is then a relapse, or a change of pool.
 	// +optional
 	Verified bool `json:"verified,omitempty"`

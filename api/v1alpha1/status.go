@@ -57,6 +57,9 @@ type RolloutStatus struct {
 	// Urgency is set while a person lets one digest skip the windows.
 	// +optional
 	Urgency *Urgency `json:"urgency,omitempty"`
+	// SuspendedAt is when the present suspension began. The time since then does not count as soak.
+	// +optional
+	SuspendedAt *metav1.Time `json:"suspendedAt,omitempty"`
 	// Timings say how long the latest node updates took. No node starts one that would outlast its window.
 	// +optional
 	Timings []Timing `json:"timings,omitempty"`
@@ -113,9 +116,21 @@ type Latest struct {
 	// Digest is that of the newest commit that built.
 	// +optional
 	Digest string `json:"digest,omitempty"`
+	// Origin is the first commit that Perch saw with that digest.
+	// +optional
+	Origin Origin `json:"origin,omitzero"`
 	// Problem says why the commit was rejected.
 	// +optional
 	Problem string `json:"problem,omitempty"`
+}
+
+// Origin is the commit that brought a change. Later commits may carry the change on without touching it.
+type Origin struct {
+	// Revision is the commit's hash.
+	Revision string `json:"revision"`
+	// Subject is the first line of its message.
+	// +optional
+	Subject string `json:"subject,omitempty"`
 }
 
 // StoredSet names a set of objects that is kept in the cluster, so that going back needs no Git.
@@ -126,6 +141,9 @@ type StoredSet struct {
 	// Subject is the first line of that commit's message.
 	// +optional
 	Subject string `json:"subject,omitempty"`
+	// Origin is the commit that first had this digest.
+	// +optional
+	Origin Origin `json:"origin,omitzero"`
 	// Digest identifies what the set puts on nodes.
 	Digest string `json:"digest"`
 	// Key identifies its exact bytes, and names the Secrets that hold them.
@@ -148,15 +166,32 @@ type Failure struct {
 	Digest string `json:"digest"`
 	// Message says what happened.
 	Message string `json:"message"`
+	// Repeats is set for a digest that was never tried. It names the digest that failed with the same for one of the pools.
+	// +optional
+	Repeats string `json:"repeats,omitempty"`
+	// Pools say what the digest gave the pools where it failed. Another digest that gives one of them the same is not tried either.
+	// +optional
+	Pools []PoolDigest `json:"pools,omitempty"`
+}
+
+// PoolDigest identifies what a set gives the nodes of one pool.
+type PoolDigest struct {
+	// Pool is the pool's name.
+	Pool string `json:"pool"`
+	// Digest depends on the merged files, units, arguments, labels and taints, and not on the objects' names.
+	Digest string `json:"digest"`
 }
 
 // Pin keeps an earlier good set in force in place of Git's.
 type Pin struct {
 	// Set is the one to run.
 	Set StoredSet `json:"set"`
-	// Overruled is Git's digest at the time. The pin ends when Git has another.
+	// Overruled is Git's digest. The pin ends when Git has another that the plan accepts, and that gives no pool what Pools lists.
 	// +optional
 	Overruled string `json:"overruled,omitempty"`
+	// Pools say what the rollback took away from each pool.
+	// +optional
+	Pools []PoolDigest `json:"pools,omitempty"`
 }
 
 // Urgency lets one digest skip the windows.

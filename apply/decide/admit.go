@@ -16,8 +16,9 @@ import (
 // admit compares what the nodes should get with what they are getting, and starts a run where that differs.
 func (p *planner) admit() flow {
 	p.noteLatest()
+	p.reviewPin()
 	goal, ok := p.goal()
-	if !ok || p.deleting() || p.failure(goal.Digest) != nil {
+	if !ok || p.deleting() || p.hasFailed(goal) {
 		return next
 	}
 	run := p.status.Run
@@ -59,10 +60,10 @@ func (p *planner) noteLatest() {
 	case git.Problems != nil:
 		p.reject(git.Problems)
 	default:
-		*latest = v1alpha1.Latest{Revision: git.Revision, Digest: git.Digest}
-		if p.status.Pin != nil && p.status.Pin.Overruled != git.Digest {
-			p.status.Pin = nil
+		if latest.Digest != git.Digest {
+			latest.Origin = v1alpha1.Origin{Revision: git.Revision, Subject: git.Subject}
 		}
+		latest.Revision, latest.Digest, latest.Problem = git.Revision, git.Digest, ""
 	}
 }
 
@@ -82,9 +83,12 @@ func abridged(problems render.Problems) string {
 // goal returns what the nodes should get: the set of a rollback, or else Git's.
 func (p *planner) goal() (Commit, bool) {
 	if pin := p.status.Pin; pin != nil {
-		return Commit{Revision: pin.Set.Revision, Subject: pin.Set.Subject, Digest: pin.Set.Digest, Set: p.set(pin.Set.Key)}, p.stored(pin.Set.Key)
+		set := pin.Set
+		return Commit{Revision: set.Revision, Subject: set.Subject, Origin: set.Origin, Digest: set.Digest, Set: p.set(set.Key)}, p.stored(set.Key)
 	}
-	return p.Git, p.Git.Revision != "" && p.Git.Problems == nil
+	git := p.Git
+	git.Origin = p.status.Latest.Origin
+	return git, git.Revision != "" && git.Problems == nil
 }
 
 func (p *planner) goalDigest() string {
@@ -135,22 +139,30 @@ func (p *planner) start(goal Commit) flow {
 		p.upstream = gate
 		return next
 	}
-	base := p.baseFor(goal.Set)
+	base, target, plan, problems := p.plan(goal)
+	switch {
+	case len(problems) > 0:
+		return p.refuse(goal, problems)
+	case p.StoreFailure != "":
+		return next
+	}
+	p.open(goal, base, target, plan.Summary())
+	return again
+}
+
+// plan returns the sets to store for the way to a goal, what that way does to the nodes, and why it is refused.
+func (p *planner) plan(goal Commit) (base, target render.Set, plan *render.Plan, problems render.Problems) {
+	base = p.baseFor(goal.Set)
 	view := p.clusterWith(base)
 	resolved := view.Resolve(goal.Set)
 	// A pool is stored as Git has it, so that what Git leaves out stays free for others to change.
 	resolved.Pools = goal.Set.Pools
-	target := render.Set{Nodes: goal.Set.Nodes}
+	target = render.Set{Nodes: goal.Set.Nodes}
 	for object := range resolved.All() {
 		target.Add(p.stamp(object))
 	}
-
-	plan, err := view.Plan(p.completed(base), p.completed(target))
-	if problems := append(p.foreignManagers(target), asProblems(err)...); len(problems) > 0 {
-		return p.refuse(goal, problems)
-	}
-	p.open(goal, base, target, plan.Summary())
-	return again
+	plan, err := view.Plan(base, target)
+	return base, target, plan, append(p.foreignManagers(target), asProblems(err)...)
 }
 
 func asProblems(err error) render.Problems {
@@ -162,7 +174,7 @@ func asProblems(err error) render.Problems {
 
 func (p *planner) refuse(goal Commit, problems render.Problems) flow {
 	if p.status.Pin != nil {
-		p.status.Failed = appendKeeping(failuresKept, p.status.Failed, v1alpha1.Failure{Digest: goal.Digest, Message: abridged(problems)})
+		p.addFailure(v1alpha1.Failure{Digest: goal.Digest, Message: abridged(problems)})
 		return next
 	}
 	p.reject(goal.Locate(problems))

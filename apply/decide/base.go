@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-
 	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/render"
 )
@@ -74,15 +72,4 @@ func (p *planner) clusterWith(base render.Set) *render.Cluster {
 	view := *p.Cluster
 	view.Live = all.set()
 	return &view
-}
-
-// completed returns a set with its pools as they would be in the cluster.
-func (p *planner) completed(set render.Set) render.Set {
-	set.Pools = slices.Clone(set.Pools)
-	for i, pool := range set.Pools {
-		if live := p.pool(pool.Name); live != nil {
-			set.Pools[i] = snapshot(edited(live, pool)).(*mcfgv1.MachineConfigPool)
-		}
-	}
-	return set
 }

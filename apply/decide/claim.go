@@ -12,7 +12,7 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// claim makes sure that the Rollout can be cleaned up after, and can go back, before it does anything.
+// claim makes sure that the Rollout can be cleaned up after before it does anything.
 func (p *planner) claim() flow {
 	if !controllerutil.ContainsFinalizer(p.Rollout, v1alpha1.Finalizer) {
 		if !p.deleting() {
@@ -22,18 +22,21 @@ func (p *planner) claim() flow {
 		}
 		return stop
 	}
-	if run := p.status.Run; run != nil {
-		return p.requireSets(run.Base, run.Target.Key)
-	}
-	if len(p.status.Good) > 0 && !p.stored(p.status.Good[0].Key) {
-		// As on a first run, what is live becomes the last good set.
-		p.warn(v1alpha1.ReasonSetMissing, "the Secrets of the last good set are gone; starting over from what is live")
-		p.status.Good, p.status.Pin = nil, nil
-	}
 	return next
 }
 
-func (p *planner) requireSets(keys ...string) flow {
+// requireSets comes after the rescue, because sending a node back needs only the name of its rendered config.
+func (p *planner) requireSets() flow {
+	run := p.status.Run
+	if run == nil {
+		if len(p.status.Good) == 0 || p.stored(p.status.Good[0].Key) {
+			return next
+		}
+		p.announce(v1alpha1.ReasonSetMissing, "the Secrets of the last good set are gone; starting over from what is live")
+		p.status.Good, p.status.Pin = nil, nil
+		return again
+	}
+	keys := []string{run.Base, run.Target.Key}
 	missing := slices.IndexFunc(keys, func(key string) bool { return !p.stored(key) })
 	switch {
 	case missing < 0:
@@ -43,8 +46,15 @@ func (p *planner) requireSets(keys ...string) flow {
 		p.status.Run, p.status.Stages, p.status.Moves, p.status.Good, p.status.Pin = nil, nil, nil, nil, nil
 		return again
 	}
+	// A canary that fails a check is sent back too.
+	if stage := p.active(); stage != nil && run.Stopped == "" {
+		if _, flow := p.weighEvidence(stage); flow == again {
+			return again
+		}
+	}
+	p.noteLatest()
 	return p.say(v1alpha1.PhaseHalted, v1alpha1.ReasonSetMissing,
-		"the Secrets of stored set %s are gone, so Perch can go neither on nor back; restore them, or finish by hand and %s",
+		"the Secrets of stored set %s are gone, so Perch only sends failed nodes back; restore them, or finish by hand and %s",
 		keys[missing], releaseByHand)
 }
 

@@ -53,6 +53,9 @@ func (p *planner) weighEvidence(stage *v1alpha1.StageStatus) (string, flow) {
 	if !due {
 		return "", next
 	}
+	if p.CheckFailure != "" {
+		return "", p.working(v1alpha1.ReasonWriteRefused, "%s", p.CheckFailure)
+	}
 	// The checks ran before this decision, so they know nothing of a step that it has only just reached.
 	was, ran := TrialOf(p.Rollout)
 	if !ran || p.Evidence == nil || was.Before != trial.Before || was.Stage.Trial != stage.Trial || !slices.Equal(was.Nodes, trial.Nodes) {

@@ -62,7 +62,7 @@ func (p *planner) awaitCleanup() flow {
 
 func (p *planner) rememberGood(run *v1alpha1.Run) {
 	earlier := p.status.Good
-	if len(earlier) == 0 {
+	if len(earlier) == 0 && !run.StatusLost {
 		earlier = []v1alpha1.StoredSet{{Digest: render.Digest(p.set(run.Base)), Key: run.Base}}
 	}
 	earlier = slices.DeleteFunc(earlier, func(good v1alpha1.StoredSet) bool { return good.Digest == run.Target.Digest })
@@ -96,7 +96,7 @@ func (p *planner) rest() flow {
 		p.say(v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, "%s", latest.Problem)
 	case pin != nil && p.isGood(pin.Set.Digest):
 		p.say(v1alpha1.PhaseRolledBack, v1alpha1.ReasonPinned,
-			"the nodes run %s on request, until Git has another digest or `perch retry` is run", pin.Set)
+			"the nodes run %s on request, until a commit changes what was taken back or `perch retry` is run", pin.Set)
 	case failure != nil:
 		p.sayRolledBack(failure.Message)
 	case p.isGood(latest.Digest):
@@ -112,6 +112,7 @@ func (p *planner) rest() flow {
 		return stop // The commit is being built, or the status branch read.
 	}
 	p.turnTo(subject)
+	p.reportInvalidSpec()
 	return stop
 }
 
@@ -123,7 +124,7 @@ func (p *planner) turnTo(subject v1alpha1.StoredSet) {
 	if p.status.Pin == nil || p.Rollout.Status.Run == nil {
 		p.status.Summary = v1alpha1.Summary{}
 		if p.isGood(subject.Digest) {
-			p.status.Plan.Notes = slices.Concat(p.status.Good[0].Notes, p.Git.Notes)
+			p.status.Plan.Notes = boundedNotes(p.status.Good[0].Notes, p.Git.Notes)
 		}
 	}
 	p.about(subject)

@@ -38,7 +38,7 @@ func (p *planner) room(pool *mcfgv1.MachineConfigPool) (room int, out string) {
 	if policy.RunsEtcd(pool.Name) {
 		members = slices.Concat(p.members[mco.Master], p.members[mco.Arbiter])
 	}
-	room = policy.MaxUnavailable(pool.Name, pool.Spec.MaxUnavailable, len(members))
+	room = min(policy.MaxUnavailable(pool.Name, pool.Spec.MaxUnavailable, len(members)), maxNodesUnderWay)
 	for _, node := range members {
 		move := p.moveOf(node.Name)
 		if !policy.InService(node) || (move != nil && underWay(*move)) {

@@ -42,18 +42,23 @@ func (p *planner) sent(node *corev1.Node, e errand) (*corev1.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.retargeted(dressed, e), nil
+}
+
+// retargeted returns the node with the errand's config and pool, which is the node itself if it has both.
+func (p *planner) retargeted(node *corev1.Node, e errand) *corev1.Node {
 	if node.Annotations[mco.DesiredConfig] == e.config && p.inPlayground(node, e.pool.Name) == e.playground {
-		return dressed, nil
+		return node
 	}
-	sent := *dressed
-	sent.Annotations = without(dressed.Annotations)
+	sent := *node
+	sent.Annotations = without(node.Annotations)
 	sent.Annotations[mco.DesiredConfig] = e.config
 	label := p.playground(e.pool.Name).NodeLabel()
-	sent.Labels = without(dressed.Labels, label)
+	sent.Labels = without(node.Labels, label)
 	if e.playground {
 		sent.Labels[label] = ""
 	}
-	return &sent, nil
+	return &sent
 }
 
 // changeFor says what a node goes through on an errand.

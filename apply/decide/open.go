@@ -13,7 +13,7 @@ func (p *planner) open(goal Commit, base, target render.Set, plan v1alpha1.PlanS
 	old, oldStages, unfinished := p.status.Run, p.status.Stages, p.unfinished()
 	run := &v1alpha1.Run{
 		Target: v1alpha1.StoredSet{
-			Revision: goal.Revision, Subject: goal.Subject, Digest: goal.Digest, Key: p.store(target), Notes: plan.Notes,
+			Revision: goal.Revision, Subject: goal.Subject, Origin: goal.Origin, Digest: goal.Digest, Key: p.store(target), Notes: plan.Notes,
 		},
 		Base:     p.store(base),
 		Approval: p.approvalFor(base, target, plan),
@@ -26,7 +26,7 @@ func (p *planner) open(goal Commit, base, target render.Set, plan v1alpha1.PlanS
 	if urgency := p.status.Urgency; urgency != nil && urgency.Digest != goal.Digest {
 		p.status.Urgency = nil // Should that digest come back one day, it waits for a window.
 	}
-	plan.Notes = slices.Concat(plan.Notes, goal.Notes)
+	plan.Notes = boundedNotes(plan.Notes, goal.Notes)
 	p.status.Run, p.status.Plan, p.status.Stages = run, plan, nil
 	p.forget()
 
@@ -40,6 +40,7 @@ func (p *planner) open(goal Commit, base, target render.Set, plan v1alpha1.PlanS
 		if stage := p.stage(was.Pool); stage != nil {
 			stage.From, stage.Canaries, stage.Degraded, stage.Unready = was.From, was.Canaries, was.Degraded, was.Unready
 			stage.Evidence.Baseline = was.Evidence.Baseline
+			stage.Rescuable = was.Rescuable && !slices.ContainsFunc(plan.Pools, func(pool v1alpha1.PoolSummary) bool { return pool.Name == was.Pool && pool.OneWay })
 		}
 	}
 	order := policy.StageOrder(p.spec.Stages)
@@ -53,9 +54,12 @@ func (p *planner) open(goal Commit, base, target render.Set, plan v1alpha1.PlanS
 }
 
 func (p *planner) supersede(old, run *v1alpha1.Run) {
-	run.Spread, run.Committed, run.LeftToUpgrade = old.Spread, old.Committed, old.LeftToUpgrade
+	run.Spread, run.Committed, run.StatusLost, run.LeftToUpgrade = old.Spread, old.Committed, old.StatusLost, old.LeftToUpgrade
+	if old.StandsInForLost() {
+		return // The person's retry is the approval.
+	}
 	if old.Committed && run.Approval == "" {
-		run.Approval = "it follows a one-way change that did not finish"
+		run.Approval = "it follows a rollout that cannot go back, since " + old.WhyIrreversible()
 	}
 	if old.StartedAt != nil && old.Target.Digest != run.Target.Digest {
 		p.announce(v1alpha1.ReasonSuperseded, "%s takes the place of %s", run.Target, old.Target)
@@ -120,7 +124,7 @@ func (p *planner) approvalFor(base, target render.Set, plan v1alpha1.PlanSummary
 		return "the change is one-way"
 	case target.Len()+len(target.Nodes) == 0 && base.Len()+len(base.Nodes) > 0:
 		return "the change removes everything"
-	case len(p.status.Good) == 0 && len(plan.Pools) > 0:
+	case len(p.status.Good) == 0 && len(plan.Pools) > 0 && !p.statusLost():
 		return "this is the Rollout's first plan"
 	}
 	return ""

@@ -17,26 +17,12 @@ func (p *planner) fail(format string, args ...any) flow {
 	run := p.status.Run
 	run.Stopped = fmt.Sprintf(format, args...)
 	run.Undo = !run.Spread && !run.Committed
-	p.rememberFailure(run)
-	return again
-}
-
-const failuresKept = 20
-
-func (p *planner) rememberFailure(run *v1alpha1.Run) {
-	p.forgetFailure(run.Target.Digest)
-	p.status.Failed = appendKeeping(failuresKept, p.status.Failed, v1alpha1.Failure{Digest: run.Target.Digest, Message: run.Stopped})
-}
-
-func (p *planner) forgetFailure(digest string) {
-	p.status.Failed = slices.DeleteFunc(p.status.Failed, func(failure v1alpha1.Failure) bool { return failure.Digest == digest })
-}
-
-func (p *planner) failure(digest string) *v1alpha1.Failure {
-	if i := slices.IndexFunc(p.status.Failed, func(failure v1alpha1.Failure) bool { return failure.Digest == digest }); i >= 0 {
-		return &p.status.Failed[i]
+	if stage := p.status.ActiveStage(); stage != nil {
+		p.rememberFailure(run, stage.Pool)
+	} else {
+		p.rememberFailure(run)
 	}
-	return nil
+	return again
 }
 
 // condemnCanaries fails the canary that a verdict is about. One about no node in particular
@@ -80,12 +66,17 @@ func (p *planner) rescueNodes() flow {
 func (p *planner) adoptFailedNodes() {
 	p.status.Moves = slices.DeleteFunc(p.status.Moves, func(move v1alpha1.Move) bool {
 		stage := p.stage(move.Pool)
-		if move.State != v1alpha1.MoveFailed || stage == nil || !stage.OneWay || !p.status.Run.Committed || p.onTrial(move) {
+		if move.State != v1alpha1.MoveFailed || !p.cannotGoBack(stage) || p.onTrial(move) || p.statusLost() {
 			return false
 		}
 		stage.Canaries = including(stage.Canaries, move.Node)
 		return true
 	})
+}
+
+// cannotGoBack reports whether a stage, which may be nil, has begun a change that its nodes must keep.
+func (p *planner) cannotGoBack(stage *v1alpha1.StageStatus) bool {
+	return stage != nil && stage.OneWay && !stage.Rescuable && p.status.Run.Committed
 }
 
 // recalls reports whether a node that is still on its way to a config that was given up is turned round.
@@ -111,7 +102,7 @@ func (p *planner) leadsHome(move *v1alpha1.Move) bool {
 // rescue reports whether it has sent the node back.
 func (p *planner) rescue(move *v1alpha1.Move, node *corev1.Node) bool {
 	pool := p.pool(move.Pool)
-	if stage := p.stage(move.Pool); stage != nil && stage.OneWay && p.status.Run.Committed {
+	if p.cannotGoBack(p.stage(move.Pool)) {
 		return false
 	}
 	if pool == nil || move.From == "" {
@@ -124,11 +115,9 @@ func (p *planner) rescue(move *v1alpha1.Move, node *corev1.Node) bool {
 	}
 	back := errand{pool: pool, config: move.From, rules: p.rules(pool.Name), playground: p.inPlayground(node, pool.Name)}
 	sent, err := p.sent(node, back)
-	if err != nil {
-		back.rules = nil
-		if sent, err = p.sent(node, back); err != nil {
-			return false
-		}
+	// Where the labels and taints to go back to are unknown, or do not fit, the node keeps those that it has.
+	if run := p.status.Run; err != nil || run != nil && (run.StatusLost || !p.stored(run.Base)) {
+		sent = p.retargeted(node, back)
 	}
 	if sent == node {
 		*move = rescuing(*move, move.From)
@@ -186,13 +175,20 @@ func (p *planner) describeStop(rescued string) {
 // halted waits for a person, with the holds in place.
 func (p *planner) halted() flow {
 	run := p.status.Run
+	if p.statusLost() {
+		return p.sayStatusLost()
+	}
+	why := run.Stopped
+	if newer := p.status.Latest; newer.Digest != run.Target.Digest && p.failure(newer.Digest) != nil {
+		why += fmt.Sprintf("; commit %.7s is no fix, since it gives a pool what has failed there", newer.Revision)
+	}
 	if lost := p.lostNode(); lost != "" {
-		return p.say(v1alpha1.PhaseHalted, v1alpha1.ReasonNodeLost, "%s; %s", run.Stopped, lost)
+		return p.say(v1alpha1.PhaseHalted, v1alpha1.ReasonNodeLost, "%s; %s", why, lost)
 	}
 	if run.Committed {
 		return p.say(v1alpha1.PhaseHalted, v1alpha1.ReasonFailed,
-			"%s; a one-way change has begun, so the rollout cannot go back: mend what failed and run `perch retry`, or push a fix", run.Stopped)
+			"%s; %s, so the rollout cannot go back: mend what failed and run `perch retry`, or push a fix", why, run.WhyIrreversible())
 	}
 	return p.say(v1alpha1.PhaseHalted, v1alpha1.ReasonFailed,
-		"%s; other nodes run the change and stay as they are: run `perch retry` or `perch abort`, or push a fix", run.Stopped)
+		"%s; other nodes run the change and stay as they are: run `perch retry` or `perch abort`, or push a fix", why)
 }

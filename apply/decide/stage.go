@@ -19,6 +19,9 @@ func (p *planner) beginStage() flow {
 	if run.Stopped != "" {
 		return p.halted()
 	}
+	if flow := p.awaitKnownPools(); flow != next {
+		return flow
+	}
 	if flow := p.takeTurn(run); flow != next {
 		return flow
 	}
@@ -162,6 +165,8 @@ func (p *planner) advanceStage() flow {
 	}
 	if pool := p.pool(stage.Pool); pool == nil {
 		return p.fail("pool %s no longer exists", stage.Pool)
+	} else if flow := p.awaitKnownPools(); flow != next {
+		return flow
 	} else if stage.Applied && !p.holds(pool) {
 		// A change of labels and taints writes no object, and so has not held the pool yet.
 		if flow := p.awaitHoldable(pool); flow != next {

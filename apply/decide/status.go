@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -87,7 +88,7 @@ func (p *planner) phase() v1alpha1.Phase {
 
 // about names the commit that the phase is about.
 func (p *planner) about(set v1alpha1.StoredSet) {
-	p.status.Revision, p.status.Digest, p.status.Subject = set.Revision, set.Digest, set.Subject
+	p.status.Revision, p.status.Digest, p.status.Subject, p.status.Origin = set.Revision, set.Digest, set.Subject, set.Origin
 }
 
 // conclude writes the outlook into the status.
@@ -98,6 +99,9 @@ func (p *planner) conclude() Decision {
 	}
 	if p.Refusal != nil && len(p.decision.Writes) > 0 {
 		p.wait(v1alpha1.ReasonWriteRefused, "%s", p.Refusal.Message)
+	}
+	if p.StoreFailure != "" {
+		p.wait(v1alpha1.ReasonWriteRefused, "%s", p.StoreFailure)
 	}
 	if status.Outdated != nil && p.passed(status.Outdated.Until.Time) {
 		status.Outdated = nil
@@ -115,6 +119,7 @@ func (p *planner) conclude() Decision {
 		}
 	}
 	p.trimHistory()
+	fitStatus(status)
 	return p.decision
 }
 
@@ -123,6 +128,9 @@ func (p *planner) describeRun(run *v1alpha1.Run) {
 		p.progress("starting")
 	}
 	p.about(run.Target)
+	if latest := p.status.Latest; run.StandsInForLost() {
+		p.about(v1alpha1.StoredSet{Revision: latest.Revision, Digest: latest.Digest, Subject: cmp.Or(p.Git.Subject, p.Rollout.Status.Subject)})
+	}
 	for i := range p.status.Stages {
 		if stage := &p.status.Stages[i]; stage.Step != v1alpha1.StepDone || run.Undo {
 			p.count(stage)
@@ -152,10 +160,10 @@ func (p *planner) setConditions() {
 	}
 	ready, abnormal := metav1.ConditionUnknown, meta.ReconcilingCondition
 	switch {
-	case o.phase == v1alpha1.PhaseComplete:
-		ready, abnormal = metav1.ConditionTrue, ""
 	case o.stalled:
 		ready, abnormal = metav1.ConditionFalse, meta.StalledCondition
+	case o.phase == v1alpha1.PhaseComplete:
+		ready, abnormal = metav1.ConditionTrue, ""
 	}
 	generation := p.Rollout.Generation
 	if p.Git.Revision == "" && p.Git.Unavailable == "" && ready == metav1.ConditionTrue {
@@ -174,4 +182,12 @@ func (p *planner) setConditions() {
 			apimeta.RemoveStatusCondition(&status.Conditions, kind)
 		}
 	}
+}
+
+// Unsaved returns the status to save in place of one that the API server keeps refusing. It differs from the saved one only in saying so.
+func Unsaved(world World, why string) v1alpha1.RolloutStatus {
+	p := newPlanner(world)
+	p.wait(v1alpha1.ReasonWriteRefused, "%s", why)
+	p.setConditions()
+	return *p.status
 }

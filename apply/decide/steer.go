@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
@@ -60,6 +61,8 @@ func (p *planner) runOf(digest string) (*v1alpha1.Run, error) {
 	switch {
 	case run == nil:
 		return nil, errors.New("no rollout is under way")
+	case run.StandsInForLost():
+		return nil, errors.New("the status was lost, and only a retry of Git's digest goes on from there")
 	case run.Target.Digest != digest:
 		return nil, fmt.Errorf("the rollout under way has digest %s", run.Target.Digest)
 	}
@@ -108,12 +111,12 @@ func (p *planner) abort(digest string) error {
 	case err != nil:
 		return err
 	case run.Committed:
-		return errors.New("a one-way change has begun; push the commit that is to follow it")
+		return errors.New(run.WhyIrreversible() + "; push the commit that is to follow it")
 	}
 	run.Stopped = cmp.Or(run.Stopped, "aborted")
 	if rollback {
 		p.unpin()
-	} else if !run.Undo {
+	} else if !run.Undo && p.failure(digest) == nil {
 		p.rememberFailure(run)
 	}
 	run.Undo = true
@@ -121,16 +124,12 @@ func (p *planner) abort(digest string) error {
 	return nil
 }
 
-// unpin gives a rollback up, and stays on the set in force. Git's must not roll out if an earlier rollback took it away.
-func (p *planner) unpin() {
-	if git := p.status.Pin.Overruled; p.isGood(git) || p.failure(git) != nil {
-		p.status.Pin = nil
-	} else {
-		p.status.Pin.Set = p.status.Good[0]
-	}
-}
-
 func (p *planner) retry(digest string) error {
+	if p.statusLost() && digest != "" && digest == p.status.Latest.Digest {
+		p.status.Run.Stopped = ""
+		p.wait(v1alpha1.ReasonProgressing, "trying Git's newest commit")
+		return nil
+	}
 	failures := len(p.status.Failed)
 	p.forgetFailure(digest)
 	pinned := p.status.Pin != nil && p.status.Pin.Overruled == digest
@@ -159,25 +158,11 @@ func (p *planner) resume(run *v1alpha1.Run) {
 	}
 	if stage := p.active(); stage != nil {
 		stage.Evidence.Checks, stage.Evidence.Probed, stage.Evidence.Round = nil, nil, ""
-		stage.Since, stage.DegradedSince = p.now(), nil
+		stage.Since, stage.DegradedSince, stage.Replaced = p.now(), nil, 0
 		if stage.Step == v1alpha1.StepSoak || stage.Step == v1alpha1.StepApproval {
 			stage.Step = v1alpha1.StepCanary
 		}
 	}
-}
-
-func (p *planner) pin(digest string) error {
-	i := slices.IndexFunc(p.status.Good, func(good v1alpha1.StoredSet) bool { return good.Digest == digest })
-	if i < 0 || !p.stored(p.status.Good[i].Key) {
-		return errors.New("no good set with that digest is stored")
-	}
-	p.forgetFailure(digest)
-	p.status.Pin = &v1alpha1.Pin{Set: p.status.Good[i], Overruled: p.status.Latest.Digest}
-	if digest == p.status.Latest.Digest {
-		p.status.Pin = nil
-	}
-	p.wait(v1alpha1.ReasonProgressing, "going back to %s", p.status.Good[i])
-	return nil
 }
 
 const releaseByHand = "release each held pool with `oc patch machineconfigpool POOL --type merge " +
@@ -185,8 +170,9 @@ const releaseByHand = "release each held pool with `oc patch machineconfigpool P
 
 func (p *planner) honourSuspend() flow {
 	if !p.spec.Suspend || p.deleting() {
-		return next
+		return p.endSuspension()
 	}
+	p.status.SuspendedAt = cmp.Or(p.status.SuspendedAt, p.now())
 	p.status.Held = p.holdings()
 	if len(p.status.Held) == 0 {
 		return p.wait(v1alpha1.ReasonSuspended, "suspended until `perch resume`")
@@ -197,4 +183,14 @@ func (p *planner) honourSuspend() flow {
 	}
 	return p.wait(v1alpha1.ReasonSuspended, "suspended until `perch resume`, with %s still held; to go on by hand, %s",
 		strings.Join(p.status.Held, " and "), byHand)
+}
+
+// endSuspension moves the end of a soak back by the time for which nobody watched the canaries.
+func (p *planner) endSuspension() flow {
+	suspendedAt := p.status.SuspendedAt
+	if stage := p.active(); suspendedAt != nil && stage != nil && stage.Step == v1alpha1.StepSoak {
+		stage.Since = new(metav1.NewTime(stage.Since.Add(p.now().Sub(suspendedAt.Time))))
+	}
+	p.status.SuspendedAt = nil
+	return next
 }

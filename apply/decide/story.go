@@ -27,22 +27,25 @@ func Next(world World) Decision {
 // story is all that Perch does, by urgency. A step runs only when those above it have nothing left to do.
 func (p *planner) story() []step {
 	return []step{
-		p.claim,           // Add the finalizer, and check that the stored sets are there.
-		p.steer,           // Take up what a person asked for.
-		p.honourSuspend,   // Touch nothing while suspended.
-		p.keepHolds,       // Take again a hold that someone lifted.
-		p.verifyNodes,     // Judge each node that was moved.
-		p.rescueNodes,     // Send a failed one back, at once.
-		p.retreat,         // Give up what is unverified when an upgrade begins, or the Rollout is deleted.
-		p.admit,           // Plan Git's newest commit, and start a run for it.
-		p.syncObjects,     // Hold the pools, then write the objects that are due.
-		p.dressNodes,      // Give new nodes their labels and taints.
-		p.protectCanaries, // Keep the cluster autoscaler from removing a canary.
-		p.advanceStage,    // Take the stage under way one step on.
-		p.settlePools,     // Bring the other held pools onto their config, and release them.
-		p.clearLeftovers,  // Remove playgrounds and retired pools that no node needs.
-		p.beginStage,      // Start the next stage, when its turn and a window have come.
-		p.finish,          // Record the outcome.
+		p.claim,            // Add the finalizer.
+		p.steer,            // Take up what a person asked for.
+		p.honourSuspend,    // Touch nothing while suspended.
+		p.detectLostStatus, // Trust nothing that is live in a held pool if the status does not know why it is held.
+		p.keepHolds,        // Take again a hold that someone lifted.
+		p.verifyNodes,      // Judge each node that was moved.
+		p.rescueNodes,      // Send a failed one back, at once.
+		p.awaitRecovery,    // After a lost status, go no further without a person.
+		p.requireSets,      // Go no further without the stored sets.
+		p.retreat,          // Give up what is unverified when an upgrade begins, or the Rollout is deleted.
+		p.admit,            // Plan Git's newest commit, and start a run for it.
+		p.syncObjects,      // Hold the pools, then write the objects that are due.
+		p.dressNodes,       // Give new nodes their labels and taints.
+		p.protectCanaries,  // Keep the cluster autoscaler from removing a canary.
+		p.advanceStage,     // Take the stage under way one step on.
+		p.settlePools,      // Bring the other held pools onto their config, and release them.
+		p.clearLeftovers,   // Remove playgrounds and retired pools that no node needs.
+		p.beginStage,       // Start the next stage, when its turn and a window have come.
+		p.finish,           // Record the outcome.
 	}
 }
 

@@ -47,6 +47,8 @@ func (p *planner) whyNoPlayground(stage *v1alpha1.StageStatus) string {
 	switch {
 	case pool == nil || len(stage.Reshapes) > 0:
 		return "nodes change pools"
+	case stage.OneWay && p.status.Run.StatusLost:
+		return "the pool had the change already when the status was lost"
 	case p.holds(pool) && p.rendering(pool).failure != "":
 		return "the pool's present sources do not render"
 	case policy.RunsEtcd(pool.Name) || (pool.Name != mco.Worker && !machines):

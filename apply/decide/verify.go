@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,9 @@ func (p *planner) verifyNodes() flow {
 		judged, keep := p.follow(move)
 		if judged.State == v1alpha1.MoveFailed && move.State != v1alpha1.MoveFailed && p.onTrial(move) {
 			failure = cmp.Or(failure, "node "+move.Node+" "+judged.Message)
+		}
+		if p.nodes[move.Node] == nil && judged.State != v1alpha1.MoveFailed && p.onTrial(move) {
+			failure = cmp.Or(failure, p.countReplacement(move))
 		}
 		if keep {
 			kept = append(kept, judged)
@@ -41,6 +45,22 @@ func (p *planner) verifyNodes() flow {
 		return p.fail("%s", failure)
 	}
 	return next
+}
+
+// Spot instances come and go, so a stage replaces this many healthy canaries, or as many as it has if that is more.
+const maxReplacements = 2
+
+// countReplacement notes a canary that was deleted while it looked healthy, and says why the stage fails if that was one too many.
+// Perch may have missed a short failure, and each replacement risks another node.
+func (p *planner) countReplacement(move v1alpha1.Move) string {
+	stage := p.active()
+	if !p.isCanary(move) || stage.Step == v1alpha1.StepPromote {
+		return ""
+	}
+	if stage.Replaced++; int(stage.Replaced) <= max(maxReplacements, len(stage.Canaries)) {
+		return ""
+	}
+	return fmt.Sprintf("%d canaries of pool %s were deleted, last %s, so no further node tries the change", stage.Replaced, stage.Pool, move.Node)
 }
 
 // untouched reports whether no node has the stage's change yet, so that no operator's state is its doing.
@@ -126,10 +146,15 @@ func (p *planner) follow(move v1alpha1.Move) (v1alpha1.Move, bool) {
 	return p.judge(move, node)
 }
 
-// vanished fails a node that is deleted before it is healthy: a MachineHealthCheck does that to one that a change has broken.
+// vanished fails a node that is deleted while it is unhealthy, or before it has come back from
+// its reboot. A MachineHealthCheck does that to a node that a change has broken.
 func vanished(move v1alpha1.Move) v1alpha1.Move {
-	if move.State == v1alpha1.MoveMoving && move.Trial && move.Deadline != nil && move.StartedAt != nil {
+	switch {
+	case !move.Trial || move.State == v1alpha1.MoveFailed:
+	case move.Deadline != nil && move.StartedAt != nil:
 		move.State, move.Message = v1alpha1.MoveFailed, "was deleted before it came back healthy"
+	case move.Unhealthy:
+		move.State, move.Message = v1alpha1.MoveFailed, "was deleted while it was unhealthy"
 	}
 	return move
 }
@@ -158,7 +183,7 @@ func (p *planner) judge(move v1alpha1.Move, node *corev1.Node) (v1alpha1.Move, b
 	move = judgement.Move
 	canary := p.isCanary(move)
 	switch {
-	case judgement.Inconclusive && !canary && policy.On(node, move.To) && policy.Withdrawn(node):
+	case judgement.Inconclusive && !canary && policy.On(node, move.To) && policy.Withdrawn(node) && !p.failedBeforeCordon(move):
 		return move, false // It has the config, and is someone else's business now.
 	case judgement.Inconclusive:
 		p.blocked = cmp.Or(p.blocked, "node "+move.Node+" "+move.Message)
@@ -170,6 +195,11 @@ func (p *planner) judge(move v1alpha1.Move, node *corev1.Node) (v1alpha1.Move, b
 		return move, canary
 	}
 	return move, true
+}
+
+// failedBeforeCordon reports whether a promoted node was cordoned while it was down with the change, as it is before a MachineHealthCheck deletes it.
+func (p *planner) failedBeforeCordon(move v1alpha1.Move) bool {
+	return move.Trial && move.Unhealthy && p.onTrial(move)
 }
 
 func (p *planner) isCanary(move v1alpha1.Move) bool {

@@ -27,6 +27,10 @@ type World struct {
 	Evidence *v1alpha1.Evidence
 	// Refusal is set when the API server would not take the last decision's writes.
 	Refusal *Refusal
+	// StoreFailure is set when the API server keeps refusing to store a set, so that no run can start.
+	StoreFailure string
+	// CheckFailure is set when the API server keeps refusing what the checks need, so that there is no Evidence.
+	CheckFailure string
 	// Self names the node that Perch runs on.
 	Self   string
 	Lookup Lookup
@@ -58,6 +62,8 @@ type Lookup interface {
 // Commit is Git's newest commit. Without a revision it is not built yet.
 type Commit struct {
 	Revision, Subject string
+	// Origin is filled in by the decision.
+	Origin v1alpha1.Origin
 	// Unavailable says why there is no commit to build.
 	Unavailable string
 	// Problems is set when the commit does not build.

@@ -410,6 +410,16 @@ spec:
                   rule: duration(self) >= duration('1s')
                 - message: must be a duration in h, m, s or ms, such as 45m or 1h30m
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+              optionalPools:
+                description: |-
+                  OptionalPools names pools that stages and checks may name although this cluster lacks them, as when several
+                  clusters share one spec. Any other name that is no pool of the cluster or of Git stops a rollout.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: set
               path:
                 default: .
                 description: Path is a kustomization, a plain folder or a file, from
@@ -579,7 +589,7 @@ spec:
                           - type: string
                           description: 'Nodes is how many nodes try the change: a
                             number, or a percentage of the pool, rounded up. The default
-                            is 1.'
+                            is 1, and a stage has at most 100.'
                           maxLength: 4
                           pattern: ^([1-9][0-9]?|100)%$
                           x-kubernetes-int-or-string: true
@@ -755,6 +765,32 @@ spec:
                     message:
                       description: Message says what happened.
                       type: string
+                    pools:
+                      description: Pools say what the digest gave the pools where
+                        it failed. Another digest that gives one of them the same
+                        is not tried either.
+                      items:
+                        description: PoolDigest identifies what a set gives the nodes
+                          of one pool.
+                        properties:
+                          digest:
+                            description: Digest depends on the merged files, units,
+                              arguments, labels and taints, and not on the objects'
+                              names.
+                            type: string
+                          pool:
+                            description: Pool is the pool's name.
+                            type: string
+                        required:
+                        - digest
+                        - pool
+                        type: object
+                      type: array
+                    repeats:
+                      description: Repeats is set for a digest that was never tried.
+                        It names the digest that failed with the same for one of the
+                        pools.
+                      type: string
                   required:
                   - digest
                   - message
@@ -779,6 +815,18 @@ spec:
                       items:
                         type: string
                       type: array
+                    origin:
+                      description: Origin is the commit that first had this digest.
+                      properties:
+                        revision:
+                          description: Revision is the commit's hash.
+                          type: string
+                        subject:
+                          description: Subject is the first line of its message.
+                          type: string
+                      required:
+                      - revision
+                      type: object
                     revision:
                       description: Revision is the commit that it came from. It is
                         empty for what was live before the first rollout.
@@ -843,6 +891,19 @@ spec:
                       description: Summary describes the change and how far it got.
                         Outcomes have it, so that a late report loses nothing.
                       properties:
+                        origin:
+                          description: Origin is the commit that brought the change,
+                            which may be older than the revision.
+                          properties:
+                            revision:
+                              description: Revision is the commit's hash.
+                              type: string
+                            subject:
+                              description: Subject is the first line of its message.
+                              type: string
+                          required:
+                          - revision
+                          type: object
                         plan:
                           description: Plan says what changes.
                           properties:
@@ -1105,6 +1166,16 @@ spec:
                               pool:
                                 description: Pool is the pool's name.
                                 type: string
+                              replaced:
+                                description: Replaced counts the canaries that were
+                                  deleted while they were healthy.
+                                format: int32
+                                type: integer
+                              rescuable:
+                                description: Rescuable is set when the stage is one-way
+                                  only because the status was lost. Its failed nodes
+                                  are still sent back.
+                                type: boolean
                               reshapes:
                                 description: Reshapes names the changed pools that
                                   take nodes from this one or give it some.
@@ -1184,6 +1255,19 @@ spec:
                   digest:
                     description: Digest is that of the newest commit that built.
                     type: string
+                  origin:
+                    description: Origin is the first commit that Perch saw with that
+                      digest.
+                    properties:
+                      revision:
+                        description: Revision is the commit's hash.
+                        type: string
+                      subject:
+                        description: Subject is the first line of its message.
+                        type: string
+                    required:
+                    - revision
+                    type: object
                   problem:
                     description: Problem says why the commit was rejected.
                     type: string
@@ -1248,6 +1332,11 @@ spec:
                       description: Trial is set when the node takes a change that
                         is on trial, and not one that is known to be good.
                       type: boolean
+                    unhealthy:
+                      description: |-
+                        Unhealthy is set when the node was NotReady or Degraded, or had a pod that was not ready, when Perch last saw it.
+                        If the node is then deleted, the change has failed.
+                      type: boolean
                     unready:
                       description: Unready names the DaemonSets whose pods were already
                         unwell before the move.
@@ -1270,6 +1359,19 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              origin:
+                description: Origin is the commit that brought the change, which may
+                  be older than the revision.
+                properties:
+                  revision:
+                    description: Revision is the commit's hash.
+                    type: string
+                  subject:
+                    description: Subject is the first line of its message.
+                    type: string
+                required:
+                - revision
+                type: object
               outdated:
                 description: Outdated is set while the MCO may not have caught up
                   with a changed KubeletConfig or ContainerRuntimeConfig.
@@ -1305,9 +1407,29 @@ spec:
                 description: Pin is set while a rollback overrules Git.
                 properties:
                   overruled:
-                    description: Overruled is Git's digest at the time. The pin ends
-                      when Git has another.
+                    description: Overruled is Git's digest. The pin ends when Git
+                      has another that the plan accepts, and that gives no pool what
+                      Pools lists.
                     type: string
+                  pools:
+                    description: Pools say what the rollback took away from each pool.
+                    items:
+                      description: PoolDigest identifies what a set gives the nodes
+                        of one pool.
+                      properties:
+                        digest:
+                          description: Digest depends on the merged files, units,
+                            arguments, labels and taints, and not on the objects'
+                            names.
+                          type: string
+                        pool:
+                          description: Pool is the pool's name.
+                          type: string
+                      required:
+                      - digest
+                      - pool
+                      type: object
+                    type: array
                   set:
                     description: Set is the one to run.
                     properties:
@@ -1323,6 +1445,18 @@ spec:
                         items:
                           type: string
                         type: array
+                      origin:
+                        description: Origin is the commit that first had this digest.
+                        properties:
+                          revision:
+                            description: Revision is the commit's hash.
+                            type: string
+                          subject:
+                            description: Subject is the first line of its message.
+                            type: string
+                        required:
+                        - revision
+                        type: object
                       revision:
                         description: Revision is the commit that it came from. It
                           is empty for what was live before the first rollout.
@@ -1447,6 +1581,10 @@ spec:
                     description: StartedAt is when the run took its turn.
                     format: date-time
                     type: string
+                  statusLost:
+                    description: StatusLost is set when the base is what Perch found
+                      live after its status was lost, and so is not known to be good.
+                    type: boolean
                   stopped:
                     description: Stopped says why the run goes no further.
                     type: string
@@ -1465,6 +1603,18 @@ spec:
                         items:
                           type: string
                         type: array
+                      origin:
+                        description: Origin is the commit that first had this digest.
+                        properties:
+                          revision:
+                            description: Revision is the commit's hash.
+                            type: string
+                          subject:
+                            description: Subject is the first line of its message.
+                            type: string
+                        required:
+                        - revision
+                        type: object
                       revision:
                         description: Revision is the commit that it came from. It
                           is empty for what was live before the first rollout.
@@ -1669,6 +1819,16 @@ spec:
                     pool:
                       description: Pool is the pool's name.
                       type: string
+                    replaced:
+                      description: Replaced counts the canaries that were deleted
+                        while they were healthy.
+                      format: int32
+                      type: integer
+                    rescuable:
+                      description: Rescuable is set when the stage is one-way only
+                        because the status was lost. Its failed nodes are still sent
+                        back.
+                      type: boolean
                     reshapes:
                       description: Reshapes names the changed pools that take nodes
                         from this one or give it some.
@@ -1721,6 +1881,11 @@ spec:
                 type: array
               subject:
                 description: Subject is the first line of the commit's message.
+                type: string
+              suspendedAt:
+                description: SuspendedAt is when the present suspension began. The
+                  time since then does not count as soak.
+                format: date-time
                 type: string
               synced:
                 description: Synced identifies the objects that were last seen in

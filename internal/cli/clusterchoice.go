@@ -48,6 +48,9 @@ func (c *clusterChoice) read(ctx context.Context) (*render.Cluster, error) {
 }
 
 func (c *clusterChoice) readState(ctx context.Context) (*render.Cluster, error) {
+	if c.file == "" && c.command.Flags().Changed("cluster") {
+		return nil, usageError{errors.New("--cluster is empty; name a file with the output of oc get -o yaml")}
+	}
 	if c.file != "" {
 		return cluster.ReadFile(c.file)
 	}

@@ -26,8 +26,9 @@ func fateOf(rollout *v1alpha1.Rollout, revision string) fate {
 		return presentFate(rollout, status.Revision)
 	}
 	if latest := status.Latest; strings.HasPrefix(latest.Revision, revision) && latest.Problem == "" {
-		if status.Pin != nil && status.Run == nil {
-			return presentFate(rollout, latest.Revision) // A rollback keeps it from ever starting.
+		failed := slices.ContainsFunc(status.Failed, func(failure v1alpha1.Failure) bool { return failure.Digest == latest.Digest })
+		if status.Pin != nil && status.Run == nil || failed && status.Phase == v1alpha1.PhaseHalted {
+			return presentFate(rollout, latest.Revision) // A rollback or an earlier failure keeps it from ever starting.
 		}
 		return fate{seen: true} // It waits its turn.
 	}

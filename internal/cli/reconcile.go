@@ -28,7 +28,7 @@ func reconcileCommand() *cobra.Command {
 		if s.Spec.Suspend {
 			return s.suspended()
 		}
-		err := within(command.Context(), *timeout, "the controller has not answered (see `oc get pods -n "+v1alpha1.Namespace+"`)", s.reconcile)
+		err := within(command.Context(), *timeout, noAnswer, s.reconcile)
 		if err != nil {
 			return err
 		}
@@ -49,12 +49,22 @@ func (s *subject) reconcile(ctx context.Context) error {
 	if err := s.fetch(ctx); err != nil {
 		return err
 	}
+	return s.awaitAnswer(ctx)
+}
+
+// awaitAnswer returns once the controller has looked at the Rollout anew.
+func (s *subject) awaitAnswer(ctx context.Context) error {
 	if err := s.client.Patch(ctx, s.Rollout, reconcileRequest()); err != nil {
 		return err
 	}
+	return s.await(ctx, func() bool { return answered(s.Annotations, s.Status.LastHandledReconcileAt) })
+}
+
+// await keeps the subject up to date until a condition holds.
+func (s *subject) await(ctx context.Context, holds func() bool) error {
 	return follow(ctx, s.client, s.Rollout, &v1alpha1.RolloutList{}, func(seen *v1alpha1.Rollout) bool {
 		s.Rollout = seen
-		return answered(seen.Annotations, seen.Status.LastHandledReconcileAt)
+		return holds()
 	})
 }
 

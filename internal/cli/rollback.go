@@ -14,29 +14,17 @@ import (
 func rollbackCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "rollback [ROLLOUT]",
-		Short: "Roll an earlier good set out, and stay on it until Git's digest changes",
+		Short: "Roll an earlier good set out, and stay on it until a commit changes what it took back",
 		Example: `  perch rollback                       # to the set before the one in force
   perch rollback prod --to 3f2a9c1 --now`,
 	}
-	urgency := urgencyFlags(command)
 	to := command.Flags().String("to", "", "Commit or digest of a good set, or the start of one")
-	return rolloutCommand(command, func(command *cobra.Command, s *subject) error {
-		annotations, err := urgency.annotations(s.Rollout)
-		if err != nil {
-			return err
-		}
+	return steeringCommand(command, back, func(s *subject, _ bool) (request, error) {
 		if s.Status.Run != nil && s.Status.Run.StartedAt != nil {
-			return errors.New("a rollout is under way; `perch abort` ends it and goes back")
+			return request{}, errors.New("a rollout is under way; `perch abort` ends it and goes back")
 		}
 		set, err := goodSet(&s.Status, *to)
-		if err != nil {
-			return err
-		}
-		if err := s.request(command, "going back to "+set.String(), set.Digest, append(annotations, v1alpha1.RollbackAnnotation)...); err != nil {
-			return err
-		}
-		command.PrintErrln("Like any change, it may wait for a window or for `perch promote`. To follow it: perch status --watch")
-		return nil
+		return request{annotation: v1alpha1.RollbackAnnotation, digest: set.Digest, what: "going back to " + set.String()}, err
 	})
 }
 
@@ -49,7 +37,8 @@ func goodSet(status *v1alpha1.RolloutStatus, name string) (v1alpha1.StoredSet, e
 	var known []string
 	for _, set := range status.Good[1:] {
 		completed := func(t v1alpha1.Transition) bool { return t.Digest == set.Digest && strings.HasPrefix(t.Revision, name) }
-		if strings.HasPrefix(set.Digest, name) || strings.HasPrefix(set.Revision, name) || slices.ContainsFunc(status.History, completed) {
+		if strings.HasPrefix(set.Digest, name) || strings.HasPrefix(set.Revision, name) || strings.HasPrefix(set.Origin.Revision, name) ||
+			slices.ContainsFunc(status.History, completed) {
 			found = append(found, set)
 		}
 		known = append(known, fmt.Sprintf("%s (digest %s)", set, set.Digest))

@@ -9,28 +9,11 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/spf13/cobra"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/internal/view"
 	"nodeperch.dev/perch/policy"
 )
-
-// request sets steering annotations, all for one digest, and says what it has asked for.
-func (s *subject) request(command *cobra.Command, what, digest string, annotations ...string) error {
-	before := s.DeepCopy()
-	for _, annotation := range annotations {
-		metav1.SetMetaDataAnnotation(&s.ObjectMeta, annotation, digest)
-	}
-	if err := s.client.Patch(command.Context(), s.Rollout, client.MergeFrom(before)); err != nil {
-		return err
-	}
-	fmt.Fprintf(command.OutOrStdout(), "Rollout %s: %s (digest %s)\n", s.Name, what, digest)
-	if s.Spec.Suspend {
-		fmt.Fprintln(command.ErrOrStderr(), "It is suspended, so nothing moves until `perch resume`.")
-	}
-	return nil
-}
 
 // urgency is the flags with which a person skips the windows.
 type urgency struct{ now, force bool }
@@ -64,17 +47,6 @@ func (u *urgency) annotations(rollout *v1alpha1.Rollout) ([]string, error) {
 	return []string{v1alpha1.NowAnnotation}, nil
 }
 
-// digestFlag lets a person or a script say which digest they have looked at.
-func digestFlag(command *cobra.Command) func(*subject) error {
-	digest := command.Flags().String("digest", "", "Refuse unless the rollout has this digest")
-	return func(s *subject) error {
-		if *digest != "" && *digest != s.Status.Digest {
-			return fmt.Errorf("the Rollout %s is at digest %s, not %s; see `perch status`", s.Name, s.Status.Digest, *digest)
-		}
-		return nil
-	}
-}
-
 func (s *subject) notUnderWay() error {
 	return fmt.Errorf("no rollout is under way: %s is %s", s.Name, cmp.Or(s.Status.Phase, "new"))
 }
@@ -88,30 +60,26 @@ func promoteCommand() *cobra.Command {
 		Use:   "promote [ROLLOUT]",
 		Short: "Give the approval that a rollout waits for, or let it skip the windows",
 		Example: `  perch promote
-  perch promote prod --now           # also outside a window
-  perch promote prod --now --force   # even in a freeze`,
+  git push && perch promote --now --revision "$(git rev-parse HEAD)"   # also outside a window
+  perch promote prod --now --force                                     # even in a freeze`,
 	}
-	urgency, checkDigest := urgencyFlags(command), digestFlag(command)
-	return rolloutCommand(command, func(command *cobra.Command, s *subject) error {
-		annotations, err := urgency.annotations(s.Rollout)
-		if err = errors.Join(err, checkDigest(s)); err != nil {
-			return err
-		}
-		what := "may skip the windows"
-		switch ready := apimeta.FindStatusCondition(s.Status.Conditions, meta.ReadyCondition); {
-		case s.Spec.Suspend:
-			return s.suspended() // Its status does not say what else it waits for.
-		case s.Status.Run == nil && (len(annotations) == 0 || s.Status.Phase.IsOutcome()):
-			return s.notUnderWay()
+	return steeringCommand(command, forward, func(s *subject, hurried bool) (request, error) {
+		status := &s.Status
+		r := request{digest: status.Digest, what: fmt.Sprintf("commit %.7s may skip the windows", status.Revision)}
+		switch ready := apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition); {
+		case status.Run.StandsInForLost():
+			return r, errors.New("the status was lost, so there is nothing to approve; see `perch status`, and then run `perch retry`")
+		case status.Run == nil && (!hurried || status.Phase.IsOutcome()):
+			return r, s.notUnderWay()
 		case ready != nil && ready.Reason == v1alpha1.ReasonAwaitingApproval:
-			if what = "is approved"; len(annotations) > 0 {
-				what += ", and may skip the windows"
+			r.annotation, r.what = v1alpha1.PromoteAnnotation, fmt.Sprintf("commit %.7s is approved", status.Revision)
+			if hurried {
+				r.what += ", and may skip the windows"
 			}
-			annotations = append(annotations, v1alpha1.PromoteAnnotation)
-		case len(annotations) == 0:
-			return fmt.Errorf("the Rollout %s does not wait for approval; add --now if it is to skip the windows", s.Name)
+		case !hurried:
+			return r, fmt.Errorf("the Rollout %s does not wait for approval; add --now if it is to skip the windows. It is %s", s.Name, view.Line(s.Rollout))
 		}
-		return s.request(command, fmt.Sprintf("commit %.7s %s", s.Status.Revision, what), s.Status.Digest, annotations...)
+		return r, nil
 	})
 }
 
@@ -122,20 +90,18 @@ func abortCommand() *cobra.Command {
 		Example: `  perch abort
   perch abort prod --now`,
 	}
-	urgency, checkDigest := urgencyFlags(command), digestFlag(command)
-	return rolloutCommand(command, func(command *cobra.Command, s *subject) error {
-		annotations, err := urgency.annotations(s.Rollout)
-		switch err = errors.Join(err, checkDigest(s)); {
-		case err != nil:
-			return err
-		case s.Status.PendingRollback() != "" && !s.Status.Run.IsCommitted():
-			return s.request(command, "the rollback is given up", s.Status.PendingRollback(), append(annotations, v1alpha1.AbortAnnotation)...)
-		case s.Status.Run == nil:
-			return fmt.Errorf("%w; `perch rollback` goes back to an earlier set", s.notUnderWay())
-		case s.Status.Run.Committed:
-			return errors.New("a one-way change has begun, so Perch reverts nothing; push the commit that is to follow it")
+	return steeringCommand(command, back, func(s *subject, _ bool) (request, error) {
+		status := &s.Status
+		r := request{annotation: v1alpha1.AbortAnnotation, digest: status.Digest, what: fmt.Sprintf("commit %.7s is aborted", status.Revision)}
+		switch {
+		case status.PendingRollback() != "" && !status.Run.IsCommitted():
+			r.digest, r.what = status.PendingRollback(), "the rollback is given up"
+		case status.Run == nil:
+			return r, fmt.Errorf("%w; `perch rollback` goes back to an earlier set", s.notUnderWay())
+		case status.Run.Committed || status.Run.StandsInForLost():
+			return r, errors.New(status.Run.WhyIrreversible() + ", so Perch reverts nothing; push the commit that is to follow it")
 		}
-		return s.request(command, fmt.Sprintf("commit %.7s is aborted", s.Status.Revision), s.Status.Digest, append(annotations, v1alpha1.AbortAnnotation)...)
+		return r, nil
 	})
 }
 
@@ -145,18 +111,11 @@ func retryCommand() *cobra.Command {
 		Short:   "Go on with a halted rollout, or try one that was rolled back again",
 		Example: "  perch retry prod",
 	}
-	urgency, checkDigest := urgencyFlags(command), digestFlag(command)
-	return rolloutCommand(command, func(command *cobra.Command, s *subject) error {
-		annotations, err := urgency.annotations(s.Rollout)
-		if err = errors.Join(err, checkDigest(s)); err != nil {
-			return err
-		}
-		if s.Spec.Suspend {
-			return s.suspended()
-		}
+	return steeringCommand(command, forward, func(s *subject, _ bool) (request, error) {
+		r := request{annotation: v1alpha1.RetryAnnotation, digest: s.Status.Digest, what: fmt.Sprintf("commit %.7s is tried again", s.Status.Revision)}
 		if s.Status.Phase != v1alpha1.PhaseHalted && s.Status.Phase != v1alpha1.PhaseRolledBack {
-			return fmt.Errorf("there is nothing to retry: %s is %s", s.Name, s.Status.Phase)
+			return r, fmt.Errorf("there is nothing to retry: %s is %s", s.Name, view.Line(s.Rollout))
 		}
-		return s.request(command, fmt.Sprintf("commit %.7s is tried again", s.Status.Revision), s.Status.Digest, append(annotations, v1alpha1.RetryAnnotation)...)
+		return r, nil
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -15,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/selection"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,8 +24,36 @@ import (
 // ErrNoMCO is the error for a cluster that Perch cannot work on.
 var ErrNoMCO = errors.New("this cluster has no MachineConfigPools: Perch needs OpenShift or OKD with the Machine Config Operator")
 
-// Read lists all that a plan needs. It copies and parses nothing, so it is cheap on a cache.
+// Read lists all that a plan needs from the API server. It does not download the rendered configs, which are large and many.
 func Read(ctx context.Context, reader client.Reader) (*render.Cluster, error) {
+	c, err := read(ctx, reader, client.HasLabels{mco.RoleLabel})
+	if err != nil {
+		return nil, err
+	}
+	// A pool may select a config by other labels, and one of Perch's own may have lost its role.
+	var others metav1.PartialObjectMetadataList
+	others.SetGroupVersionKind(mcfgv1.GroupVersion.WithKind("MachineConfigList"))
+	noRole, _ := labels.Parse("!" + mco.RoleLabel) // The key is valid.
+	err = reader.List(ctx, &others, client.MatchingLabelsSelector{Selector: noRole})
+	for _, other := range others.Items {
+		if config := (&mcfgv1.MachineConfig{}); err == nil && !mco.IsRendered(other.Name) {
+			err = reader.Get(ctx, client.ObjectKey{Name: other.Name}, config)
+			add(c, config)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the cluster: %w", err)
+	}
+	sort(c)
+	return c, nil
+}
+
+// ReadCache is Read for a reader that has every object in memory. It copies and parses nothing.
+func ReadCache(ctx context.Context, cache client.Reader) (*render.Cluster, error) {
+	return read(ctx, cache)
+}
+
+func read(ctx context.Context, reader client.Reader, configs ...client.ListOption) (*render.Cluster, error) {
 	c := &render.Cluster{}
 	list := func(into client.ObjectList, options ...client.ListOption) error {
 		if err := reader.List(ctx, into, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
@@ -43,10 +69,8 @@ func Read(ctx context.Context, reader client.Reader) (*render.Cluster, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	for _, selector := range sourceSelectors(c.Live.Pools) {
-		if err := list(&mcfgv1.MachineConfigList{}, client.MatchingLabelsSelector{Selector: selector}); err != nil {
-			return nil, err
-		}
+	if err := list(&mcfgv1.MachineConfigList{}, configs...); err != nil {
+		return nil, err
 	}
 	for _, into := range []client.ObjectList{
 		&mcfgv1.KubeletConfigList{}, &mcfgv1.ContainerRuntimeConfigList{}, &corev1.NodeList{}, &mcfgv1.ControllerConfigList{},
@@ -70,24 +94,4 @@ func Read(ctx context.Context, reader client.Reader) (*render.Cluster, error) {
 func isAbsent(err error) bool {
 	_, uncached := errors.AsType[*cache.ErrResourceNotCached](err)
 	return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || uncached
-}
-
-// sourceSelectors together select every config that a pool does, and none twice by its role.
-// They leave out the rendered configs, which are large and many, and have no labels.
-func sourceSelectors(pools []*mcfgv1.MachineConfigPool) []labels.Selector {
-	hasRole, _ := labels.NewRequirement(mco.RoleLabel, selection.Exists, nil)
-	noRole, _ := labels.NewRequirement(mco.RoleLabel, selection.DoesNotExist, nil)
-	selectors := []labels.Selector{labels.NewSelector().Add(*hasRole)}
-	for _, pool := range pools {
-		selector, err := metav1.LabelSelectorAsSelector(pool.Spec.MachineConfigSelector)
-		if err != nil {
-			continue
-		}
-		terms, _ := selector.Requirements()
-		needsRole := func(term labels.Requirement) bool { return term.Key() == mco.RoleLabel && !term.Matches(labels.Set{}) }
-		if len(terms) > 0 && !slices.ContainsFunc(terms, needsRole) {
-			selectors = append(selectors, selector.Add(*noRole))
-		}
-	}
-	return selectors
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,14 +17,19 @@ func History(transitions []v1alpha1.Transition, zone *time.Location, style Style
 	for _, transition := range slices.Backward(transitions) {
 		text, _, _ := strings.Cut(transition.Message, "\n")
 		var reboots string
+		revision := transition.Revision
 		if summary := transition.Summary; summary != nil {
 			reboots = fmt.Sprint(summary.Reboots)
 			if transition.Phase == v1alpha1.PhaseComplete {
-				text = summary.Subject
+				text = cmp.Or(summary.Origin.Subject, summary.Subject)
+			}
+			// The reboots belong to the commit that made the change, and not to a later one that left it alone.
+			if origin := summary.Origin.Revision; origin != "" && origin != revision {
+				revision, text = origin, fmt.Sprintf("%s (as of %.7s)", text, revision)
 			}
 		}
 		rows = append(rows, []string{
-			transition.Time.In(zone).Format("2006-01-02 15:04 MST"), fmt.Sprintf("%.7s", transition.Revision), transition.Digest,
+			transition.Time.In(zone).Format("2006-01-02 15:04 MST"), fmt.Sprintf("%.7s", revision), transition.Digest,
 			p.phase(transition.Phase), reboots, plain(text),
 		})
 	}

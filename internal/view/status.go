@@ -71,6 +71,9 @@ func (p *statusPage) facts() {
 		}
 	}
 	add("Digest", status.Digest)
+	if origin := status.Origin; origin.Revision != "" && origin.Revision != status.Revision {
+		add("Changed by", fmt.Sprintf("%.7s %s", origin.Revision, plain(origin.Subject)))
+	}
 	add("Next in line", p.queued())
 	if pin := status.Pin; pin != nil && status.Run != nil {
 		add("Rollback", fmt.Sprintf("on request, in place of Git's %.7s", status.Latest.Revision))

@@ -29,6 +29,9 @@ func (r Record) page() []byte {
 	}
 	m.table("Commit", "Subject", "Reboots", "Reported")
 	m.row(text(r.Revision), text(summary.Subject), reboots, moment(r.Time))
+	if origin := summary.Origin; origin.Revision != "" && origin.Revision != r.Revision {
+		m.block("The change came with "+short(origin.Revision)+":", text(origin.Subject))
+	}
 	m.plan(summary.Plan)
 	for _, stage := range summary.Stages {
 		m.stage(stage)

@@ -49,6 +49,7 @@ func randomSetting(random *rand.Rand) setting {
 			s.spec.Stages = append(s.spec.Stages, randomStage(random, pool))
 		}
 	}
+	s.spec.OptionalPools = []string{edgePool, infraPool}
 	if stages := s.spec.Stages; random.IntN(4) == 0 {
 		random.Shuffle(len(stages), func(i, j int) { stages[i], stages[j] = stages[j], stages[i] })
 	}

@@ -138,6 +138,12 @@ func (w *world) calm() {
 		w.put(t, file{role: names.Worker, path: quietPath})
 	})
 	w.settle()
+	// The fix changes only the workers, so a change to another pool that was stopped waits for a person.
+	if failed := w.rollout().Status.Failed; len(failed) > 0 && failed[len(failed)-1].Repeats != "" {
+		w.expectRest()
+		w.retry()
+		w.settle()
+	}
 	w.expectRest()
 	if phase := w.rollout().Status.Phase; phase != v1alpha1.PhaseComplete {
 		w.report(fmt.Errorf("%w: after the fix it is %s: %s", audit.ErrUnrest, phase, harness.Ready(w.rollout()).Message))
@@ -185,7 +191,7 @@ func (w *world) expectRest() {
 }
 
 func (w *world) expectLive(claimed tree) {
-	state, err := cluster.Read(w.ctx, w.Client)
+	state, err := cluster.ReadCache(w.ctx, w.Client)
 	if w.report(err); err != nil {
 		return
 	}

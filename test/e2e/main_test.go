@@ -16,6 +16,7 @@ type files = gitserver.Files
 
 // noSoak is a spec under which a rollout needs no help from the clock.
 const noSoak = `
+optionalPools: [infra]
 stages:
   - {pool: worker, canary: {soak: 0s}}
   - {pool: infra, canary: {soak: 0s}}

@@ -1,0 +1,63 @@
+package decide
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"nodeperch.dev/perch/api/v1alpha1"
+)
+
+// etcd refuses an object over 1.5 MiB, and a status that cannot be saved would keep failed nodes from being sent back.
+// These limits bound the parts that Perch acts on. The parts that only inform give way to them.
+const (
+	maxStatusBytes = 1 << 20
+	// maxNodesUnderWay bounds the moves that change a node, whatever maxUnavailable allows.
+	maxNodesUnderWay = 250
+	maxNotes         = 40
+)
+
+// boundedNotes keeps the first notes of a plan.
+func boundedNotes(lists ...[]string) []string {
+	notes := slices.Concat(lists...)
+	if more := len(notes) - maxNotes; more > 0 {
+		notes = append(notes[:maxNotes], fmt.Sprintf("and %d more, which perch plan lists", more))
+	}
+	for i := range notes {
+		notes[i] = fmt.Sprintf("%.500s", notes[i])
+	}
+	return notes
+}
+
+// fitStatus drops what only informs, the least useful first, until the status is small enough.
+func fitStatus(status *v1alpha1.RolloutStatus) {
+	excess := sizeOf(status) - maxStatusBytes
+	for i := 0; excess > 0 && i < len(status.History); i++ {
+		if summary := status.History[i].Summary; summary != nil {
+			excess -= sizeOf(summary)
+			summary.Stages, summary.Plan.Notes = nil, nil
+			excess += sizeOf(summary)
+		}
+	}
+	for excess > 0 && len(status.History) > 1 {
+		excess -= sizeOf(status.History[0])
+		status.History = status.History[1:]
+	}
+	for i := 0; excess > 0 && i < len(status.Stages); i++ {
+		if stage := &status.Stages[i]; stage.Step == v1alpha1.StepDone || status.Run == nil {
+			excess -= sizeOf(stage.Evidence)
+			stage.Evidence = v1alpha1.Evidence{}
+		}
+	}
+	if stage := status.ActiveStage(); excess > 0 && stage != nil {
+		for i := range stage.Evidence.Checks {
+			result := &stage.Evidence.Checks[i]
+			result.Message = fmt.Sprintf("%.40s", result.Message)
+		}
+	}
+}
+
+func sizeOf[T any](value T) int {
+	encoded, _ := json.Marshal(value) // The API's types always encode.
+	return len(encoded)
+}

@@ -1,0 +1,38 @@
+package harness
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"k8s.io/client-go/rest"
+)
+
+// RefuseWrites restarts Perch behind a connection that answers the matching requests with an error, until mend is called.
+func (c *Cluster) RefuseWrites(method, pathSuffix string, code int) (mend func()) {
+	refusal := &refusal{method: method, pathSuffix: pathSuffix, code: code}
+	c.StopPerch()
+	c.Config = rest.CopyConfig(c.Config)
+	c.Config.Wrap(func(next http.RoundTripper) http.RoundTripper { return refusing{refusal, next} })
+	c.StartPerch()
+	return func() { refusal.mended.Store(true) }
+}
+
+type refusal struct {
+	method, pathSuffix string
+	code               int
+	mended             atomic.Bool
+}
+
+type refusing struct {
+	*refusal
+	next http.RoundTripper
+}
+
+func (r refusing) RoundTrip(request *http.Request) (*http.Response, error) {
+	if r.mended.Load() || request.Method != r.method || !strings.HasSuffix(request.URL.Path, r.pathSuffix) {
+		return r.next.RoundTrip(request)
+	}
+	return &http.Response{StatusCode: r.code, Request: request, Body: io.NopCloser(strings.NewReader("refused"))}, nil
+}
