@@ -7,13 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robfig/cron/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
-// oracle marks each minute of a few weeks as permitted or not, by brute force and with another cron parser.
+// oracle marks each minute of a few weeks as permitted or not, by brute force and without parsing any schedule.
 type oracle struct {
 	origin    time.Time
 	permitted []bool
@@ -26,17 +25,38 @@ const (
 
 func (o oracle) at(minute int) time.Time { return o.origin.Add(time.Duration(minute) * time.Minute) }
 
-// addWindow watches the zone's clock tick, and opens whenever it reaches or passes a matching reading for the first time.
-func (o oracle) addWindow(t *testing.T, plain string, turn, minutes int, zone *time.Location) {
-	parsed, err := cron.ParseStandard(plain)
-	if err != nil {
-		t.Fatal(err)
+// term is a cron field with its meaning written out, so that the oracle shares no parser with the calendar.
+type term struct {
+	text    string
+	matches func(int) bool
+}
+
+func listed(text string, values ...int) term {
+	return term{text, func(n int) bool { return slices.Contains(values, n) }}
+}
+
+// randomSchedule returns a cron expression, and a function that says whether it matches a wall-clock time.
+func randomSchedule(random *rand.Rand) (string, func(time.Time) bool) {
+	all := term{"*", func(int) bool { return true }}
+	odd := func(n int) bool { return n%2 == 1 }
+	minute := oneOf(random, listed("0", 0), listed("0", 0), listed("30", 30), listed("15,45", 15, 45), listed("10-12", 10, 11, 12), listed("59", 59))
+	hour := oneOf(random, listed("0", 0), listed("1", 1), listed("2", 2), listed("3", 3), listed("23", 23),
+		listed("0-3", 0, 1, 2, 3), listed("*/5", 0, 5, 10, 15, 20), term{"1-23/2", odd}, all)
+	day := oneOf(random, all, all, term{"?", all.matches}, term{"*/2", odd}, term{"1-14,28-31", func(n int) bool { return n <= 14 || n >= 28 }})
+	month := oneOf(random, all, all, all, listed("mar,oct-dec", 3, 10, 11, 12))
+	weekday := oneOf(random, all, all, all, listed("0", 0), listed("7", 0), listed("1-5", 1, 2, 3, 4, 5), listed("sat", 6),
+		listed("*/2", 0, 2, 4, 6), listed("fri-sun", 5, 6, 0), listed("3-7/2", 3, 5, 0), listed("4-7/2", 4, 6))
+	occurrence := oneOf(random, term{"", all.matches}, term{"", all.matches}, term{"", all.matches}, term{"", all.matches},
+		listed("#1", 1), listed("#2", 2), listed("#5", 5))
+	text := fmt.Sprintf("%s %s %s %s %s%s", minute.text, hour.text, day.text, month.text, weekday.text, occurrence.text)
+	return text, func(t time.Time) bool {
+		return minute.matches(t.Minute()) && hour.matches(t.Hour()) && day.matches(t.Day()) && month.matches(int(t.Month())) &&
+			weekday.matches(int(t.Weekday())) && occurrence.matches((t.Day()+6)/7)
 	}
-	spec := parsed.(*cron.SpecSchedule)
-	matches := func(r time.Time) bool {
-		return spec.Minute>>r.Minute()&(spec.Hour>>r.Hour())&(spec.Dom>>r.Day())&(spec.Month>>r.Month())&(spec.Dow>>r.Weekday())&1 == 1 &&
-			(turn == 0 || (r.Day()+6)/7 == turn)
-	}
+}
+
+// addWindow steps through the zone's clock, and opens whenever the clock reaches or passes a matching time for the first time.
+func (o oracle) addWindow(matches func(time.Time) bool, minutes int, zone *time.Location) {
 	reading := func(minute int) time.Time {
 		l := o.at(minute).In(zone)
 		return time.Date(l.Year(), l.Month(), l.Day(), l.Hour(), l.Minute(), 0, 0, time.UTC)
@@ -79,20 +99,14 @@ func randomCalendar(t *testing.T, random *rand.Rand) (Calendar, oracle) {
 
 	var windows []v1alpha1.Window
 	for range 1 + random.IntN(3) {
-		plain := fmt.Sprintf("%s %s %s %s %s",
-			oneOf(random, "0", "0", "30", "15,45", "10-12", "59"), oneOf(random, "0", "1", "2", "3", "23", "0-3", "*/5", "1-23/2", "*"),
-			oneOf(random, "*", "*", "*", "*/2", "1-14,28-31"), oneOf(random, "*", "*", "*", "mar,oct-dec"),
-			oneOf(random, "*", "*", "0", "1-5", "sat", "*/2"))
-		turn, minutes := oneOf(random, 0, 0, 0, 0, 1, 2, 5), oneOf(random, 1, 30, 60, 60, 90, 360, oracleDay)
+		text, matches := randomSchedule(random)
+		minutes := oneOf(random, 1, 30, 60, 60, 90, 360, oracleDay)
 		zone, err := time.LoadLocation(oneOf(random, change[0], change[0], change[0], "UTC", "Asia/Kathmandu"))
 		if err != nil {
 			t.Fatal(err)
 		}
-		o.addWindow(t, plain, turn, minutes, zone)
-		if turn > 0 {
-			plain += fmt.Sprint("#", turn)
-		}
-		windows = append(windows, v1alpha1.Window{Schedule: plain, Duration: v1alpha1.Duration(fmt.Sprint(minutes, "m")), TimeZone: zone.String()})
+		o.addWindow(matches, minutes, zone)
+		windows = append(windows, v1alpha1.Window{Schedule: text, Duration: v1alpha1.Duration(fmt.Sprint(minutes, "m")), TimeZone: zone.String()})
 	}
 	var freezes []v1alpha1.Freeze
 	for range random.IntN(4) {
