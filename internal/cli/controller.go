@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -60,16 +58,7 @@ func controllerCommand() *cobra.Command {
 		options.Logger = logr.FromSlogHandler(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: threshold}))
 		log.SetLogger(options.Logger)
 		klog.SetLogger(options.Logger)
-		spareMemory()
 		return controller.Run(command.Context(), config, options)
 	}
 	return command
-}
-
-// spareMemory trades a little time for memory, which the pod holds all year. The live heap is small, and soon collected.
-func spareMemory() {
-	runtime.MemProfileRate = 0 // Nothing serves the profile.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
 }

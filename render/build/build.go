@@ -14,7 +14,7 @@ import (
 // Run builds a kustomization, a plain folder or a file. The error is render.Problems
 // when the tree is at fault. Any other error is passing, and worth another try.
 func Run(ctx context.Context, tree fs.FS, name string) (*Result, error) {
-	result, err := run(ctx, tree, path.Join(".", name), setting{frugal: true, display: path.Clean})
+	result, err := run(ctx, tree, path.Join(".", name), setting{display: path.Clean})
 	if err != nil {
 		return nil, err
 	}
@@ -25,8 +25,6 @@ func Run(ctx context.Context, tree fs.FS, name string) (*Result, error) {
 type setting struct {
 	// unbounded is set where nothing says where the repository ends. Files must then lie in the folder that names them.
 	unbounded bool
-	// frugal is set where memory counts for more than time.
-	frugal bool
 	// display turns a path in the tree into the one that people are shown.
 	display func(string) string
 }

@@ -16,7 +16,7 @@ func (s *survey) transform(ctx context.Context) ([]document, error) {
 	if len(s.layers) == 0 || s.incomplete {
 		return nil, nil
 	}
-	job := kustomize.Job{Files: s.files, Groups: lint.Groups(), NoSchema: !s.needsSchema, Frugal: s.frugal, Limits: kustomizeLimits()}
+	job := kustomize.Job{Files: s.files, Groups: lint.Groups(), NoSchema: !s.needsSchema, Limits: kustomizeLimits()}
 	var written []document
 	for _, l := range s.layers {
 		job.Folders = append(job.Folders, l.folder)

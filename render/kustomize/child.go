@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
@@ -45,10 +44,6 @@ func serve() int {
 		os.Exit(exitNoParent)
 	}()
 	go watchMemory(job.Limits.Memory)
-	if job.Frugal {
-		// The first collection comes at 8 MiB, which a small build never reaches. From then on, they come often.
-		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 25)
-	}
 	http.DefaultTransport = offline{}
 	if job.NoSchema {
 		openapi.SuppressBuiltInSchemaUse()

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime/debug"
 	"time"
 
 	"nodeperch.dev/perch/render"
@@ -29,9 +28,7 @@ type Job struct {
 	Groups []string
 	// NoSchema spares the load of Kubernetes' OpenAPI schema, which only merging its own kinds needs.
 	NoSchema bool
-	// Frugal spends time to save memory, in the child and in its parent.
-	Frugal bool
-	Limits Limits
+	Limits   Limits
 }
 
 // Limits end a build that goes past them.
@@ -92,11 +89,8 @@ func converse(ctx context.Context, job Job) ([]byte, error) {
 	}
 	var output bytes.Buffer
 	child := exec.CommandContext(ctx, program, childArgument)
-	// With no PATH, there is no git or helm to run. A short life can afford a lazier collector.
-	child.Env = []string{"GOGC=300"}
-	if job.Frugal {
-		child.Env = []string{"GOGC=200", "GODEBUG=memprofilerate=0"}
-	}
+	// A nil Env would inherit the environment. Without PATH, kustomize finds no git or helm to run.
+	child.Env = []string{}
 	child.Stdout = &output
 	// The pipe stays open until the child has ended, which is how the child knows that its parent lives.
 	input, err := child.StdinPipe()
@@ -107,9 +101,6 @@ func converse(ctx context.Context, job Job) ([]byte, error) {
 		return nil, err
 	}
 	sent := gob.NewEncoder(input).Encode(job)
-	if job.Frugal {
-		debug.FreeOSMemory() // The parent only waits now, and the two peaks need not add up.
-	}
 	if err := child.Wait(); err != nil {
 		return nil, err
 	}
