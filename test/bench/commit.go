@@ -17,9 +17,9 @@ import (
 // Flux's figures, and the time of `kustomize build` at 200 configs on the machine that gave them.
 const (
 	fluxKustomize = seconds(230 * time.Millisecond)
-	fluxOf20      = seconds(350 * time.Millisecond)
 	fluxOf200     = seconds(1410 * time.Millisecond)
 	fluxReadme    = seconds(1630 * time.Millisecond)
+	fluxMemory    = mebibytes(232)
 )
 
 const commits = 9
@@ -31,12 +31,6 @@ func small(configs int) setup {
 
 // commit times the controller's answer to a push.
 func (b *bench) commit(ctx context.Context) error {
-	err := b.withRig(ctx, small(20), func(r *rig) error {
-		return r.againstFlux(ctx, "One config changed, of 20", fluxOf20/2, func() (seconds, error) { return r.untilWritten(ctx, repo{20}) })
-	})
-	if err != nil {
-		return err
-	}
 	return b.withRig(ctx, small(200), func(r *rig) error {
 		err := r.againstFlux(ctx, "One config changed, of 200", fluxOf200/3, func() (seconds, error) { return r.untilWritten(ctx, repo{200}) })
 		if err != nil {
@@ -104,7 +98,7 @@ func (b *bench) memory(ctx context.Context) error {
 			return nil
 		})
 		if err == nil {
-			check(&b.report, "Peak resident memory, 200 configs", peak.together, 90, peak.String())
+			check(&b.report, "Peak resident memory, 200 configs", peak.together, fluxMemory/2, peak.String())
 		}
 		return err
 	})

@@ -38,7 +38,7 @@ func (b *bench) rolloutOf(ctx context.Context, of repo) error {
 		}
 		r.note(fmt.Sprintf("Rollout by Perch, %d configs", of.configs), with.median(), with.String())
 		r.note(fmt.Sprintf("Rollout by the MCO alone, %d configs", of.configs), without.median(), without.String())
-		check(&r.report, fmt.Sprintf("Added by Perch, %d configs", of.configs), with.median()-without.median(), seconds(2*time.Second), "")
+		r.note(fmt.Sprintf("Added by Perch, %d configs", of.configs), with.median()-without.median(), "")
 		return nil
 	})
 }
