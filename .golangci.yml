@@ -43,10 +43,15 @@ linters:
           allow: [nodeperch.dev/perch/api]
           deny:
             - {pkg: nodeperch.dev/perch, desc: api is the bottom layer}
+        leaves:
+          list-mode: lax
+          files: ["${base-path}/{printable,symlink}/**", "!$test"]
+          deny:
+            - {pkg: nodeperch.dev/perch, desc: "any layer may import these packages, so they import no other"}
         policy:
           list-mode: lax
           files: ["${base-path}/policy/**", "!$test"]
-          allow: [nodeperch.dev/perch/api, nodeperch.dev/perch/policy]
+          allow: [nodeperch.dev/perch/api, nodeperch.dev/perch/policy, nodeperch.dev/perch/printable]
           deny:
             - {pkg: nodeperch.dev/perch, desc: policy builds on api alone}
             - {pkg: sigs.k8s.io/controller-runtime, desc: policy is pure functions of values and a time}

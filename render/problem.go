@@ -3,7 +3,8 @@ package render
 import (
 	"strconv"
 	"strings"
-	"unicode"
+
+	"nodeperch.dev/perch/printable"
 )
 
 // Problem is one thing wrong with a repository, told so that its author can mend it.
@@ -40,17 +41,7 @@ func (p Problem) String() string {
 }
 
 // Visible spells out the characters that would move a cursor, reorder a line or hide in it.
-func Visible(line string) string {
-	var text strings.Builder
-	for _, r := range line {
-		if r == '\t' || unicode.IsGraphic(r) {
-			text.WriteRune(r)
-		} else {
-			text.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return text.String()
-}
+func Visible(line string) string { return printable.Escape(line) }
 
 // Problems is the error for a repository that is refused. It holds all that one run found.
 type Problems []Problem

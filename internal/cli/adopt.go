@@ -9,6 +9,7 @@ import (
 
 	"nodeperch.dev/perch/internal/cluster"
 	"nodeperch.dev/perch/internal/migrate"
+	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
 	"nodeperch.dev/perch/render/planview"
@@ -95,6 +96,6 @@ func checkTracked(command *cobra.Command, tracked []migrate.Tracked, partial boo
 
 func warnOfTracked(command *cobra.Command, tracked []migrate.Tracked) {
 	for _, object := range tracked {
-		command.PrintErrln(render.Visible(fmt.Sprintf("warning: %s stays with %s, which may delete it once it leaves that source", object.Key, object.By)))
+		command.PrintErrln(printable.Escape(fmt.Sprintf("warning: %s stays with %s, which may delete it once it leaves that source", object.Key, object.By)))
 	}
 }

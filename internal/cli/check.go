@@ -15,7 +15,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/install"
 	"nodeperch.dev/perch/internal/preflight"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/printable"
 )
 
 type checkOptions struct {
@@ -112,7 +112,7 @@ func printFindings(out io.Writer, format string, findings []preflight.Finding) e
 	}
 	for _, found := range findings {
 		text := strings.TrimSuffix(found.Message+"; "+found.Fix, "; ")
-		if _, err := fmt.Fprintf(out, "%-8s %-11s %s\n", found.Status, found.Check, render.Visible(strings.Join(strings.Fields(text), " "))); err != nil {
+		if _, err := fmt.Fprintf(out, "%-8s %-11s %s\n", found.Status, found.Check, printable.Escape(strings.Join(strings.Fields(text), " "))); err != nil {
 			return err
 		}
 	}

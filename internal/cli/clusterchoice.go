@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
 	"nodeperch.dev/perch/render/release"
@@ -100,6 +101,6 @@ func warnings(notes []string) []string {
 
 func printNotes(command *cobra.Command, notes ...[]string) {
 	for _, note := range slices.Concat(notes...) {
-		command.PrintErrln(render.Visible(note))
+		command.PrintErrln(printable.Escape(note))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"nodeperch.dev/perch/internal/view"
+	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/source/ledger"
 )
 
@@ -82,7 +83,7 @@ func clone(ctx context.Context, url, branch, dir string) error {
 	}
 	if err != nil {
 		redacted := regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(strings.TrimSpace(string(said)), "://")
-		return fmt.Errorf("cannot read branch %s: %s", branch, cmp.Or(ledger.Printable(redacted), err.Error()))
+		return fmt.Errorf("cannot read branch %s: %s", branch, cmp.Or(printable.StrictLine(redacted), err.Error()))
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/view"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/printable"
 )
 
 // request is what a steering command asks of the controller.
@@ -149,7 +149,7 @@ func (o *steering) send(command *cobra.Command, s *subject, r request, annotatio
 		command.PrintErrln("It is suspended, so nothing moves until `perch resume`.")
 	default:
 		for _, line := range view.Released(s.Rollout) {
-			fmt.Fprintln(out, render.Visible(line))
+			fmt.Fprintln(out, printable.Escape(line))
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/source/ledger"
 )
 
@@ -19,8 +20,8 @@ func Fleet(records []ledger.Record, zone *time.Location, style Style) string {
 			text += " (until " + record.Until.In(zone).Format(layout) + ")"
 		}
 		rows = append(rows, []string{
-			plain(record.Cluster), plain(record.Rollout), fmt.Sprintf("%.7s", plain(record.Revision)),
-			p.phase(v1alpha1.Phase(plain(string(record.Phase)))), record.Time.In(zone).Format(layout), plain(text),
+			printable.Cell(record.Cluster), printable.Cell(record.Rollout), fmt.Sprintf("%.7s", printable.Cell(record.Revision)),
+			p.phase(v1alpha1.Phase(printable.Cell(string(record.Phase)))), record.Time.In(zone).Format(layout), printable.Cell(text),
 		})
 	}
 	p.table(rows)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/printable"
 )
 
 // History returns a table of transitions, newest first, with times in a zone.
@@ -30,7 +31,7 @@ func History(transitions []v1alpha1.Transition, zone *time.Location, style Style
 		}
 		rows = append(rows, []string{
 			transition.Time.In(zone).Format("2006-01-02 15:04 MST"), fmt.Sprintf("%.7s", revision), transition.Digest,
-			p.phase(transition.Phase), reboots, plain(text),
+			p.phase(transition.Phase), reboots, printable.Cell(text),
 		})
 	}
 	p.table(rows)

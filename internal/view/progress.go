@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/printable"
 )
 
 func (p *statusPage) stages() {
@@ -55,7 +56,7 @@ func (p *statusPage) moves() {
 		if move.Deadline != nil {
 			deadline = relative(move.Deadline.Sub(p.now))
 		}
-		rows = append(rows, []string{move.Node, p.state(move.State), deadline, plain(move.Message)})
+		rows = append(rows, []string{move.Node, p.state(move.State), deadline, printable.Cell(move.Message)})
 	}
 	p.listing(rows)
 }
@@ -65,10 +66,10 @@ func (p *statusPage) evidence() {
 	files := [][]string{p.heading("FILE", "NODE", "BEFORE", "AFTER")}
 	for _, stage := range p.status.Stages {
 		for _, check := range stage.Evidence.Checks {
-			checks = append(checks, []string{check.Name, check.Node, p.verdict(check.Verdict), plain(check.Message)})
+			checks = append(checks, []string{check.Name, check.Node, p.verdict(check.Verdict), printable.Cell(check.Message)})
 		}
 		for _, file := range stage.Evidence.Files {
-			files = append(files, []string{plain(file.Path), file.Node, file.Before.String(), file.After.String()})
+			files = append(files, []string{printable.Cell(file.Path), file.Node, file.Before.String(), file.After.String()})
 		}
 	}
 	p.listing(checks)
@@ -79,11 +80,11 @@ func (p *statusPage) notes() {
 	var rows [][]string
 	for _, stage := range p.status.Stages {
 		if stage.Note != "" {
-			rows = append(rows, []string{p.faint("note:"), "pool " + stage.Pool + ": " + plain(stage.Note)})
+			rows = append(rows, []string{p.faint("note:"), "pool " + stage.Pool + ": " + printable.Cell(stage.Note)})
 		}
 	}
 	for _, note := range p.status.Plan.Notes {
-		rows = append(rows, []string{p.faint("note:"), plain(note)})
+		rows = append(rows, []string{p.faint("note:"), printable.Cell(note)})
 	}
 	p.table(rows)
 }

@@ -14,6 +14,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
+	"nodeperch.dev/perch/printable"
 )
 
 // Status returns where a Rollout stands at a time. Times are shown in that time's zone.
@@ -35,7 +36,7 @@ func Line(rollout *v1alpha1.Rollout) string {
 	if stage := status.ActiveStage(); stage != nil {
 		head += fmt.Sprintf(" (%s %d/%d)", stage.Pool, stage.Updated, stage.Nodes)
 	}
-	return head + ": " + plain(strings.ReplaceAll(message(status), "\n", "; "))
+	return head + ": " + printable.Cell(strings.ReplaceAll(message(status), "\n", "; "))
 }
 
 type statusPage struct {
@@ -54,10 +55,10 @@ func (p *statusPage) headline() {
 	status := p.status
 	fmt.Fprintf(p, "%s  %s", p.bold(p.rollout.Name), p.phase(cmp.Or(status.Phase, "New")))
 	if status.Revision != "" {
-		fmt.Fprintf(p, "  %.7s %s", status.Revision, plain(status.Subject))
+		fmt.Fprintf(p, "  %.7s %s", status.Revision, printable.Cell(status.Subject))
 	}
 	for line := range strings.Lines(message(status)) {
-		fmt.Fprintf(p, "\n%s", plain(strings.TrimSuffix(line, "\n")))
+		fmt.Fprintf(p, "\n%s", printable.Cell(strings.TrimSuffix(line, "\n")))
 	}
 	p.WriteString("\n")
 }
@@ -72,7 +73,7 @@ func (p *statusPage) facts() {
 	}
 	add("Digest", status.Digest)
 	if origin := status.Origin; origin.Revision != "" && origin.Revision != status.Revision {
-		add("Changed by", fmt.Sprintf("%.7s %s", origin.Revision, plain(origin.Subject)))
+		add("Changed by", fmt.Sprintf("%.7s %s", origin.Revision, printable.Cell(origin.Subject)))
 	}
 	add("Next in line", p.queued())
 	if pin := status.Pin; pin != nil && status.Run != nil {
@@ -93,7 +94,7 @@ func (p *statusPage) facts() {
 		add("Reboots", fmt.Sprint(status.Reboots))
 	}
 	if reported := apimeta.FindStatusCondition(status.Conditions, v1alpha1.ReportedCondition); reported != nil && reported.Status == metav1.ConditionFalse {
-		add("Report", p.paint(red, plain(reported.Message)))
+		add("Report", p.paint(red, printable.Cell(reported.Message)))
 	}
 	p.table(rows)
 }
@@ -105,7 +106,7 @@ func (p *statusPage) queued() string {
 		return ""
 	case latest.Problem != "":
 		problem, _, _ := strings.Cut(latest.Problem, "\n")
-		return fmt.Sprintf("%.7s is rejected: %s", latest.Revision, plain(problem))
+		return fmt.Sprintf("%.7s is rejected: %s", latest.Revision, printable.Cell(problem))
 	}
 	return fmt.Sprintf("%.7s", latest.Revision)
 }
@@ -117,19 +118,19 @@ func (p *statusPage) window() string {
 	}
 	calendar, err := policy.NewCalendar(spec.Windows, spec.Freezes)
 	if err != nil {
-		return p.paint(red, plain(err.Error()))
+		return p.paint(red, printable.Cell(err.Error()))
 	}
 	permit := calendar.Permit(p.now, 0)
 	if permit.Open {
 		return "open"
 	}
 	if hurried, err := policy.CalendarOf(p.rollout); err == nil && hurried.Permit(p.now, 0).Open {
-		return plain(permit.Why) + "; going ahead on request"
+		return printable.Cell(permit.Why) + "; going ahead on request"
 	}
 	if permit.Next.IsZero() {
-		return plain(permit.Why)
+		return printable.Cell(permit.Why)
 	}
-	return plain(permit.Why) + "; opens " + p.when(permit.Next)
+	return printable.Cell(permit.Why) + "; opens " + p.when(permit.Next)
 }
 
 func (p *statusPage) when(at time.Time) string {

@@ -2,7 +2,6 @@ package view
 
 import (
 	"strings"
-	"unicode"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 )
@@ -78,17 +77,4 @@ func (s Style) bar(done, all int32) string {
 	width := int32(min(max(s.Width-50, 6), 20))
 	filled := int(min(done, all) * width / max(all, 1))
 	return s.paint(green, strings.Repeat("█", filled)) + s.faint(strings.Repeat("░", int(width)-filled)) + " "
-}
-
-// plain keeps text from commits and nodes from steering the terminal, and from turning the direction of writing.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp):
-			return ' '
-		case unicode.Is(unicode.Bidi_Control, r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
 )
 
@@ -91,7 +92,7 @@ func objectItem(object render.ObjectChange) string {
 }
 
 func code(text string) string {
-	text = render.Visible(text)
+	text = printable.Escape(text)
 	fence := fenceFor(text, 1)
 	if len(fence) > 1 {
 		text = " " + text + " "

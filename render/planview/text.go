@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
 )
 
@@ -24,7 +25,7 @@ const (
 func (v View) Text(out io.Writer, colour bool) error {
 	w := bufio.NewWriter(out)
 	line := func(style, text string) {
-		if text = render.Visible(text); colour && style != plain {
+		if text = printable.Escape(text); colour && style != plain {
 			text = "\x1b[" + style + "m" + text + "\x1b[0m"
 		}
 		fmt.Fprintln(w, text)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
 )
 
@@ -129,7 +130,7 @@ func remarks(diff render.Diff) string {
 func diffLines(diff render.Diff) []string {
 	var lines []string
 	for line := range strings.Lines(diff.Text) {
-		lines = append(lines, render.Visible(strings.TrimSuffix(line, "\n")))
+		lines = append(lines, printable.Escape(strings.TrimSuffix(line, "\n")))
 	}
 	return lines
 }

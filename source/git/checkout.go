@@ -6,11 +6,12 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"nodeperch.dev/perch/printable"
 )
 
 // Checkout is one commit with its files, in memory. It never changes, so it is safe for concurrent use.
@@ -32,16 +33,8 @@ func (c *Checkout) Files() fs.FS { return treeFS{c.root} }
 // Subject returns the first line of the commit's message, cut to a length that suits a status.
 func (c *Checkout) Subject() string {
 	line, _, _ := strings.Cut(strings.TrimSpace(c.Commit.Message), "\n")
-	// The subject goes into the status, which oc and the console print as it is. Map also replaces invalid UTF-8.
-	return fmt.Sprintf("%.200s", strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.TrimSpace(line)))
+	// The subject goes into the status, which oc and the console print as it is.
+	return fmt.Sprintf("%.200s", printable.Line(strings.TrimSpace(line)))
 }
 
 // newCheckout keeps what one commit needs of the objects, and checks that it is whole and within the limits.

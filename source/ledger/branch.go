@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"sigs.k8s.io/yaml"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/printable"
 )
 
 const (
@@ -116,24 +116,11 @@ func (r Record) marshal() ([]byte, error) {
 		return nil, err
 	}
 	// JSON lets characters through that YAML forbids, and one odd commit subject must not stop all reports.
-	return yaml.JSONToYAML([]byte(Printable(string(data))))
+	return yaml.JSONToYAML([]byte(printable.StrictLine(string(data))))
 }
 
 // commitMessage holds nothing that a person wrote, because Git hosts act on words such as "fixes #1" and "@name".
 func commitMessage(name Name, t v1alpha1.Transition) string {
 	subject := strings.TrimSpace(fmt.Sprintf("%s: %s %.7s", name, t.Phase, t.Revision))
 	return fmt.Sprintf("%s\n\nReason: %s\nRevision: %s\nSequence: %d\n", subject, t.Reason, t.Revision, t.Sequence)
-}
-
-// Printable puts text on one line, without anything that steers a terminal or turns the direction of writing.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case !unicode.IsPrint(r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/printable"
 )
 
 // markdown builds a page. Whatever comes from a cluster or a commit goes through text first.
@@ -32,7 +33,7 @@ func (m *markdown) row(cells ...string) { m.WriteString("| " + strings.Join(cell
 // text escapes all that has a meaning inside a line, on any Git host. It must not start a line, where more has.
 func text[T ~string](raw T) string {
 	var escaped strings.Builder
-	for _, r := range Printable(string(raw)) {
+	for _, r := range printable.StrictLine(string(raw)) {
 		if strings.ContainsRune("\\`*_[]<>|&~$#@:!{}", r) {
 			escaped.WriteByte('\\')
 		}
