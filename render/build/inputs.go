@@ -7,9 +7,10 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
+
+	"nodeperch.dev/perch/symlink"
 )
 
 // question is one thing that a build asks of a tree.
@@ -137,29 +138,25 @@ func (in *inputs) typeOf(name string) (string, error) {
 
 // resolve follows every symbolic link in a path, and returns where it ends.
 func (in *inputs) resolve(name string) (target string, isFolder bool, err error) {
-	target, kind, links := ".", aFolder, 0
+	var kind string
 	outside := refusal{"it leads out of the repository", "keep all that the build needs inside"}
-	for rest := strings.Split(name, "/"); len(rest) > 0; {
-		next := path.Join(target, rest[0])
-		if rest = rest[1:]; next == ".." || path.Base(next) == ".git" {
-			return "", false, outside
+	target, err = symlink.Resolve(name, func(name string) (link string, isLink bool, err error) {
+		if path.Base(name) == ".git" {
+			return "", false, symlink.ErrOutside
 		}
-		if kind, err = in.typeOf(next); err != nil {
-			return "", false, err
+		kind, err = in.typeOf(name)
+		if link, isLink = strings.CutPrefix(kind, aLink); isLink {
+			outside.cause = fmt.Sprintf("the symbolic link %s leads out of the repository", path.Base(name))
 		}
-		link, isLink := strings.CutPrefix(kind, aLink)
-		if !isLink {
-			target = next
-			continue
-		}
-		outside.cause = fmt.Sprintf("the symbolic link %s leads out of the repository", path.Base(next))
-		if path.IsAbs(link) {
-			return "", false, outside
-		}
-		if links++; links > maxLinks {
-			return "", false, refusal{"its symbolic links form a loop", "remove one of them"}
-		}
-		rest = slices.Concat(strings.Split(link, "/"), rest)
+		return link, isLink, err
+	})
+	switch {
+	case errors.Is(err, symlink.ErrOutside):
+		return "", false, outside
+	case errors.Is(err, symlink.ErrLoop):
+		return "", false, refusal{"its symbolic links form a loop", "remove one of them"}
+	case err != nil:
+		return "", false, err
 	}
 	return target, kind == aFolder, nil
 }

@@ -18,7 +18,6 @@ const (
 	// maxInclusions counts each file, object and patch once for every kustomization above it.
 	maxInclusions = 500_000
 	maxProblems   = 1000
-	maxLinks      = 40
 )
 
 func kustomizeLimits() kustomize.Limits {

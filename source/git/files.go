@@ -7,14 +7,12 @@ import (
 	"io/fs"
 	"path"
 	"strings"
-)
 
-const maxLinks = 40 // As on Linux.
+	"nodeperch.dev/perch/symlink"
+)
 
 var (
 	errLFSPointer = errors.New("it is a Git LFS pointer, and Perch does not fetch from LFS; commit the file itself")
-	errEscapes    = errors.New("a symbolic link leads out of the repository")
-	errLinkLoop   = errors.New("symbolic links lead in a circle")
 	errIsFolder   = errors.New("it is a folder")
 	errNotFolder  = errors.New("it is not a folder")
 )
@@ -26,47 +24,40 @@ func submoduleError(name string) error {
 // treeFS shows a tree as a file system.
 type treeFS struct{ root *node }
 
-// walk finds a name as a kernel would, so that .. after a link means the parent of the link's target.
+// walk finds the node at a name. It follows the links on the way, and a link at the name itself if followLast is set.
 func (t treeFS) walk(name string, followLast bool) (*node, error) {
-	trail, ahead := []*node{t.root}, strings.Split(name, "/")
-	for links := 0; len(ahead) > 0; {
-		var err error
-		if trail, err = step(trail, ahead[0]); err != nil {
-			return nil, err
-		}
-		ahead = ahead[1:]
-		here := trail[len(trail)-1]
-		if here.Type() != fs.ModeSymlink || len(ahead) == 0 && !followLast {
-			continue
-		}
-		if links++; links > maxLinks {
-			return nil, errLinkLoop
-		}
-		if path.IsAbs(string(here.data)) {
-			return nil, errEscapes
-		}
-		trail, ahead = trail[:len(trail)-1], append(strings.Split(string(here.data), "/"), ahead...)
+	followed, last := name, "."
+	if !followLast {
+		followed, last = path.Split(name)
 	}
-	return trail[len(trail)-1], nil
+	resolved, err := symlink.Resolve(followed, func(name string) (string, bool, error) {
+		found, err := t.lookup(name)
+		if err != nil || found.Type() != fs.ModeSymlink {
+			return "", false, err
+		}
+		return string(found.data), true, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t.lookup(path.Join(resolved, last))
 }
 
-func step(trail []*node, name string) ([]*node, error) {
-	here := trail[len(trail)-1]
-	switch {
-	case name == "" || name == ".":
-		return trail, nil
-	case name == ".." && len(trail) == 1:
-		return nil, errEscapes
-	case name == "..":
-		return trail[:len(trail)-1], nil
-	case here.absent() != nil:
-		return nil, here.absent()
+// lookup finds the node at a clean path, and follows no links.
+func (t treeFS) lookup(name string) (*node, error) {
+	found := t.root
+	if name == "." {
+		return found, nil
 	}
-	child := here.child(name)
-	if child == nil {
-		return nil, fs.ErrNotExist
+	for part := range strings.SplitSeq(name, "/") {
+		if err := found.absent(); err != nil {
+			return nil, err
+		}
+		if found = found.child(part); found == nil {
+			return nil, fs.ErrNotExist
+		}
 	}
-	return append(trail, child), nil
+	return found, nil
 }
 
 func (t treeFS) find(op, name string, followLast bool) (*node, error) {
