@@ -83,6 +83,24 @@ linters:
             - "!$test"
           deny:
             - {pkg: nodeperch.dev/perch/internal/sandbox, desc: nothing that ships knows of the sandbox}
+        # Use sigs.k8s.io/yaml for Kubernetes types, and go.yaml.in/yaml/v3 for positions and styles.
+        yaml:
+          list-mode: lax
+          files: [$all]
+          deny:
+            - {pkg: gopkg.in/yaml, desc: use sigs.k8s.io/yaml or go.yaml.in/yaml/v3}
+            - {pkg: sigs.k8s.io/kustomize/kyaml/yaml, desc: use go.yaml.in/yaml/v3}
+            - {pkg: sigs.k8s.io/yaml/goyaml, desc: use go.yaml.in/yaml/v3}
+        yaml-v2:
+          list-mode: lax
+          files: [$all, "!${base-path}/internal/cli/objects.go"]
+          deny:
+            - {pkg: go.yaml.in/yaml/v2, desc: only the output of perch render needs its layout}
+        yaml-streams:
+          list-mode: lax
+          files: [$all, "!**/cluster/file.go", "!**/schemagen/main.go"]
+          deny:
+            - {pkg: k8s.io/apimachinery/pkg/util/yaml, desc: use sigs.k8s.io/yaml unless the input is a stream of Kubernetes objects}
         simulated-mco:
           list-mode: lax
           files: ["${base-path}/internal/sandbox/mco/**"]

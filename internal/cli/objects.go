@@ -26,6 +26,12 @@ func printObjects(out io.Writer, format string, objects []render.Object) error {
 	if format == "json" {
 		return printJSONManifest(out, map[string]any{"apiVersion": "v1", "kind": "List", "items": manifests})
 	}
+	return printYAMLManifests(out, manifests...)
+}
+
+// printYAMLManifests uses version 2 of the YAML library, which lays out a document as oc does.
+// sigs.k8s.io/yaml does so too, but it goes through JSON, and fails on some control characters in a string.
+func printYAMLManifests(out io.Writer, manifests ...map[string]any) error {
 	buffered := bufio.NewWriter(out)
 	encoder := yaml.NewEncoder(buffered)
 	for _, manifest := range manifests {

@@ -7,7 +7,6 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"nodeperch.dev/perch/render"
@@ -86,5 +85,5 @@ func printMerged(out io.Writer, format string, merged *mcfgv1.MachineConfig) err
 	if format == "json" {
 		return printJSONManifest(out, manifest)
 	}
-	return yaml.NewEncoder(out).Encode(manifest)
+	return printYAMLManifests(out, manifest)
 }

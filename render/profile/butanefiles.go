@@ -7,7 +7,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"go.yaml.in/yaml/v3"
 
 	"nodeperch.dev/perch/render"
 )
