@@ -21,7 +21,7 @@ import (
 	"nodeperch.dev/perch/source/git"
 )
 
-// endpoint is all that a spec says of how to reach a repository.
+// endpoint holds the fields of a spec that say how to reach a repository.
 type endpoint struct {
 	url           v1alpha1.GitURL
 	insecure      bool
@@ -34,10 +34,10 @@ func sourceOf(repo *v1alpha1.GitRepository) endpoint {
 	return endpoint{spec.URL, spec.Insecure, spec.SecretRef, spec.ProxySecretRef, spec.Timeout.Value()}
 }
 
-// access reaches repositories. It reads Secrets afresh each time, and keeps none.
+// access connects to repositories. It reads Secrets again for each connection, and caches none.
 type access struct{ reader client.Reader }
 
-// list hands a repository's refs to a function, all of whose work falls under the endpoint's timeout.
+// list passes a repository's refs to a function. The endpoint's timeout also covers what that function does.
 func (a access) list(ctx context.Context, at endpoint, use func(context.Context, *git.Remote, *git.Listing) error) error {
 	remote, err := a.remote(ctx, at)
 	if err != nil {
@@ -77,7 +77,7 @@ func (a access) remote(ctx context.Context, at endpoint) (*git.Remote, error) {
 	return remote, nil
 }
 
-// fromSecret reads a Secret of Perch's namespace, and names it in whatever is wrong with it.
+// fromSecret reads a Secret in Perch's namespace, and adds the Secret's name to any error.
 func fromSecret[T any](ctx context.Context, a access, ref *meta.LocalObjectReference, parse func(map[string][]byte) (T, error)) (parsed T, err error) {
 	var secret corev1.Secret
 	err = a.reader.Get(ctx, client.ObjectKey{Namespace: v1alpha1.Namespace, Name: ref.Name}, &secret)
@@ -93,7 +93,7 @@ func fromSecret[T any](ctx context.Context, a access, ref *meta.LocalObjectRefer
 	return parsed, nil
 }
 
-// names reports whether one of the references is to the object.
+// names reports whether one of the references points to the object.
 func names(object client.Object, refs ...*meta.LocalObjectReference) bool {
 	return slices.ContainsFunc(refs, func(ref *meta.LocalObjectReference) bool { return ref != nil && ref.Name == object.GetName() })
 }
@@ -115,7 +115,7 @@ func (a access) clusterProxy(ctx context.Context, target *url.URL) (*url.URL, er
 	if config := httpproxy.FromEnvironment(); config.HTTPProxy != "" || config.HTTPSProxy != "" {
 		return config.ProxyFunc()(target)
 	}
-	// SSH and loopback never go through it, which saves asking.
+	// SSH and loopback connections never use the proxy, so the Proxy object need not be read for them.
 	if through, err := (&httpproxy.Config{HTTPProxy: "any", HTTPSProxy: "any"}).ProxyFunc()(target); through == nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ const (
 	reasonGitOperationFailed   = "GitOperationFailed"
 )
 
-// failure is an error that lasts until a person mends the spec, a Secret or the repository.
+// failure is an error that lasts until a person fixes the spec, a Secret or the repository.
 type failure struct {
 	reason string
 	error

@@ -46,7 +46,7 @@ func TestFleetFollowsTheBranchWhileARolloutWaits(t *testing.T) {
 	want("aaa", ledger.Unread, "reading the status branch")
 	read(1)
 	want("aaa", ledger.Wait, "has not reported")
-	turn(t, dev, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
+	addTransition(t, dev, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
 	reconcileOnce(t, newReporter(), dev)
 	read(1)
 	read(0)
@@ -62,7 +62,7 @@ func TestFleetFollowsTheBranchWhileARolloutWaits(t *testing.T) {
 	read(1)
 	want("aaa", ledger.Go, "")
 
-	turn(t, dev, "bbb", v1alpha1.PhaseRolledBack)
+	addTransition(t, dev, "bbb", v1alpha1.PhaseRolledBack)
 	reconcileOnce(t, newReporter(), dev)
 	want("bbb", ledger.Wait, "must complete bbb first")
 	read(1)

@@ -82,7 +82,7 @@ func fetchAndReport(t *testing.T, h hosted, server string, credentials func(t *t
 	wantSnapshot(t, repositories, repo, amended, "3")
 
 	rollout := newRollout(t, "nodes", repo, v1alpha1.Report{ClusterName: "prod"})
-	turn(t, rollout, amended, v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
+	addTransition(t, rollout, amended, v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
 	reconcileOnce(t, reporter, rollout)
 	if got := rollout.Status.Conditions[0]; rollout.Status.Reported != 0 || !strings.Contains(got.Message, "rights") {
 		t.Fatalf("got %+v for a push with the right to read alone", got)
@@ -121,7 +121,7 @@ func (h hosted) rollout(t *testing.T) *v1alpha1.Rollout {
 func protectedBranchRefuses(t *testing.T, h hosted) {
 	rollout, reporter := h.rollout(t), newReporter()
 	h.api(t, http.MethodPost, "/branch_protections", `{"rule_name": "perch/*", "enable_push": false}`)
-	turn(t, rollout, h.first, v1alpha1.PhaseComplete)
+	addTransition(t, rollout, h.first, v1alpha1.PhaseComplete)
 	reconcileOnce(t, reporter, rollout)
 	wantReported(t, rollout, metav1.ConditionFalse, reasonPushRefused, "protected branch", 0)
 
@@ -133,7 +133,7 @@ func protectedBranchRefuses(t *testing.T, h hosted) {
 func textStaysText(t *testing.T, h hosted) {
 	const subject = "![x](/x.png) <b>y</b> | `z` **w** [v](/v) $u$ ~~t~~ &amp; \\"
 	rollout := h.rollout(t)
-	turn(t, rollout, h.first, v1alpha1.PhaseComplete)
+	addTransition(t, rollout, h.first, v1alpha1.PhaseComplete)
 	rollout.Status.Subject = subject
 	gittest.Must(t, plane.Client.Status().Update(t.Context(), rollout))
 	reconcileOnce(t, newReporter(), rollout)

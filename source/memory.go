@@ -2,7 +2,7 @@ package source
 
 import "sync"
 
-// memory holds a value for each object, by name. Nobody keeps its lock while waiting for a server.
+// memory holds a value for each object, by name. Its lock is never held while waiting for a server.
 type memory[V any] struct {
 	mutex  sync.Mutex
 	values map[string]V

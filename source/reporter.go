@@ -30,7 +30,7 @@ import (
 	"nodeperch.dev/perch/source/signature"
 )
 
-// A writer that lost a race comes back at a random time, so that it does not meet the same rivals again.
+// A writer that lost a race retries after a random delay, so that it does not collide with the same writers again.
 const afterLostRace, lostRaceJitter = 50 * time.Millisecond, 30
 
 // recheckInterval is how often a branch that was up to date is read again. Nothing tells Perch when someone deletes it.
@@ -49,7 +49,7 @@ type Reporter struct {
 	// sources holds the GitRepository that each Rollout last reported through.
 	sources memory[*v1alpha1.GitRepository]
 	// deleted holds the last state of Rollouts that are gone, until it is reported.
-	deleted memory[farewell]
+	deleted memory[pendingFinalReport]
 }
 
 // NewReporter returns the reconciler. The reader must be uncached: it reads Secrets.
@@ -79,7 +79,7 @@ func (r *Reporter) Reconcile(ctx context.Context, request reconcile.Request) (re
 		return result, err
 	}
 	if last := r.deleted.get(rollout.Name).rollout; last != nil && last.UID != rollout.UID {
-		r.deleted.forget(rollout.Name) // Its late report would take the folder from a Rollout of the same name.
+		r.deleted.forget(rollout.Name) // A late report of the deleted Rollout would overwrite the folder of a new Rollout with the same name.
 	}
 	before := rollout.DeepCopy()
 	switch {
@@ -113,7 +113,7 @@ func caughtUp(rollout *v1alpha1.Rollout) bool {
 		reported != nil && reported.Status == metav1.ConditionTrue && reported.ObservedGeneration == rollout.Generation
 }
 
-// keepUpToDate reports if the Rollout has news or the branch is due to be read again, and returns when to come back.
+// keepUpToDate reports if the Rollout has new transitions or the branch is due to be read again, and returns when to requeue.
 func (r *Reporter) keepUpToDate(ctx context.Context, rollout *v1alpha1.Rollout) time.Duration {
 	if left := r.checked.get(rollout.Name).Add(recheckInterval).Sub(r.clock.Now()); left > 0 && caughtUp(rollout) {
 		return left
@@ -189,7 +189,7 @@ func (r *Reporter) push(ctx context.Context, rollout *v1alpha1.Rollout) error {
 	})
 }
 
-// remember spares the next report a download.
+// remember caches the branch's tip, so that the next report need not download it.
 func (r *Reporter) remember(rollout *v1alpha1.Rollout, tip *git.Checkout) {
 	r.tips.update(rollout.Name, func(known **git.Checkout) { *known = tip })
 }

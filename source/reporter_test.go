@@ -49,8 +49,8 @@ func reporting(t *testing.T, middleware gittest.Middleware) (*gittest.Repo, *v1a
 	return server, newRollout(t, "nodes", repo, v1alpha1.Report{ClusterName: "prod"})
 }
 
-// turn records transitions of a revision, as the Rollout's reconciler does.
-func turn(t testing.TB, rollout *v1alpha1.Rollout, revision string, phases ...v1alpha1.Phase) {
+// addTransition records transitions of a revision, as the Rollout's reconciler does.
+func addTransition(t testing.TB, rollout *v1alpha1.Rollout, revision string, phases ...v1alpha1.Phase) {
 	t.Helper()
 	refresh(t, rollout)
 	patch := client.MergeFrom(rollout.DeepCopy())
@@ -91,7 +91,7 @@ func TestOneCommitForEachTransition(t *testing.T) {
 	seen, reporter := &traffic{}, newReporter()
 	server, rollout := reporting(t, seen.serve)
 	main := server.OnServer("rev-parse", "main")
-	turn(t, rollout, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
 	before := rollout.Status.DeepCopy()
 
 	reconcileOnce(t, reporter, rollout)
@@ -129,12 +129,12 @@ func TestPushWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 		}
 		git.ServeHTTP(w, r)
 	})
-	turn(t, rollout, "aaa", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseComplete)
 	lose.Store(true)
 	reconcileOnce(t, newReporter(), rollout)
 	wantReported(t, rollout, metav1.ConditionFalse, reasonGitOperationFailed, "cannot report", 0)
 
-	turn(t, rollout, "bbb", v1alpha1.PhaseRejected)
+	addTransition(t, rollout, "bbb", v1alpha1.PhaseRejected)
 	reconcileOnce(t, newReporter(), rollout)
 	wantLog(t, server, "prod/nodes: Complete aaa", "prod/nodes: Rejected bbb")
 }
@@ -142,12 +142,12 @@ func TestPushWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 func TestRolloutCreatedAgainReportsFromItsStart(t *testing.T) {
 	reporter := newReporter()
 	server, rollout := reporting(t, nil)
-	turn(t, rollout, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseRolledBack)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseRolledBack)
 	reconcileOnce(t, reporter, rollout)
 
 	gittest.Must(t, plane.Client.Delete(t.Context(), rollout))
 	rollout = create(t, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Name: rollout.Name}, Spec: rollout.Spec})
-	turn(t, rollout, "bbb", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "bbb", v1alpha1.PhaseComplete)
 	reconcileOnce(t, reporter, rollout)
 	wantLog(t, server, "prod/nodes: Canary aaa", "prod/nodes: RolledBack aaa", "prod/nodes: Complete bbb")
 }
@@ -155,7 +155,7 @@ func TestRolloutCreatedAgainReportsFromItsStart(t *testing.T) {
 func TestDeletedRolloutIsReportedOnceGitIsBack(t *testing.T) {
 	server, rollout := reporting(t, nil)
 	server.Hook("pre-receive", "exit 1")
-	turn(t, rollout, "aaa", v1alpha1.PhaseRolledBack)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseRolledBack)
 	runManager(t, func(mgr manager.Manager) error {
 		return NewReporter(mgr.GetClient(), mgr.GetAPIReader(), clock.RealClock{}).SetupWithManager(mgr)
 	})
@@ -172,7 +172,7 @@ func TestDeletedRolloutIsReportedOnceGitIsBack(t *testing.T) {
 
 func TestRolloutDeletedAtRestWithItsSourceShowsAsDeleted(t *testing.T) {
 	server, rollout := reporting(t, nil)
-	turn(t, rollout, "aaa", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseComplete)
 	var cached client.Reader
 	runManager(t, func(mgr manager.Manager) error {
 		cached = mgr.GetClient()
@@ -204,7 +204,7 @@ func TestBranchDeletedAtRestIsWrittenAgain(t *testing.T) {
 	now := clocktesting.NewFakeClock(time.Now())
 	reporter := NewReporter(perch, perch, now)
 	server, rollout := reporting(t, nil)
-	turn(t, rollout, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
 	comeBack := func() {
 		t.Helper()
 		now.Step(reconcileOnce(t, reporter, rollout))
@@ -228,20 +228,20 @@ func TestBranchDeletedAtRestIsWrittenAgain(t *testing.T) {
 func TestRefusedPushShowsAndCatchesUp(t *testing.T) {
 	server, rollout := reporting(t, nil)
 	server.Hook("pre-receive", "echo this branch is protected; exit 1")
-	turn(t, rollout, "aaa", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseComplete)
 	if next := reconcileOnce(t, newReporter(), rollout); next == 0 {
 		t.Error("it does not try again")
 	}
 	wantReported(t, rollout, metav1.ConditionFalse, reasonPushRefused, "this branch is protected", 0)
 
-	turn(t, rollout, "bbb", v1alpha1.PhaseCanary, v1alpha1.PhaseRolledBack)
+	addTransition(t, rollout, "bbb", v1alpha1.PhaseCanary, v1alpha1.PhaseRolledBack)
 	server.Hook("pre-receive", "exit 0")
 	runManager(t, func(mgr manager.Manager) error {
 		return NewReporter(mgr.GetClient(), mgr.GetAPIReader(), clock.RealClock{}).SetupWithManager(mgr)
 	})
 	reported := func() bool { refresh(t, rollout); return rollout.Status.Reported == lastSequence(rollout) }
 	eventually(t, "it has caught up", reported)
-	turn(t, rollout, "ccc", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "ccc", v1alpha1.PhaseComplete)
 	eventually(t, "the new transition is reported", reported)
 	wantLog(t, server, "prod/nodes: Complete aaa", "prod/nodes: Canary bbb", "prod/nodes: RolledBack bbb", "prod/nodes: Complete ccc")
 }
@@ -256,14 +256,14 @@ func TestRaceThatIsAlwaysLostShows(t *testing.T) {
 	})
 	now := clocktesting.NewFakeClock(time.Now())
 	reporter := NewReporter(perch, perch, now)
-	turn(t, rollout, "aaa", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseComplete)
 	reconcileOnce(t, reporter, rollout)
 
 	rival = func() {
 		tip := server.OnServer("commit-tree", "-m", "Rival", "-p", statusBranchName, statusBranchName+"^{tree}")
 		server.OnServer("update-ref", "refs/heads/"+statusBranchName, tip)
 	}
-	turn(t, rollout, "bbb", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "bbb", v1alpha1.PhaseComplete)
 	reconcileOnce(t, reporter, rollout)
 	wantReported(t, rollout, metav1.ConditionTrue, meta.SucceededReason, "", 1)
 	now.Step(6 * time.Minute)
@@ -303,7 +303,7 @@ func TestNeverTheSourceBranch(t *testing.T) {
 				reconcileOnce(t, newRepositories(), repo)
 			}
 			rollout := newRollout(t, "", repo, test.report)
-			turn(t, rollout, "aaa", v1alpha1.PhaseComplete)
+			addTransition(t, rollout, "aaa", v1alpha1.PhaseComplete)
 			reconcileOnce(t, newReporter(), rollout)
 			wantReported(t, rollout, metav1.ConditionFalse, reasonBranchUnfit, test.want, 0)
 		})
@@ -324,7 +324,7 @@ func TestAnotherRepositoryNeverGetsTheSourcesCredentials(t *testing.T) {
 	secret := newSecret(t, map[string]string{"bearerToken": "for-the-source"})
 	repo := newRepository(t, gittest.NewRepo(t).ServeHTTP(nil), v1alpha1.GitRepositorySpec{SecretRef: refTo(secret)})
 	rollout := newRollout(t, "nodes", repo, v1alpha1.Report{URL: v1alpha1.GitURL(url), ClusterName: "prod"})
-	turn(t, rollout, "aaa", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseComplete)
 	reconcileOnce(t, newReporter(), rollout)
 	wantLog(t, status, "prod/nodes: Complete aaa")
 }
@@ -340,7 +340,7 @@ func TestSignedOverSSHUnderTheInfrastructureName(t *testing.T) {
 		SecretRef:     refTo(newSecret(t, map[string]string{"identity": string(user.Private), "known_hosts": hostName + " " + string(host.Public)})),
 		SigningKeyRef: refTo(newSecret(t, map[string]string{"identity": string(signer.Private), "passphrase": "secret"})),
 	})
-	turn(t, rollout, "aaa", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseComplete)
 	reconcileOnce(t, newReporter(), rollout)
 	wantLog(t, status, "prod-x7k2p/nodes: Complete aaa")
 
@@ -358,7 +358,7 @@ func TestTwentyWritersLoseNothing(t *testing.T) {
 	)
 	for i := range 20 {
 		rollout := newRollout(t, "", repo, v1alpha1.Report{ClusterName: v1alpha1.ClusterName(fmt.Sprint("edge-", i))})
-		turn(t, rollout, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
+		addTransition(t, rollout, "aaa", v1alpha1.PhaseCanary, v1alpha1.PhaseComplete)
 		rollouts = append(rollouts, rollout)
 	}
 	for _, rollout := range rollouts {

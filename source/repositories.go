@@ -1,5 +1,5 @@
-// Package source is Git in and out. Repositories fetches and verifies what GitRepositories name,
-// Webhook lets a Git host ask for that, Reporter writes status commits, and Fleet reads other clusters'.
+// Package source reads from and writes to Git. Repositories fetches and verifies what GitRepositories name, Webhook lets a
+// Git host ask for a fetch, Reporter writes status commits, and Fleet reads the status commits of other clusters.
 package source
 
 import (
@@ -30,7 +30,7 @@ import (
 	"nodeperch.dev/perch/source/git"
 )
 
-// workers keeps one server that hangs from holding up the others.
+// workers is more than one, so that a server that hangs does not hold up the other repositories.
 const workers = 4
 
 // Repositories reconciles GitRepositories, and keeps the tree of each one's revision in memory.
@@ -39,7 +39,7 @@ type Repositories struct {
 	access access
 	clock  clock.PassiveClock
 	events events.EventRecorder
-	trees  memory[held]
+	trees  memory[cachedCheckouts]
 }
 
 // NewRepositories returns the reconciler. The reader must be uncached: it reads Secrets.
@@ -92,7 +92,7 @@ func (r *Repositories) Reconcile(ctx context.Context, request reconcile.Request)
 	}
 	var next time.Duration
 	if !repo.Spec.Suspend {
-		next = r.look(ctx, repo)
+		next = r.poll(ctx, repo)
 	}
 	if ctx.Err() != nil || equality.Semantic.DeepEqual(before.Status, repo.Status) {
 		return reconcile.Result{RequeueAfter: next}, nil
@@ -104,9 +104,9 @@ func (r *Repositories) Reconcile(ctx context.Context, request reconcile.Request)
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
-// look fetches, puts the result into the status, and returns when to look again.
-// After a failure, the last revision stays in force.
-func (r *Repositories) look(ctx context.Context, repo *v1alpha1.GitRepository) time.Duration {
+// poll fetches, puts the result into the status, and returns when to poll again. After a failure, the status keeps the
+// last revision.
+func (r *Repositories) poll(ctx context.Context, repo *v1alpha1.GitRepository) time.Duration {
 	revision, message, err := r.fetch(ctx, repo)
 	conditions, now := &repo.Status.Conditions, r.clock.Now()
 	set := func(kind string, status metav1.ConditionStatus, reason, message string) {

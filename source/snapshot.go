@@ -46,16 +46,16 @@ func (r *Repositories) Snapshot(ctx context.Context, repo *v1alpha1.GitRepositor
 	return Snapshot{Revision: revision, Subject: checkout.Subject(), Files: checkout.Files()}, nil
 }
 
-// held is what memory holds of one repository. The two checkouts share every file that is the same in both.
-type held struct {
-	// inForce is the status's revision, and latest what was fetched last, which may yet be refused.
-	inForce, latest *git.Checkout
-	// tooLarge is remembered so that it is not downloaded again at each look.
+// cachedCheckouts is what is kept in memory of one repository. The two checkouts share every file that is the same in both.
+type cachedCheckouts struct {
+	// current is the status's revision. latest was fetched last, and may still fail verification.
+	current, latest *git.Checkout
+	// tooLarge is remembered so that the same commit is not downloaded again at each poll.
 	tooLarge git.Hash
 }
 
-func (h held) find(revision string) *git.Checkout {
-	for _, checkout := range []*git.Checkout{h.latest, h.inForce} {
+func (h cachedCheckouts) find(revision string) *git.Checkout {
+	for _, checkout := range []*git.Checkout{h.latest, h.current} {
 		if checkout != nil && checkout.Commit.Hash.String() == revision {
 			return checkout
 		}
@@ -70,15 +70,15 @@ func (r *Repositories) checkout(ctx context.Context, repo *v1alpha1.GitRepositor
 		return nil, git.ErrTooLarge
 	}
 	checkout, err := listing.Fetch(ctx, target, before.latest)
-	r.trees.update(repo.Name, func(now *held) {
+	r.trees.update(repo.Name, func(now *cachedCheckouts) {
 		switch {
 		case errors.Is(err, git.ErrTooLarge):
 			now.tooLarge = target.Hash
 		case err != nil:
 		case now.latest != before.latest && checkout.Commit.Hash.String() == repo.Status.Revision:
-			now.inForce = checkout // A newer fetch has finished meanwhile.
+			now.current = checkout // A newer fetch has finished meanwhile.
 		default:
-			now.inForce, now.latest = now.find(repo.Status.Revision), checkout
+			now.current, now.latest = now.find(repo.Status.Revision), checkout
 		}
 	})
 	return checkout, err

@@ -25,7 +25,7 @@ import (
 	"nodeperch.dev/perch/source/git"
 )
 
-// longestWait is the most time between two looks at a status branch, while there is a reason to look.
+// longestWait is the longest time between two reads of a status branch, while a Rollout waits for it.
 const longestWait = time.Minute
 
 // statusBranch is where a Rollout reports to, and where it reads its upstreams.
@@ -71,7 +71,7 @@ func filesOf(tip *git.Checkout) fs.FS {
 
 // isSource reports whether the source follows this very branch, or would once it existed.
 func (b statusBranch) isSource(address git.Address, listing *git.Listing) bool {
-	// A repository has more URLs than can be told from their spelling, but a commit has one hash.
+	// URLs that are spelled differently can name one repository, so the commits' hashes are compared too.
 	if tip, err := listing.Resolve(v1alpha1.GitRef{Branch: b.report.Branch}); err == nil && tip.Hash.String() == b.source.Status.Revision {
 		return true
 	}
@@ -88,7 +88,8 @@ func (b statusBranch) isSource(address git.Address, listing *git.Listing) bool {
 	return ref.Branch == b.report.Branch || ref.Name == branch.String()
 }
 
-// branchController starts a controller of Rollouts that also wakes for what decides how their status branch is reached.
+// branchController starts a controller of Rollouts that also reconciles when an object changes that is needed to reach a
+// status branch.
 func branchController(mgr manager.Manager, name string, wakes predicate.Predicate) *builder.Builder {
 	// There are few Rollouts, and one with nothing to do costs no request, so any change wakes them all.
 	all := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) (requests []reconcile.Request) {

@@ -13,7 +13,7 @@ import (
 )
 
 // verify checks the signatures that the spec asks for, and names the keys that made them.
-// It runs at every look, so that a key that was removed or has expired stops counting.
+// It runs at every poll, so that a key that was removed or has expired is no longer accepted.
 func (r *Repositories) verify(ctx context.Context, spec v1alpha1.GitVerification, target git.Target, checkout *git.Checkout) (string, error) {
 	keyring, err := fromSecret(ctx, r.access, &spec.SecretRef, signature.NewKeyring)
 	if err != nil {

@@ -28,12 +28,12 @@ func withBothKinds(t *testing.T, test func(t *testing.T, server *gittest.Repo, k
 	})
 }
 
-func wantRefused(t *testing.T, repositories *Repositories, repo *v1alpha1.GitRepository, inForce, why string) {
+func wantRefused(t *testing.T, repositories *Repositories, repo *v1alpha1.GitRepository, current, why string) {
 	t.Helper()
 	reconcileOnce(t, repositories, repo)
 	wantCondition(t, repo.Status.Conditions, meta.ReadyCondition, metav1.ConditionFalse, reasonVerificationFailed, why)
-	if repo.Status.Revision != inForce {
-		t.Fatalf("got revision %s, want %s to stay in force", repo.Status.Revision, inForce)
+	if repo.Status.Revision != current {
+		t.Fatalf("got revision %s, want %s to stay in force", repo.Status.Revision, current)
 	}
 }
 
@@ -104,7 +104,7 @@ func TestGitVerifiesStatusCommitsSignedWithPGP(t *testing.T) {
 	server, rollout := reporting(t, nil)
 	secret := newSecret(t, map[string]string{"git.asc": string(key.Private)})
 	edit(t, rollout, func() { rollout.Spec.Report.SigningKeyRef = refTo(secret) })
-	turn(t, rollout, "aaa", v1alpha1.PhaseComplete)
+	addTransition(t, rollout, "aaa", v1alpha1.PhaseComplete)
 	reconcileOnce(t, newReporter(), rollout)
 	server.OnServer("verify-commit", statusBranchName)
 }

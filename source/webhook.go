@@ -66,7 +66,7 @@ func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Webhook) answer(ctx context.Context, r *http.Request) (int, error) {
-	repo := h.addressee(ctx, r.URL.Path)
+	repo := h.repositoryFor(ctx, r.URL.Path)
 	switch {
 	case repo == nil:
 		return http.StatusNotFound, nil
@@ -92,8 +92,8 @@ func (h *Webhook) answer(ctx context.Context, r *http.Request) (int, error) {
 	return http.StatusAccepted, nil
 }
 
-// addressee returns nil unless the path names a GitRepository that has a webhook.
-func (h *Webhook) addressee(ctx context.Context, path string) *v1alpha1.GitRepository {
+// repositoryFor returns nil unless the path names a GitRepository that has a webhook.
+func (h *Webhook) repositoryFor(ctx context.Context, path string) *v1alpha1.GitRepository {
 	repo := &v1alpha1.GitRepository{}
 	name, ok := strings.CutPrefix(strings.TrimSuffix(path, "/"), "/hook/")
 	if !ok || h.client.Get(ctx, client.ObjectKey{Namespace: v1alpha1.Namespace, Name: name}, repo) != nil || repo.Spec.Webhook == nil {
@@ -124,7 +124,7 @@ func webhookToken(data map[string][]byte) ([]byte, error) {
 func authenticate(r *http.Request, token []byte) int {
 	claimed, expected := r.Header.Get("X-Gitlab-Token"), string(token)
 	signature := cmp.Or(r.Header.Get("X-Hub-Signature-256"), r.Header.Get("X-Gitea-Signature"), r.Header.Get("X-Forgejo-Signature"),
-		r.Header.Get("X-Hub-Signature")) // Bitbucket's comes last, since the others put a SHA-1 there.
+		r.Header.Get("X-Hub-Signature")) // Bitbucket's header comes last, since the other hosts put a SHA-1 into the header of that name.
 	if signature != "" {
 		mac := hmac.New(sha256.New, token)
 		if _, err := io.Copy(mac, r.Body); err != nil {

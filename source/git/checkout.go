@@ -59,7 +59,8 @@ func newCheckout(id Hash, found objects) (*Checkout, error) {
 	return c, nil
 }
 
-// picker copies objects from one store to another, and counts each as often as the tree holds it.
+// picker copies objects from one store to another. An object counts against the limits once for each place that it has in
+// the tree.
 type picker struct {
 	from, into     objects
 	bytes, entries int

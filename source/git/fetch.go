@@ -26,8 +26,8 @@ func (l *Listing) Fetch(ctx context.Context, target Target, earlier *Checkout) (
 	}
 	checkout, err := l.checkout(ctx, target.Hash, earlier)
 	if earlier != nil && err != nil && ctx.Err() == nil && !errors.Is(err, ErrTooLarge) {
-		// After a force-push, a server may take us to have the earlier commit's history, or balk at a commit that it
-		// has lost. Asking the same way at the next look would fail for good.
+		// After a force-push, a server may assume that Perch has the earlier commit's history, or refuse a commit that the server
+		// has lost. The same request would then fail at every poll.
 		return l.checkout(ctx, target.Hash, nil)
 	}
 	return checkout, err
@@ -48,7 +48,7 @@ func (l *Listing) checkout(ctx context.Context, hash Hash, earlier *Checkout) (*
 	return newCheckout(hash, found)
 }
 
-// search looks ever further back for a commit that is no ref's tip, on a server that hands out only those.
+// search fetches more and more history to find a commit that is no ref's tip, from a server that serves only tips.
 func (l *Listing) search(ctx context.Context, target Target) (*Checkout, error) {
 	const first, growth, last = 4, 8, 1 << 14
 	for depth := first; depth <= last; depth *= growth {
@@ -89,8 +89,8 @@ func (l *Listing) download(ctx context.Context, wants []Hash, depth int, earlier
 	}
 	request := packp.NewUploadPackRequest()
 	request.Wants, request.Depth = wants, packp.DepthCommits(depth)
-	request.Capabilities = l.agree(
-		[]capability.Capability{capability.MultiACKDetailed, capability.MultiACK}, // Azure DevOps serves nobody without.
+	request.Capabilities = l.negotiate(
+		[]capability.Capability{capability.MultiACKDetailed, capability.MultiACK}, // Azure DevOps refuses clients that lack this capability.
 		[]capability.Capability{capability.Sideband64k},
 		[]capability.Capability{capability.Shallow},
 		[]capability.Capability{capability.ThinPack},

@@ -68,7 +68,7 @@ func (t treeFS) find(op, name string, followLast bool) (*node, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: op, Path: name, Err: err}
 	}
-	// What a link leads to goes by the link's name.
+	// The target of a link is reported under the link's name, as os.Stat does.
 	named := *found
 	named.entry.Name = path.Base(name)
 	return &named, nil

@@ -79,8 +79,8 @@ func tlsOf(credentials Credentials) (*tls.Config, error) {
 	return config, nil
 }
 
-// httpConversation is two requests on one connection.
-type httpConversation struct {
+// httpSession is the request for the refs and the request that follows it, on one connection.
+type httpSession struct {
 	client        *http.Client
 	authorization string
 	program       string
@@ -88,8 +88,8 @@ type httpConversation struct {
 	body          io.ReadCloser
 }
 
-func (t *httpTransport) start(ctx context.Context, program string) (conversation, io.Reader, error) {
-	c := &httpConversation{authorization: t.authorization, program: program, client: &http.Client{
+func (t *httpTransport) start(ctx context.Context, program string) (session, io.Reader, error) {
+	c := &httpSession{authorization: t.authorization, program: program, client: &http.Client{
 		CheckRedirect: stayOnHost,
 		Transport: &http.Transport{
 			TLSClientConfig: t.tls,
@@ -117,14 +117,14 @@ func stayOnHost(next *http.Request, earlier []*http.Request) error {
 	return nil
 }
 
-func (c *httpConversation) ask(ctx context.Context, request io.Reader) (_ io.Reader, err error) {
+func (c *httpSession) ask(ctx context.Context, request io.Reader) (_ io.Reader, err error) {
 	_ = c.body.Close()
 	c.body, err = c.send(ctx, http.MethodPost, c.url, request, "result")
 	return bufio.NewReader(c.body), err
 }
 
 // send returns a body to close, even with an error.
-func (c *httpConversation) send(ctx context.Context, method, target string, body io.Reader, answer string) (io.ReadCloser, error) {
+func (c *httpSession) send(ctx context.Context, method, target string, body io.Reader, answer string) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, target, body)
 	if err != nil {
 		return http.NoBody, err
@@ -141,7 +141,7 @@ func (c *httpConversation) send(ctx context.Context, method, target string, body
 	if err != nil {
 		return http.NoBody, withoutURL(err)
 	}
-	// Where the listing was found, after any redirects, is where the request goes.
+	// The next request goes to the URL that served the refs, after any redirects.
 	found := response.Request.URL
 	c.url = (&url.URL{Scheme: found.Scheme, Host: found.Host, Path: strings.TrimSuffix(found.Path, "info/refs") + c.program}).String()
 	return response.Body, refusal(response, "application/x-"+c.program+"-"+answer)
@@ -175,7 +175,7 @@ func refusal(response *http.Response, contentType string) error {
 	return fmt.Errorf("the server answers %s", status)
 }
 
-func (c *httpConversation) close() {
+func (c *httpSession) close() {
 	_ = c.body.Close()
 	c.client.CloseIdleConnections()
 }

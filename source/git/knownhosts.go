@@ -69,7 +69,7 @@ func matchesPattern(pattern, name string) bool {
 	return matched
 }
 
-// algorithms makes the server present a key of a type that is listed, and not its favourite.
+// algorithms returns the key types that known_hosts lists, so that the server does not present a key of another type.
 func (k hostKeys) algorithms() []string {
 	var names []string
 	if len(k.authorities) > 0 {

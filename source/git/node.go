@@ -48,7 +48,7 @@ func (n *node) entries() []fs.DirEntry {
 	return entries
 }
 
-// absent says why the repository holds only a stand-in for the node, if that is so.
+// absent returns an error for a submodule or an LFS pointer, whose contents are not in the repository.
 func (n *node) absent() error {
 	const maxPointerBytes = 1024
 	switch {

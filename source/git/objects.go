@@ -109,7 +109,7 @@ func (u *unpacker) readOne() error {
 		return err
 	}
 	if !header.Type.IsDelta() {
-		return u.settle(header.Offset, rawObject{header.Type, data.Bytes()})
+		return u.addWhole(header.Offset, rawObject{header.Type, data.Bytes()})
 	}
 	change, hash := delta{header.Offset, data.Bytes()}, header.Reference
 	if header.Type == plumbing.OFSDeltaObject {
@@ -123,8 +123,8 @@ func (u *unpacker) readOne() error {
 	return nil
 }
 
-// settle stores a whole object, and then those that waited for it.
-func (u *unpacker) settle(offset int64, object rawObject) error {
+// addWhole stores a whole object, and then applies the deltas that were waiting for that object as their base.
+func (u *unpacker) addWhole(offset int64, object rawObject) error {
 	u.at[offset] = u.store.add(object)
 	for _, name := range []base{{offset: offset}, {hash: u.at[offset]}} {
 		changes := u.waiting[name]
@@ -153,7 +153,7 @@ func (u *unpacker) apply(change delta, original rawObject) error {
 	if err != nil {
 		return err
 	}
-	return u.settle(change.offset, rawObject{original.kind, data})
+	return u.addWhole(change.offset, rawObject{original.kind, data})
 }
 
 func (u *unpacker) reserve(size uint64) error {

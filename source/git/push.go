@@ -43,7 +43,7 @@ func (r *Remote) Push(ctx context.Context, branch string, tip *Checkout, author 
 	update.New = tip.Commit.Hash
 
 	err := causeOf(ctx, r.update(ctx, update, fresh))
-	// Servers word a lost race in many ways, so the branch itself is asked.
+	// Servers report a lost race in many different words, so Perch checks whether the branch has moved.
 	if errors.Is(err, ErrRefused) && r.moved(ctx, update) {
 		return nil, ErrMoved
 	}
@@ -74,7 +74,7 @@ func (r *Remote) update(ctx context.Context, update *packp.Command, fresh object
 	}
 	request := packp.NewReferenceUpdateRequest()
 	request.Commands, request.Packfile = []*packp.Command{update}, io.NopCloser(pack)
-	request.Capabilities = listing.agree([]capability.Capability{capability.ReportStatus}, []capability.Capability{capability.Sideband64k})
+	request.Capabilities = listing.negotiate([]capability.Capability{capability.ReportStatus}, []capability.Capability{capability.Sideband64k})
 	var text bytes.Buffer
 	if err := request.Encode(&text); err != nil {
 		return err
@@ -83,11 +83,11 @@ func (r *Remote) update(ctx context.Context, update *packp.Command, fresh object
 	if err != nil {
 		return err
 	}
-	return readReceipt(io.LimitReader(answer, 1<<20), request.Capabilities.Supports(capability.Sideband64k))
+	return readPushReport(io.LimitReader(answer, 1<<20), request.Capabilities.Supports(capability.Sideband64k))
 }
 
-// readReceipt takes only an explicit yes for one. A refusal comes with what the server's hooks printed.
-func readReceipt(answer io.Reader, multiplexed bool) error {
+// readPushReport treats a push as accepted only if the server says so. A refusal includes what the server's hooks printed.
+func readPushReport(answer io.Reader, multiplexed bool) error {
 	var hooks bytes.Buffer
 	if multiplexed {
 		demuxer := sideband.NewDemuxer(sideband.Sideband64k, answer)
@@ -100,9 +100,9 @@ func readReceipt(answer io.Reader, multiplexed bool) error {
 	_, _ = io.Copy(io.Discard, answer) // Hanging up early would cut the server's last hooks short.
 	switch {
 	case receipt.UnpackStatus != "ok" || len(receipt.CommandStatuses) != 1:
-		return fmt.Errorf("%w: %s", ErrRefused, remark([]byte(receipt.UnpackStatus)))
+		return fmt.Errorf("%w: %s", ErrRefused, serverMessage([]byte(receipt.UnpackStatus)))
 	case receipt.Error() != nil:
-		return fmt.Errorf("%w: %s", ErrRefused, remark(fmt.Appendf(nil, "%s %s", receipt.CommandStatuses[0].Status, &hooks)))
+		return fmt.Errorf("%w: %s", ErrRefused, serverMessage(fmt.Appendf(nil, "%s %s", receipt.CommandStatuses[0].Status, &hooks)))
 	}
 	return nil
 }

@@ -38,13 +38,13 @@ func (c Credentials) text(key string) string { return string(bytes.TrimRight(c[k
 // Proxy returns the proxy to reach a URL through, or nil for none.
 type Proxy func(context.Context, *url.URL) (*url.URL, error)
 
-// transport starts one of a server's programs, and returns the refs that it greets with.
+// transport starts git-upload-pack or git-receive-pack on a server, and returns the refs that the program advertises.
 type transport interface {
-	start(ctx context.Context, program string) (conversation, io.Reader, error)
+	start(ctx context.Context, program string) (session, io.Reader, error)
 }
 
-// conversation is a started program, which answers one request.
-type conversation interface {
+// session is a started server program, which answers one request.
+type session interface {
 	ask(ctx context.Context, request io.Reader) (io.Reader, error)
 	close()
 }
@@ -75,7 +75,7 @@ func NewRemote(address Address, credentials Credentials, proxy Proxy) (*Remote, 
 type Listing struct {
 	remote  *Remote
 	refs    *packp.AdvRefs
-	waiting conversation // Nil once it has been asked.
+	waiting session // It is nil once its one request has been sent.
 }
 
 // List asks for the remote's refs. The context also bounds a fetch from the listing.
@@ -95,7 +95,7 @@ func (r *Remote) list(ctx context.Context, program string) (*Listing, error) {
 	return &Listing{remote: r, refs: refs, waiting: started}, nil
 }
 
-// Close hangs up.
+// Close ends the connection.
 func (l *Listing) Close() {
 	if l.waiting != nil {
 		l.waiting.close()
@@ -103,8 +103,8 @@ func (l *Listing) Close() {
 	}
 }
 
-// agree picks the first of each set of alternatives that the server offers.
-func (l *Listing) agree(wishes ...[]capability.Capability) *capability.List {
+// negotiate picks, from each list of alternative capabilities, the first that the server offers.
+func (l *Listing) negotiate(wishes ...[]capability.Capability) *capability.List {
 	agreed := capability.NewList()
 	for _, alternatives := range wishes {
 		for _, wish := range alternatives {

@@ -47,17 +47,17 @@ func newSSH(address Address, credentials Credentials, proxy Proxy) (transport, e
 	}}, nil
 }
 
-// sshConversation is one run of a program, on a connection of its own.
-type sshConversation struct {
+// sshSession is one run of a server program, on a connection of its own.
+type sshSession struct {
 	hangUp  context.CancelFunc
 	session *ssh.Session
 	in      io.WriteCloser
 	out     *bufio.Reader
 }
 
-func (t *sshTransport) start(ctx context.Context, program string) (conversation, io.Reader, error) {
+func (t *sshTransport) start(ctx context.Context, program string) (session, io.Reader, error) {
 	ctx, hangUp := context.WithCancel(ctx)
-	c := &sshConversation{hangUp: hangUp}
+	c := &sshSession{hangUp: hangUp}
 	session, err := t.connect(ctx)
 	if err == nil {
 		err = c.run(session, t.address.command(program))
@@ -109,25 +109,25 @@ func (t *sshTransport) dial(ctx context.Context) (net.Conn, error) {
 	return socks.DialContext(ctx, "tcp", t.hostPort)
 }
 
-func (c *sshConversation) run(session *ssh.Session, command string) error {
+func (c *sshSession) run(session *ssh.Session, command string) error {
 	in, inErr := session.StdinPipe()
 	out, outErr := session.StdoutPipe()
-	complaints, complaintsErr := session.StderrPipe()
-	if err := cmp.Or(inErr, outErr, complaintsErr, session.Start(command)); err != nil {
+	stderr, stderrErr := session.StderrPipe()
+	if err := cmp.Or(inErr, outErr, stderrErr, session.Start(command)); err != nil {
 		return err
 	}
 	c.session, c.in, c.out = session, in, bufio.NewReader(out)
-	// Git starts with a length in four hex digits. A refusal is silence, or text.
+	// Git's answer starts with a length in four hex digits. A server that refuses sends nothing, or plain text.
 	start, _ := c.out.Peek(4)
 	if length, _ := hex.DecodeString(string(start)); len(length) != 2 {
 		_ = in.Close()
-		said, _ := io.ReadAll(io.LimitReader(complaints, maxRemark))
-		return fmt.Errorf("the server does not open the repository; check the URL and the key's rights: %s", remark(said))
+		said, _ := io.ReadAll(io.LimitReader(stderr, maxServerMessage))
+		return fmt.Errorf("the server does not open the repository; check the URL and the key's rights: %s", serverMessage(said))
 	}
 	return nil
 }
 
-func (c *sshConversation) ask(_ context.Context, request io.Reader) (io.Reader, error) {
+func (c *sshSession) ask(_ context.Context, request io.Reader) (io.Reader, error) {
 	if _, err := io.Copy(c.in, request); err != nil {
 		return nil, err
 	}
@@ -135,19 +135,19 @@ func (c *sshConversation) ask(_ context.Context, request io.Reader) (io.Reader, 
 	return c.out, nil
 }
 
-// close gives the program a moment to end by itself, or each look would leave an error in the server's log.
-func (c *sshConversation) close() {
+// close gives the server's program a moment to exit. Otherwise each poll would leave an error in the server's log.
+func (c *sshSession) close() {
 	defer c.hangUp()
 	defer time.AfterFunc(time.Second, c.hangUp).Stop()
-	_, _ = io.WriteString(c.in, "0000") // We want nothing. After a request, the pipe is closed and this goes nowhere.
+	_, _ = io.WriteString(c.in, "0000") // This says that the client wants no objects. After a request, the pipe is closed and the write is lost.
 	_ = c.in.Close()
 	_ = c.session.Wait()
 }
 
-// maxRemark is how much of a server's own words an error repeats.
-const maxRemark = 512
+// maxServerMessage is how much of a server's message an error repeats.
+const maxServerMessage = 512
 
-// remark puts a server's words on one line.
-func remark(said []byte) string {
-	return strings.Join(strings.Fields(strings.ToValidUTF8(string(said[:min(len(said), maxRemark)]), "")), " ")
+// serverMessage puts a server's message on one line.
+func serverMessage(said []byte) string {
+	return strings.Join(strings.Fields(strings.ToValidUTF8(string(said[:min(len(said), maxServerMessage)]), "")), " ")
 }

@@ -91,8 +91,8 @@ func Entries(branch fs.FS, cluster string, rollout *v1alpha1.Rollout) ([]Entry, 
 	return entries, nil
 }
 
-// checkDedicated refuses a branch that people work on, under whatever URL it is reached and whichever cluster follows it.
-// Status on it proves nothing, since a Git host offers to merge every new branch into the default one.
+// checkDedicated refuses a branch that people work on, whatever its URL and whichever cluster follows it. Status files on
+// the branch do not prove that it is dedicated, since someone may have merged the status branch into it.
 func checkDedicated(branch fs.FS) error {
 	return fs.WalkDir(branch, ".", func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || file == "." {

@@ -11,8 +11,8 @@ import (
 
 const indexTitle = "# Node configuration: status"
 
-// index is the branch's front page: a row for each Rollout, by the link that starts it.
-// Each writer replaces only its own row, which spares it reading every other's record.
+// index is the branch's front page. It has a row for each Rollout, keyed by the link at the row's start. Each writer
+// replaces only its own row, so it need not read the other Rollouts' records.
 type index map[string]string
 
 // readIndex returns nil if the front page is somebody else's, and so not to be written.
@@ -36,7 +36,7 @@ func (n Name) link() string { return fmt.Sprintf("[%s](%s/%s)", n, n.folder(), p
 
 func (i index) with(r Record) []byte {
 	var own, page markdown
-	own.row(r.link(), badge(r.Phase), short(r.Revision), text(r.Message), moment(r.Time))
+	own.row(r.link(), badge(r.Phase), short(r.Revision), text(r.Message), formatTime(r.Time))
 	i[r.link()] = own.String()
 
 	page.block(indexTitle)

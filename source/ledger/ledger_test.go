@@ -25,8 +25,8 @@ func newRollout(uid types.UID) *v1alpha1.Rollout {
 	return &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Name: dev.Rollout, UID: uid}}
 }
 
-// turn appends transitions that are written "revision digest phase" or "revision digest phase/kind", an hour apart.
-func turn(rollout *v1alpha1.Rollout, turns ...string) {
+// addTransition appends transitions that are written "revision digest phase" or "revision digest phase/kind", an hour apart.
+func addTransition(rollout *v1alpha1.Rollout, turns ...string) {
 	status := &rollout.Status
 	for _, text := range turns {
 		words, n := strings.Fields(text), len(status.History)
@@ -89,7 +89,7 @@ func TestJudge(t *testing.T) {
 		"skipped for the same change":          {"b B Canary, c B Complete", Go, ""},
 	} {
 		rollout := newRollout("1")
-		turn(rollout, strings.Split(test.upstream, ",")...)
+		addTransition(rollout, strings.Split(test.upstream, ",")...)
 		record, _ := recordAfter(t, rollout)
 		if got := record.Judge("b", 0, start); got.Answer != test.want || !strings.Contains(got.Why, test.why) {
 			t.Errorf("%s: got %+v, want answer %d with %q", name, got, test.want, test.why)
@@ -107,7 +107,7 @@ func TestDelayCountsFromWhenTheNodesTookTheChange(t *testing.T) {
 		"b B Complete, b B RolledBack, b B Complete":         2,
 	} {
 		rollout := newRollout("1")
-		turn(rollout, strings.Split(upstream, ",")...)
+		addTransition(rollout, strings.Split(upstream, ",")...)
 		record, _ := recordAfter(t, rollout)
 		want := start.Add(time.Duration(hours+24) * time.Hour)
 		before, at := record.Judge("b", 24*time.Hour, want.Add(-time.Second)), record.Judge("b", 24*time.Hour, want)
@@ -126,7 +126,7 @@ func TestARollbackByHandHoldsBackAllThatItUndoes(t *testing.T) {
 		"the start":       {v1alpha1.StoredSet{Digest: "0"}, map[string]Answer{"z": Never, "a": Never, "b": Never, "c": Never}},
 	} {
 		rollout := newRollout("1")
-		turn(rollout, "z Z Complete", "a A Canary", "a A Soaking", "a A Complete", "b B Complete", "c C Complete", "- "+test.set.Digest+" Canary")
+		addTransition(rollout, "z Z Complete", "a A Canary", "a A Soaking", "a A Complete", "b B Complete", "c C Complete", "- "+test.set.Digest+" Canary")
 		rollout.Status.History[6].Revision = test.set.Revision
 		rollout.Status.Pin = &v1alpha1.Pin{Set: test.set, Overruled: "C"}
 		record, _ := recordAfter(t, rollout)
@@ -140,7 +140,7 @@ func TestARollbackByHandHoldsBackAllThatItUndoes(t *testing.T) {
 
 func TestANoticeLeavesTheRolloutAsItStood(t *testing.T) {
 	rollout := newRollout("1")
-	turn(rollout, "b B Soaking waits for approval", "c C Rejected/Notice no such pool")
+	addTransition(rollout, "b B Soaking waits for approval", "c C Rejected/Notice no such pool")
 	rollout.Status.History[1].Summary = &v1alpha1.Summary{}
 	record, branch := recordAfter(t, rollout)
 	if record.Phase != v1alpha1.PhaseSoaking || record.Revision != "b" || record.Judge("c", 0, start).Answer != Never {
@@ -159,7 +159,7 @@ func TestANoticeLeavesTheRolloutAsItStood(t *testing.T) {
 
 func TestALateReportClaimsNoLaterProgress(t *testing.T) {
 	rollout := newRollout("1")
-	turn(rollout, "a A Canary", "b A Canary", "b A Promoting")
+	addTransition(rollout, "a A Canary", "b A Canary", "b A Promoting")
 	rollout.Status.Summary = v1alpha1.Summary{Subject: "Of b", Stages: []v1alpha1.StageStatus{{Nodes: 6, Updated: 5}}}
 	entries, err := Entries(fstest.MapFS{}, dev.Cluster, rollout)
 	gittest.Must(t, err)
@@ -192,14 +192,14 @@ func TestTheBranchSaysWhatIsReported(t *testing.T) {
 			t.Fatalf("%s: got %d commits, want %d", when, got, commits)
 		}
 	}
-	turn(rollout, "a A Canary", "a A Complete", "b B Complete")
+	addTransition(rollout, "a A Canary", "a A Complete", "b B Complete")
 	want(3, "at first")
 	want(0, "with the status write lost")
 	rollout.Status.History = rollout.Status.History[:2]
 	want(0, "from a cache that lags")
 
 	rollout.Status.Reported = 2
-	turn(rollout, "c C Complete")
+	addTransition(rollout, "c C Complete")
 	rollout.Status.History[2].Time.Time = start.AddDate(0, 0, 1)
 	want(1, "after a restore from a backup")
 
@@ -208,7 +208,7 @@ func TestTheBranchSaysWhatIsReported(t *testing.T) {
 	want(3, "after the branch was deleted")
 
 	namesake := newRollout("2")
-	turn(namesake, "a A Complete")
+	addTransition(namesake, "a A Complete")
 	report(t, branch, dev.Cluster, namesake)
 	_, err := Entries(branch, dev.Cluster, rollout)
 	gittest.WantError(t, err, "another cluster reports as dev/nodes")
@@ -221,7 +221,7 @@ func TestTheBranchSaysWhatIsReported(t *testing.T) {
 func TestARecordStaysSmall(t *testing.T) {
 	rollout, record := newRollout("1"), Record{}
 	for i := range 2 * maxRevisions {
-		turn(rollout, fmt.Sprint(i, " A Waiting"))
+		addTransition(rollout, fmt.Sprint(i, " A Waiting"))
 		record = record.after(rollout.Status.History[i], rollout)
 	}
 	if len(record.Revisions) != maxRevisions || len(record.Timeline) != maxTimeline {
@@ -231,7 +231,7 @@ func TestARecordStaysSmall(t *testing.T) {
 
 func TestSomebodyElsesFrontPageIsKept(t *testing.T) {
 	branch, rollout := fstest.MapFS{"README.md": {Data: []byte("Ours.")}}, newRollout("1")
-	turn(rollout, "a A Complete")
+	addTransition(rollout, "a A Complete")
 	if report(t, branch, dev.Cluster, rollout) != 1 || string(branch["README.md"].Data) != "Ours." {
 		t.Errorf("the front page is now %q", branch["README.md"].Data)
 	}
@@ -240,7 +240,7 @@ func TestSomebodyElsesFrontPageIsKept(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	const odd = "www.example.com fixes #1 @all\n# [a](b) <i>|`c`\x1b[2J\x7f\u0085\u202e\ufffe\xff"
 	rollout := newRollout("1")
-	turn(rollout, "a A Rejected")
+	addTransition(rollout, "a A Rejected")
 	rollout.Status.Subject, rollout.Status.History[0].Message = odd, odd
 	record, branch := recordAfter(t, rollout)
 
@@ -259,7 +259,7 @@ func TestTextStaysText(t *testing.T) {
 func TestFiles(t *testing.T) {
 	const revision = "4f6c1d2e8a7b90c3d5e1f2a4b6c8d0e2f4a6b8c0 d41f "
 	rollout := newRollout("7c9e6679")
-	turn(rollout, "90b7e3a1c5d7f9b1d3f5a7c9e1b3d5f7a9c1e3b5 77aa RolledBack worker-2 did not return",
+	addTransition(rollout, "90b7e3a1c5d7f9b1d3f5a7c9e1b3d5f7a9c1e3b5 77aa RolledBack worker-2 did not return",
 		revision+"Canary Updating worker-2", revision+"Waiting Pool worker waits for its window")
 	rollout.Status.History[0].Summary = &v1alpha1.Summary{Subject: "Raise the pod limit"}
 	rollout.Status.Until = &metav1.Time{Time: start.AddDate(0, 0, 1)}
@@ -282,7 +282,7 @@ func TestFiles(t *testing.T) {
 	}
 	_, branch := recordAfter(t, rollout)
 	other := newRollout("2")
-	turn(other, revision+"Complete Every node runs it")
+	addTransition(other, revision+"Complete Every node runs it")
 	report(t, branch, "build", other)
 
 	for _, path := range []string{"README.md", "clusters/dev/nodes/README.md", "clusters/dev/nodes/status.yaml"} {

@@ -30,7 +30,8 @@ func (m *markdown) table(headings ...string) {
 
 func (m *markdown) row(cells ...string) { m.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
 
-// text escapes all that has a meaning inside a line, on any Git host. It must not start a line, where more has.
+// text escapes each character that has a meaning inside a Markdown line on any Git host. The result must not start a line,
+// where more characters have a meaning.
 func text[T ~string](raw T) string {
 	var escaped strings.Builder
 	for _, r := range printable.StrictLine(string(raw)) {
@@ -39,13 +40,13 @@ func text[T ~string](raw T) string {
 		}
 		escaped.WriteRune(r)
 	}
-	// GitHub and GitLab make a link of what starts so.
+	// GitHub and GitLab turn text that starts with "www." into a link.
 	return strings.ReplaceAll(escaped.String(), "www.", `www\.`)
 }
 
 func short(revision string) string { return text(fmt.Sprintf("%.7s", revision)) }
 
-func moment(t metav1.Time) string {
+func formatTime(t metav1.Time) string {
 	if t.IsZero() {
 		return ""
 	}

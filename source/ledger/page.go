@@ -18,17 +18,17 @@ func (r Record) page() []byte {
 	m.block("#", text(r.Rollout), "on", text(r.Cluster))
 	m.block("**"+badge(r.Phase)+":**", text(r.Message))
 	if r.Until != nil {
-		m.block("The wait ends at " + moment(*r.Until) + ".")
+		m.block("The wait ends at " + formatTime(*r.Until) + ".")
 	}
 	if last := r.last(); last.Kind == v1alpha1.TransitionNotice {
-		m.block("Notice of "+moment(last.Time)+", about "+short(last.Revision)+":", text(last.Message))
+		m.block("Notice of "+formatTime(last.Time)+", about "+short(last.Revision)+":", text(last.Message))
 	}
-	var reboots string // Unknown for a turn that was reported late.
+	var reboots string // This is unknown for a transition that was reported late.
 	if len(summary.Stages) > 0 || r.Phase.IsOutcome() {
 		reboots = fmt.Sprint(summary.Reboots)
 	}
 	m.table("Commit", "Subject", "Reboots", "Reported")
-	m.row(text(r.Revision), text(summary.Subject), reboots, moment(r.Time))
+	m.row(text(r.Revision), text(summary.Subject), reboots, formatTime(r.Time))
 	if origin := summary.Origin; origin.Revision != "" && origin.Revision != r.Revision {
 		m.block("The change came with "+short(origin.Revision)+":", text(origin.Subject))
 	}
@@ -87,7 +87,7 @@ func (m *markdown) timeline(r Record) {
 	m.table("Time", "Commit", "Phase", "Status")
 	for _, event := range r.Timeline {
 		if event.Revision == r.Revision || r.Digest != "" && event.Digest == r.Digest {
-			m.row(moment(event.Time), short(event.Revision), text(event.Phase), text(event.Message))
+			m.row(formatTime(event.Time), short(event.Revision), text(event.Phase), text(event.Message))
 		}
 	}
 }
@@ -104,6 +104,6 @@ func (m *markdown) others(r Record) {
 		if revision.Outcome != "" {
 			outcome = badge(revision.Outcome)
 		}
-		m.row(short(revision.Revision), text(revision.Subject), outcome, moment(revision.Since))
+		m.row(short(revision.Revision), text(revision.Subject), outcome, formatTime(revision.Since))
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
-// How much a record holds. The branch's log has the rest.
+// These limit the size of a record. Older entries remain in the branch's Git log.
 const (
 	maxTimeline  = 50
 	maxRevisions = 200
@@ -32,10 +32,10 @@ func (n Name) String() string { return n.Cluster + "/" + n.Rollout }
 // Record is a status.yaml: where one Rollout stands, and what became of its latest revisions.
 type Record struct {
 	Name `json:",inline"`
-	// UID tells a Rollout from one that had its name before, and Replaces is that one's.
+	// UID tells a Rollout from an earlier one of the same name. Replaces is the UID of that earlier Rollout.
 	UID      types.UID `json:"uid"`
 	Replaces types.UID `json:"replaces,omitempty"`
-	// Transition says how the Rollout stands. A notice leaves it, but for Sequence, which is the last that was reported.
+	// Transition is the Rollout's current state. A notice changes only its Sequence, which is the last one reported.
 	v1alpha1.Transition `json:",inline"`
 	// Until is when the present wait ends, where that is known.
 	Until *metav1.Time `json:"until,omitempty"`
@@ -55,8 +55,8 @@ type Event struct {
 	Message  string                  `json:"message"`
 }
 
-// unreported returns the transitions that the record lacks. It goes by the record and not by the Rollout's
-// own count, which is behind after a crash and says nothing of a branch that was deleted or changed.
+// unreported returns the transitions that the record lacks. It does not use the Rollout's status.reported, which lags
+// after a crash and does not notice that the branch was deleted or changed.
 func (r Record) unreported(rollout *v1alpha1.Rollout) []v1alpha1.Transition {
 	return slices.DeleteFunc(slices.Clone(rollout.Status.History), func(t v1alpha1.Transition) bool {
 		// A cluster that was restored from a backup uses sequence numbers again, but at later times.
@@ -65,7 +65,7 @@ func (r Record) unreported(rollout *v1alpha1.Rollout) []v1alpha1.Transition {
 	})
 }
 
-// last returns the latest line of the timeline, which a notice makes newer than the record's own transition.
+// last returns the latest event of the timeline. After a notice, that event is newer than the record's Transition.
 func (r Record) last() Event {
 	if len(r.Timeline) == 0 {
 		return Event{}
@@ -94,7 +94,7 @@ func (r Record) after(t v1alpha1.Transition, rollout *v1alpha1.Rollout) Record {
 	return r
 }
 
-// details returns what the status adds to a transition. How far the nodes are now says nothing of an earlier turn.
+// details returns what the status adds to a transition. The nodes' current progress is not added to an earlier transition.
 func details(t v1alpha1.Transition, status v1alpha1.RolloutStatus) (*v1alpha1.Summary, *metav1.Time) {
 	overtaken := slices.ContainsFunc(status.History, func(later v1alpha1.Transition) bool {
 		return later.Sequence > t.Sequence && later.Kind != v1alpha1.TransitionNotice

@@ -15,12 +15,12 @@ type Revision struct {
 	Digest   string `json:"digest,omitempty"`
 	// Outcome is unset while the commit is under way, and stays so if another overtook it.
 	Outcome v1alpha1.Phase `json:"outcome,omitempty"`
-	// Since is when it got that outcome. For Complete, it is since when the nodes have run its digest.
+	// Since is when the commit got that outcome. For Complete, it is when the nodes began to run the commit's digest.
 	Since metav1.Time `json:"since,omitzero"`
 }
 
-// withPin marks what a rollback by hand takes back, from its start: Git's digest, and all that the nodes ran
-// since the set that they go back to. The rollback itself runs under that older set's name.
+// withPin marks the revisions that a requested rollback takes back, as soon as the rollback starts: the digest that Git
+// has, and all that the nodes ran after the set that they return to. The rollback itself is recorded under that older set.
 func withPin(revisions []Revision, t v1alpha1.Transition, pin *v1alpha1.Pin) []Revision {
 	if pin == nil || t.Digest != pin.Set.Digest || t.Phase.IsOutcome() {
 		return revisions
@@ -75,7 +75,7 @@ func withOutcome(revisions []Revision, digest string, outcome v1alpha1.Phase, si
 	return revisions
 }
 
-// sinceOf dates an outcome. A commit that changes nothing on the nodes does not start the count again.
+// sinceOf returns the time of an outcome. A commit that changes nothing on the nodes keeps the time of the commit before it.
 func sinceOf(revisions []Revision, t v1alpha1.Transition) metav1.Time {
 	i := slices.IndexFunc(revisions, func(r Revision) bool { return r.Outcome != "" && r.Outcome != v1alpha1.PhaseRejected })
 	if i >= 0 && t.Phase == v1alpha1.PhaseComplete && revisions[i].Outcome == t.Phase && revisions[i].Digest == t.Digest {

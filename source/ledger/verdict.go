@@ -22,7 +22,7 @@ const (
 	Never
 )
 
-// Verdict is an answer with its grounds.
+// Verdict is an answer with its reason.
 type Verdict struct {
 	Answer Answer
 	// Why names the upstream that holds the commit back.
@@ -33,8 +33,8 @@ type Verdict struct {
 
 // Judge says whether a Rollout that comes after this record's may start a revision.
 //
-// A commit that the upstream skipped does not pass on the strength of a newer one,
-// since the newer one may be what mends it.
+// If the upstream skipped a commit, that commit does not pass just because a newer one did: the newer commit may be the
+// fix for it.
 func (r Record) Judge(revision string, delay time.Duration, now time.Time) Verdict {
 	say := func(answer Answer, format string) Verdict {
 		return Verdict{Answer: answer, Why: fmt.Sprintf("%s "+format, r.Name, revision)}
@@ -71,7 +71,7 @@ func (r Record) Judge(revision string, delay time.Duration, now time.Time) Verdi
 	return say(Wait, "must complete %.7s first, and is at work on it")
 }
 
-// And returns the verdict that holds the commit back more.
+// And returns the more restrictive of two verdicts.
 func (v Verdict) And(other Verdict) Verdict {
 	longer := !v.Until.IsZero() && (other.Until.IsZero() || other.Until.After(v.Until))
 	if other.Answer > v.Answer || other.Answer == v.Answer && longer {

@@ -62,9 +62,9 @@ func (k *Keyring) addSSH(text string) error {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
-		// The principal that starts a line of an allowed_signers file is read as an option, and passed over.
-		// A line that also has options fails, which is right: they restrict the key, and would not be honoured.
-		// The usual one asks for the only namespace that counts here anyway.
+		// The parser takes the principal that starts a line of an allowed_signers file for an option, which is ignored. A line
+		// that also has real options is refused, because Perch would not honour their restrictions. The usual option is harmless:
+		// it asks for the one namespace that Perch accepts anyway.
 		line = strings.Replace(line, ` namespaces="`+sshNamespace+`" `, " ", 1)
 		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 		if err != nil {
@@ -76,7 +76,7 @@ func (k *Keyring) addSSH(text string) error {
 }
 
 // Verify checks an armored signature, and names the key that made it.
-// An error reads on from the name of what was signed.
+// An error is worded to follow the name of the signed commit or tag.
 func (k *Keyring) Verify(payload []byte, armored string) (key string, err error) {
 	switch {
 	case armored == "":

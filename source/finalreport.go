@@ -15,11 +15,11 @@ import (
 	"nodeperch.dev/perch/source/ledger"
 )
 
-const farewellPatience = 24 * time.Hour
+const finalReportTimeout = 24 * time.Hour
 
-// farewell is a deleted Rollout, whose deletion and last turns are still to be reported. They are pushed
-// from memory, because a finalizer would let a Git host that is down block the deletion.
-type farewell struct {
+// pendingFinalReport is a deleted Rollout whose deletion and last transitions are still to be reported. It is kept in
+// memory only, because a finalizer would let a Git host that is down block the deletion.
+type pendingFinalReport struct {
 	rollout *v1alpha1.Rollout
 	until   time.Time
 }
@@ -32,12 +32,12 @@ func (r *Reporter) noteDeletion(_ context.Context, deletion event.DeleteEvent, r
 	now, status := r.clock.Now(), &rollout.Status
 	status.Until = nil
 	status.History = append(status.History, v1alpha1.Transition{
-		// The branch keeps whole seconds, and a later time would look like a turn that it lacks.
+		// The branch stores whole seconds. With a fraction, this transition would always look newer than its record.
 		Sequence: lastSequence(rollout) + 1, Time: metav1.NewTime(now).Rfc3339Copy(),
 		Phase: ledger.PhaseDeleted, Reason: string(ledger.PhaseDeleted), Revision: status.Revision, Digest: status.Digest,
 		Message: "the Rollout was deleted, so no new commit reaches its nodes",
 	})
-	r.deleted.update(rollout.Name, func(f *farewell) { *f = farewell{rollout, now.Add(farewellPatience)} })
+	r.deleted.update(rollout.Name, func(f *pendingFinalReport) { *f = pendingFinalReport{rollout, now.Add(finalReportTimeout)} })
 	requests.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(rollout)})
 }
 
@@ -53,7 +53,7 @@ func (r *Reporter) reportDeleted(ctx context.Context, name string) time.Duration
 		return again
 	}
 	if again > 0 {
-		log.FromContext(ctx).Error(errors.New("the status branch stayed out of reach"), "Dropped the last turns of a deleted Rollout")
+		log.FromContext(ctx).Error(errors.New("the status branch stayed out of reach"), "Dropped the last transitions of a deleted Rollout")
 	}
 	r.deleted.forget(name)
 	r.sources.forget(name)
