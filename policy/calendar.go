@@ -55,7 +55,7 @@ func NewCalendar(windows []v1alpha1.Window, freezes []v1alpha1.Freeze) (Calendar
 	return c, nil
 }
 
-// Permit is open when now is inside a window and outside every freeze, and that stays so for need.
+// Permit is open if the whole time from now until now+need is inside a window and outside every freeze.
 // Windows that overlap or touch count as one.
 func (c Calendar) Permit(now time.Time, need time.Duration) Permit {
 	need = max(need, time.Nanosecond)
@@ -71,23 +71,23 @@ func (c Calendar) Permit(now time.Time, need time.Duration) Permit {
 	return Permit{Next: next.UTC(), Reason: reason, Why: why}
 }
 
-// patience is how many openings that are too short firstFit looks at, in the hope that some of them join.
-// It covers a year of two windows a day.
-const patience = 750
+// maxShortOpenings is how many too short openings firstFit examines, in case adjacent ones add up to enough time. It
+// covers a year of two windows a day.
+const maxShortOpenings = 750
 
 // firstFit returns the first instant from t on that is permitted for need, or zero.
 func (c Calendar) firstFit(t time.Time, need time.Duration) time.Time {
-	windows := newSweep(c.windows)
+	windows := newOpeningCursor(c.windows)
 	for misses := 0; ; {
-		open := windows.stretch(t, need)
+		open := windows.nextOpenSpan(t, need)
 		freeze := c.freezeWithin(span{open.start, open.start.Add(need)})
 		switch {
 		case freeze != nil:
 			t = freeze.To.Time
-			windows = newSweep(windows.windows) // The freeze may end before the point that the sweep has reached.
+			windows = newOpeningCursor(windows.windows) // The freeze may end before the time that the cursor has reached.
 		case open.end.Sub(open.start) >= need:
 			return open.start
-		case misses < patience:
+		case misses < maxShortOpenings:
 			t = open.end
 			misses++
 		default:
@@ -96,7 +96,7 @@ func (c Calendar) firstFit(t time.Time, need time.Duration) time.Time {
 			if len(long) == 0 {
 				return time.Time{}
 			}
-			windows = newSweep(long)
+			windows = newOpeningCursor(long)
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (c Calendar) obstacle(now time.Time, need time.Duration) (reason, why strin
 	if freeze := c.freezeWithin(span{now, now.Add(time.Nanosecond)}); freeze != nil {
 		return Frozen, describeFreeze(freeze) + " is on"
 	}
-	open := newSweep(c.windows).stretch(now, need)
+	open := newOpeningCursor(c.windows).nextOpenSpan(now, need)
 	if open.start.After(now) {
 		return WindowClosed, "no window is open"
 	}

@@ -43,8 +43,8 @@ type Choice struct {
 	Canary v1alpha1.Canary
 	// Nodes are those of the pool that the change affects.
 	Nodes []*corev1.Node
-	// Keep names the canaries of an earlier attempt. They come first, so that no second node is
-	// risked. One that is unwell stays even beyond the number asked for, since the new attempt may be its cure.
+	// Keep names the canaries of an earlier attempt. They are chosen first, so that no further node is put at risk. An
+	// unhealthy one is kept even beyond the number asked for, since the new attempt may repair it.
 	Keep []string
 	// Self is the node that Perch runs on.
 	Self string

@@ -13,8 +13,8 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
-// wellNode is in service on config "old". Its name's first letter is its zone.
-func wellNode(name string, changes ...func(*corev1.Node)) *corev1.Node {
+// healthyNode is in service on config "old". Its name's first letter is its zone.
+func healthyNode(name string, changes ...func(*corev1.Node)) *corev1.Node {
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        name,
@@ -41,7 +41,7 @@ func marked(pairs ...string) func(*corev1.Node) {
 }
 
 func TestChooseCanaries(t *testing.T) {
-	pool := []*corev1.Node{wellNode("a1", notReady), wellNode("a2"), wellNode("a3"), wellNode("b1", cordoned), wellNode("b2"), wellNode("c1")}
+	pool := []*corev1.Node{healthyNode("a1", notReady), healthyNode("a2"), healthyNode("a3"), healthyNode("b1", cordoned), healthyNode("b2"), healthyNode("c1")}
 	count := func(text string) v1alpha1.Canary { return v1alpha1.Canary{Nodes: new(intstr.Parse(text))} }
 	inZone := func(zone string) v1alpha1.Canary {
 		return v1alpha1.Canary{NodeSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelTopologyZone: zone}}}

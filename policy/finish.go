@@ -30,7 +30,7 @@ func Finish(rollout *v1alpha1.Rollout, now time.Time) (time.Time, bool) {
 	return at, true
 }
 
-// resumption returns when the run next goes forward, if that is known.
+// resumption returns when the run will next make progress, if that is known.
 func resumption(rollout *v1alpha1.Rollout, now time.Time) (time.Time, bool) {
 	switch status := &rollout.Status; {
 	case status.Run == nil || status.Run.Stopped != "" || status.Phase.IsOutcome() || rollout.Spec.Suspend:
@@ -44,12 +44,12 @@ func resumption(rollout *v1alpha1.Rollout, now time.Time) (time.Time, bool) {
 	}
 }
 
-// CalendarOf returns the calendar that a Rollout's run goes by, without what a person has let it skip.
+// CalendarOf returns the calendar that applies to a Rollout's run, without the windows and freezes that a person has overridden.
 func CalendarOf(rollout *v1alpha1.Rollout) (Calendar, error) {
 	windows, freezes := rollout.Spec.Windows, rollout.Spec.Freezes
-	if urgency, run := rollout.Status.Urgency, rollout.Status.Run; urgency != nil && run != nil && run.Target.Digest == urgency.Digest {
+	if override, run := rollout.Status.Urgency, rollout.Status.Run; override != nil && run != nil && run.Target.Digest == override.Digest {
 		windows = nil
-		if urgency.Force {
+		if override.Force {
 			freezes = nil
 		}
 	}
@@ -72,7 +72,7 @@ func remaining(spec *v1alpha1.RolloutSpec, status *v1alpha1.RolloutStatus, stage
 	flying, rest := inFlight(status, stage.Pool, wave.length, now)
 	begun := int(stage.Updated) + flying
 
-	// Nodes that are on their way finish, window or not.
+	// A node that is already updating finishes even if the window closes.
 	tasks := []task{{length: rest}}
 	switch {
 	case stage.Step == v1alpha1.StepSoak:

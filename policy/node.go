@@ -9,7 +9,7 @@ import (
 	"nodeperch.dev/perch/api/mco"
 )
 
-// Ready reports whether the kubelet is well, by the conditions that the MCO goes by.
+// Ready reports whether the kubelet is healthy, by the same conditions that the MCO checks.
 func Ready(node *corev1.Node) bool {
 	ready := false
 	for _, condition := range node.Status.Conditions {
@@ -36,7 +36,7 @@ func Idle(node *corev1.Node) bool {
 // InService reports whether the node takes workloads and is not being updated.
 func InService(node *corev1.Node) bool { return Idle(node) && Ready(node) && !node.Spec.Unschedulable }
 
-// On reports whether the node runs a config and is sent nowhere else, whatever its health.
+// On reports whether a config is both the node's current and its desired config, whatever the node's health.
 func On(node *corev1.Node, config string) bool {
 	return node.Annotations[mco.CurrentConfig] == config && node.Annotations[mco.DesiredConfig] == config
 }

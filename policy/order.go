@@ -27,7 +27,7 @@ func Stage(listed []v1alpha1.Stage, pool string) v1alpha1.Stage {
 	return stage
 }
 
-// StageOrder compares pools by their turn: those listed, then worker, then custom pools by name, and the control plane last.
+// StageOrder compares pools in rollout order: those listed, then worker, then custom pools by name, and the control plane last.
 func StageOrder(listed []v1alpha1.Stage) func(a, b string) int {
 	rank := func(pool string) int {
 		if i := slices.IndexFunc(listed, func(s v1alpha1.Stage) bool { return s.Pool == pool }); i >= 0 {
@@ -47,7 +47,7 @@ func StageOrder(listed []v1alpha1.Stage) func(a, b string) int {
 	return func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) }
 }
 
-// NodeOrder compares nodes by their turn: zone by zone as in the MCO, and Perch's own node last.
+// NodeOrder compares nodes in update order: zone by zone as in the MCO, and the node that runs Perch last.
 func NodeOrder(self string) func(a, b *corev1.Node) int {
 	return func(a, b *corev1.Node) int {
 		zoneA, zoneB := zoneOf(a), zoneOf(b)
@@ -73,8 +73,8 @@ func MaxUnavailable(pool string, limit *intstr.IntOrString, nodes int) int {
 	return max(count, 1)
 }
 
-// UpdateTime returns how long a node of the pool is likely to take: the median of the
-// times seen there, or else anywhere. A single drain that was blocked must not shut every window.
+// UpdateTime returns how long a node of the pool is likely to take: the median of the times seen in the pool, or else in
+// all pools. With a mean, a single blocked drain could make every window look too short.
 func UpdateTime(timings []v1alpha1.Timing, pool string) time.Duration {
 	var own, all []int32
 	for _, timing := range timings {
@@ -95,7 +95,7 @@ func UpdateTime(timings []v1alpha1.Timing, pool string) time.Duration {
 
 func zoneOf(node *corev1.Node) string { return node.Labels[corev1.LabelTopologyZone] }
 
-// last orders what has a property after what lacks it.
+// last is a sort key that puts true after false.
 func last(a, b bool) int {
 	switch {
 	case a == b:

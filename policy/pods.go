@@ -15,17 +15,18 @@ import (
 // A crash loop backs off for at most five minutes, so a pod that has run longer than this is not in one.
 const crashLoopHorizon = 10 * time.Minute
 
-// UnwellDaemonSets is the baseline of a node's pods: the DaemonSets that a change cannot be blamed for.
+// UnwellDaemonSets returns the DaemonSets whose pods on a node are unhealthy before a change, so that the change is not
+// blamed for them.
 func UnwellDaemonSets(pods []corev1.Pod, now time.Time) []string {
-	var unwell []string
+	var unhealthy []string
 	for i := range pods {
 		pod := &pods[i]
 		if name := daemonSetOf(pod); name != "" && ((!podReady(pod) && !starting(pod, now)) || crashLooping(pod, now)) {
-			unwell = append(unwell, name)
+			unhealthy = append(unhealthy, name)
 		}
 	}
-	slices.Sort(unwell)
-	return slices.Compact(unwell)
+	slices.Sort(unhealthy)
+	return slices.Compact(unhealthy)
 }
 
 // daemonSetHealth returns a pod that is not ready, if any, and the sum of all restarts.
@@ -84,7 +85,8 @@ func DrainBlocker(pods []corev1.Pod, budgetsIn func(namespace string) []policyv1
 	return ""
 }
 
-// daemonSetOf names what keeps a pod on its node, or is "". A static pod, such as a master's etcd, counts as a DaemonSet of its own.
+// daemonSetOf returns the name of a pod's DaemonSet, or "". A static pod, such as a master's etcd, counts as a DaemonSet
+// of its own.
 func daemonSetOf(pod *corev1.Pod) string {
 	switch owner := metav1.GetControllerOfNoCopy(pod); {
 	case owner == nil || pod.Status.Phase == corev1.PodSucceeded:
@@ -102,8 +104,8 @@ func podReady(pod *corev1.Pod) bool {
 	})
 }
 
-// crashLooping sees through the moments of readiness between two crashes. A
-// container that a reboot ended had run for long, or has restarted only once.
+// crashLooping recognizes a crash loop even while the pod is briefly ready between two crashes. A container that a reboot
+// ended does not count: it had run for long, or has restarted only once.
 func crashLooping(pod *corev1.Pod, now time.Time) bool {
 	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
 		last := container.LastTerminationState.Terminated
@@ -113,7 +115,8 @@ func crashLooping(pod *corev1.Pod, now time.Time) bool {
 	})
 }
 
-// starting reports whether a pod is merely not ready yet, as after a reboot. Excusing it would let a change break it unseen.
+// starting reports whether a pod is merely not ready yet, as after a reboot. Such a pod stays out of the baseline, or a
+// change could break it unnoticed.
 func starting(pod *corev1.Pod, now time.Time) bool {
 	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
 		running, waiting := container.State.Running, container.State.Waiting

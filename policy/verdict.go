@@ -14,13 +14,13 @@ import (
 )
 
 // Any drain waits on a disruption budget for a moment, while a replacement pod starts.
-const drainPatience = 2 * time.Minute
+const drainGrace = 2 * time.Minute
 
-// Grace returns how long something that was healthy may be unwell before that counts against a change.
-// Nodes lose a heartbeat and operators flicker on any day.
+// Grace returns how long a healthy node or operator may be unhealthy before that counts against a change. Nodes miss a
+// heartbeat and operators are briefly Degraded even when nothing changes.
 func Grace(nodeTimeout time.Duration) time.Duration { return min(nodeTimeout, 5*time.Minute) }
 
-// Examination is what a moved node is judged by.
+// Examination holds the observations that Judge needs about a node that Perch has moved.
 type Examination struct {
 	Now     time.Time
 	Timeout time.Duration
@@ -35,9 +35,9 @@ type Examination struct {
 // Judgement is a move as it stands after an examination.
 type Judgement struct {
 	v1alpha1.Move
-	// Inconclusive is set when the node waits for something that is not the change's doing.
+	// Inconclusive is set when the node waits for something that the change did not cause.
 	Inconclusive bool
-	// Again is when the verdict may change although nothing else does.
+	// Again is when to judge again, because the verdict may change through the passing of time alone.
 	Again time.Time
 }
 
@@ -51,12 +51,12 @@ func Judge(move v1alpha1.Move, exam Examination) Judgement {
 		move.Message, move.Deadline, move.Unhealthy = "is cordoned or being removed by someone else", nil, !Ready(node)
 		return Judgement{Move: move, Inconclusive: true}
 	case !On(node, move.To) || !InService(node):
-		// Degraded is no verdict: the daemon says it after any error, and goes on saying it while a retry succeeds.
+		// Degraded alone does not fail the node: the daemon reports it after any error, and keeps reporting it while a retry succeeds.
 		if move.Verified {
 			exam.Timeout = Grace(exam.Timeout)
 		}
 		move.Unhealthy = !Ready(node) || Degraded(node)
-		return awaited(move, exam, daemonState(node))
+		return judgeWaiting(move, exam, daemonState(node))
 	case !move.Trial:
 		return healthy(move)
 	}
@@ -67,8 +67,8 @@ func Judge(move v1alpha1.Move, exam Examination) Judgement {
 func judgeDrain(move v1alpha1.Move, exam Examination) Judgement {
 	move.Message, move.Deadline = "is draining", nil
 	if move.StartedAt != nil {
-		if patience := move.StartedAt.Add(drainPatience); exam.Now.Before(patience) && !Degraded(exam.Node) {
-			return Judgement{Move: move, Again: patience}
+		if graceEnd := move.StartedAt.Add(drainGrace); exam.Now.Before(graceEnd) && !Degraded(exam.Node) {
+			return Judgement{Move: move, Again: graceEnd}
 		}
 	}
 	blocker := DrainBlocker(exam.Pods(), exam.Budgets)
@@ -91,21 +91,21 @@ func judgeWorkloads(move v1alpha1.Move, exam Examination) Judgement {
 		if restarts > *move.Restarts+1 || (move.RestartedAt != nil && exam.Now.Sub(move.RestartedAt.Time) < crashLoopHorizon) {
 			return failed(move, "runs pod "+pod+", which keeps restarting")
 		}
-		// One restart may be chance. As a relapse it starts the soak again, which gives a second one time to come.
+		// One restart may be chance. It starts the soak again, which leaves time for a second restart to show.
 		move.Restarts, move.RestartedAt, unready = &restarts, new(metav1.NewTime(exam.Now.Truncate(time.Second))), pod
 	}
 	if move.Unhealthy = unready != ""; move.Unhealthy {
-		return awaited(move, exam, "waiting for pod "+unready)
+		return judgeWaiting(move, exam, "waiting for pod "+unready)
 	}
 	move.Restarts = &restarts
-	// Operators degrade for a while when a node reboots, so a node on its way gets until its deadline.
+	// Operators are Degraded for a while when a node reboots, so a node that is updating gets until its deadline.
 	if exam.DegradedOperator != "" && !move.Verified {
-		return awaited(move, exam, "updated, but ClusterOperator "+exam.DegradedOperator+" is newly Degraded")
+		return judgeWaiting(move, exam, "updated, but ClusterOperator "+exam.DegradedOperator+" is newly Degraded")
 	}
 	return healthy(move)
 }
 
-func awaited(move v1alpha1.Move, exam Examination, state string) Judgement {
+func judgeWaiting(move v1alpha1.Move, exam Examination, state string) Judgement {
 	if move.State == v1alpha1.MoveHealthy {
 		move.State = v1alpha1.MoveMoving
 	}
@@ -117,13 +117,13 @@ func awaited(move v1alpha1.Move, exam Examination, state string) Judgement {
 		return failed(move, fmt.Sprintf("is still %s after %s", state, exam.Timeout))
 	}
 	if state == "NotReady" && !move.Verified {
-		state = "rebooting or NotReady" // The two look the same until the time is up, and the first is no cause for alarm.
+		state = "rebooting or NotReady" // A reboot and a failure look the same until the deadline, and a reboot is no cause for alarm.
 	}
 	move.Message = "is " + state
 	return Judgement{Move: move, Again: move.Deadline.Time}
 }
 
-// failed calls a node lost where there is nothing better to send it back to.
+// failed marks the move as Failed, or as Lost if there is no better config to send the node back to.
 func failed(move v1alpha1.Move, why string) Judgement {
 	move.State, move.Message, move.Deadline = v1alpha1.MoveLost, why, nil
 	if move.Trial {
@@ -140,7 +140,7 @@ func healthy(move v1alpha1.Move) Judgement {
 func daemonState(node *corev1.Node) string {
 	switch {
 	case Degraded(node):
-		// Only the start of the reason: further down, a daemon may quote a file.
+		// Only the start of the reason is kept, because the daemon may quote a file further down.
 		reason, _, _ := strings.Cut(node.Annotations[mco.Reason], "\n")
 		return fmt.Sprintf("%s (%.200s)", node.Annotations[mco.State], reason)
 	case !Ready(node):

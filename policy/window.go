@@ -56,16 +56,16 @@ func (w *window) opening(t time.Time) span {
 	after := t.Add(-w.length)
 	reading := after.UTC().Add(w.offset(after))
 	for {
-		reading, _ = w.schedule.next(reading) // newWindow saw that it fires.
-		// In a repeated hour, the readings ahead have already had their turn.
+		reading, _ = w.schedule.next(reading) // newWindow has checked that the schedule matches some time.
+		// When the clocks go back, the wall-clock times that repeat have already opened the window once.
 		if start := w.instant(reading); start.After(after) {
 			return span{start, start.Add(w.length)}
 		}
 	}
 }
 
-// instant returns when the zone's clocks first reach or pass a reading. That one rule opens a
-// window once in a repeated hour, and right after the jump in a skipped one. time.Date promises neither.
+// instant returns when the zone's clocks first reach or pass a wall-clock time. So a window opens once in a repeated hour,
+// and right after the jump in a skipped hour. time.Date guarantees neither.
 func (w *window) instant(reading time.Time) time.Time {
 	const day = 24 * time.Hour
 	before, after := w.offset(reading.Add(-day)), w.offset(reading.Add(day))
@@ -85,16 +85,18 @@ func (w *window) offset(t time.Time) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// sweep goes forward through the openings of several windows, and works out each one only once.
-type sweep struct {
+// openingCursor goes forward through the openings of several windows, and computes each opening only once.
+type openingCursor struct {
 	windows  []window
 	openings []span
 }
 
-func newSweep(windows []window) sweep { return sweep{windows, make([]span, len(windows))} }
+func newOpeningCursor(windows []window) openingCursor {
+	return openingCursor{windows, make([]span, len(windows))}
+}
 
-// stretch returns the first unbroken open time from t on, cut off at limit.
-func (s sweep) stretch(t time.Time, limit time.Duration) span {
+// nextOpenSpan returns the first unbroken open time from t on, cut off at limit.
+func (s openingCursor) nextOpenSpan(t time.Time, limit time.Duration) span {
 	if len(s.windows) == 0 {
 		return span{t, t.Add(limit)}
 	}
@@ -113,7 +115,7 @@ func (s sweep) stretch(t time.Time, limit time.Duration) span {
 }
 
 // earliest returns the opening that starts first among those that end after t.
-func (s sweep) earliest(t time.Time) span {
+func (s openingCursor) earliest(t time.Time) span {
 	for i := range s.windows {
 		if !s.openings[i].end.After(t) {
 			s.openings[i] = s.windows[i].opening(t)
