@@ -10,7 +10,7 @@ import (
 )
 
 // addFile hands kustomize a file that is not a resource. It goes under the name that kustomize will ask for.
-func (s *survey) addFile(l *layer, reference string) (at place, ok bool) {
+func (s *loader) addFile(l *layer, reference string) (at place, ok bool) {
 	target, isFolder, ok := s.follow(l, reference)
 	if !ok {
 		return place{}, false
@@ -29,7 +29,7 @@ func (s *survey) addFile(l *layer, reference string) (at place, ok bool) {
 }
 
 // addYAML is addFile for a file that kustomize parses. It leaves the file in UTF-8.
-func (s *survey) addYAML(l *layer, reference string) (place, []manifest.Document) {
+func (s *loader) addYAML(l *layer, reference string) (place, []manifest.Document) {
 	if reference == "" {
 		return place{}, nil
 	}
@@ -44,7 +44,7 @@ func (s *survey) addYAML(l *layer, reference string) (place, []manifest.Document
 }
 
 // inline parses YAML that is written into the kustomization itself.
-func (s *survey) inline(l *layer, text string) (place, []manifest.Document) {
+func (s *loader) inline(l *layer, text string) (place, []manifest.Document) {
 	at := place{file: l.file, text: []byte(text), offset: l.lines[text]}
 	if !strings.Contains(text, "\n") {
 		at.offset-- // Only a block starts on the next line.
@@ -57,7 +57,7 @@ func isInline(entry string) bool {
 	return strings.Contains(entry, "\n") || strings.HasPrefix(entry, "{")
 }
 
-func (s *survey) addOtherFiles(l *layer) {
+func (s *loader) addOtherFiles(l *layer) {
 	k := &l.kustomization
 	for _, reference := range k.Configurations {
 		s.addYAML(l, reference)
@@ -80,7 +80,7 @@ func (s *survey) addOtherFiles(l *layer) {
 	s.needsSchema = s.needsSchema || len(k.OpenAPI)+len(k.ConfigMapGenerator)+len(k.SecretGenerator) > 0
 }
 
-func (s *survey) addSources(l *layer, sources types.KvPairSources) {
+func (s *loader) addSources(l *layer, sources types.KvPairSources) {
 	for _, source := range sources.FileSources {
 		if key, reference, keyed := strings.Cut(source, "="); keyed && !strings.Contains(key, "/") {
 			l.lines[reference], source = l.lines[source], reference

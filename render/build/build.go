@@ -12,27 +12,27 @@ import (
 )
 
 // Run builds a kustomization, a plain folder or a file. The error is render.Problems
-// when the tree is at fault. Any other error is passing, and worth another try.
+// when the tree is at fault. Any other error is transient, and worth a retry.
 func Run(ctx context.Context, tree fs.FS, name string) (*Result, error) {
-	result, err := run(ctx, tree, path.Join(".", name), setting{display: path.Clean})
+	result, err := run(ctx, tree, path.Join(".", name), buildOptions{display: path.Clean})
 	if err != nil {
 		return nil, err
 	}
 	return result, nil
 }
 
-// setting is how a build on a person's machine differs from the controller's.
-type setting struct {
-	// unbounded is set where nothing says where the repository ends. Files must then lie in the folder that names them.
+// buildOptions holds what differs between a build on a person's machine and one in the controller.
+type buildOptions struct {
+	// unbounded is set when the repository's root is unknown. A file must then lie in the folder of the kustomization that names it.
 	unbounded bool
 	// display turns a path in the tree into the one that people are shown.
 	display func(string) string
 }
 
-func run(ctx context.Context, tree fs.FS, name string, where setting) (*Result, error) {
-	s := newSurvey(tree, where)
+func run(ctx context.Context, tree fs.FS, name string, options buildOptions) (*Result, error) {
+	s := newLoader(tree, options)
 	if s.start(name); s.exhausted {
-		return &Result{}, where.tidy(s.problems)
+		return &Result{}, options.sortProblems(s.problems)
 	}
 
 	transformed, err := s.transform(ctx)
@@ -41,22 +41,22 @@ func run(ctx context.Context, tree fs.FS, name string, where setting) (*Result, 
 	}
 	documents := slices.Concat(s.documents, transformed)
 
-	result := &Result{Warnings: s.warnings, origins: map[render.Key]origin{}, answers: s.answers, display: where.display}
+	result := &Result{Warnings: s.warnings, origins: map[render.Key]origin{}, readDigests: s.readDigests, display: options.display}
 	documents = s.compile(documents, name, result)
 	if problems := slices.Concat(s.problems, result.check(documents), result.checkProfiles()); len(problems) > 0 {
-		return result, where.tidy(problems)
+		return result, options.sortProblems(problems)
 	}
-	result.Warnings = where.tidy(result.Warnings)
+	result.Warnings = options.sortProblems(result.Warnings)
 	return result, nil
 }
 
-// tidy puts problems in the order of their files, and drops repeats.
-func (where setting) tidy(problems render.Problems) render.Problems {
+// sortProblems puts problems in the order of their files, and drops repeats.
+func (options buildOptions) sortProblems(problems render.Problems) render.Problems {
 	seen := map[render.Problem]bool{}
 	var tidied render.Problems
 	for _, problem := range problems {
 		if problem.File != "" {
-			problem.File = where.display(problem.File)
+			problem.File = options.display(problem.File)
 		}
 		if !seen[problem] {
 			seen[problem], tidied = true, append(tidied, problem)

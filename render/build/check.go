@@ -16,7 +16,7 @@ import (
 func (r *Result) check(documents []document) render.Problems {
 	var problems render.Problems
 	var objects []document
-	files := reread{}
+	files := parseCache{}
 	for _, d := range documents {
 		if slip, found := lint.Misspelt(d.apiVersion, d.key.Kind); found {
 			slip.Object = d.key
@@ -30,7 +30,7 @@ func (r *Result) check(documents []document) render.Problems {
 	slices.SortFunc(r.Skipped, func(a, b Skipped) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
 	r.Skipped = slices.Compact(r.Skipped)
 
-	objects, twins := distinct(objects, r.display)
+	objects, duplicates := distinct(objects, r.display)
 	slices.SortStableFunc(objects, func(a, b document) int { return cmp.Compare(a.key.Name, b.key.Name) })
 	for i, report := range lintAll(objects) {
 		from := objects[i].origin
@@ -46,7 +46,7 @@ func (r *Result) check(documents []document) render.Problems {
 	for _, problem := range lint.CheckTogether(r.Set.MachineConfigs) {
 		problems = append(problems, files.locate(problem, r.origins[problem.Object]))
 	}
-	return append(problems, twins...)
+	return append(problems, duplicates...)
 }
 
 func lintAll(objects []document) []lint.Report {
@@ -65,9 +65,9 @@ func lintAll(objects []document) []lint.Report {
 }
 
 // distinct keeps the first document of each kind and name.
-func distinct(documents []document, display func(string) string) (kept []document, twins render.Problems) {
+func distinct(documents []document, display func(string) string) (kept []document, duplicates render.Problems) {
 	first := make(map[render.Key]origin, len(documents))
-	files := reread{}
+	files := parseCache{}
 	for _, d := range documents {
 		earlier, repeated := first[d.key]
 		if !repeated || d.key.Name == "" {
@@ -75,13 +75,13 @@ func distinct(documents []document, display func(string) string) (kept []documen
 			kept = append(kept, d)
 			continue
 		}
-		twin := files.locate(render.Problem{Object: d.key, Field: "metadata.name"}, d.origin)
-		other := files.locate(twin, earlier)
-		twin.Cause, twin.Fix = fmt.Sprintf("%s:%d has the same name", display(other.File), other.Line), "rename one of the two, or make it a patch"
-		if other.File == twin.File && other.Line == twin.Line {
-			twin.Cause, twin.Fix = "the build includes this object twice", "list it once, or build one overlay at a time"
+		duplicate := files.locate(render.Problem{Object: d.key, Field: "metadata.name"}, d.origin)
+		other := files.locate(duplicate, earlier)
+		duplicate.Cause, duplicate.Fix = fmt.Sprintf("%s:%d has the same name", display(other.File), other.Line), "rename one of the two, or make it a patch"
+		if other.File == duplicate.File && other.Line == duplicate.Line {
+			duplicate.Cause, duplicate.Fix = "the build includes this object twice", "list it once, or build one overlay at a time"
 		}
-		twins = append(twins, twin)
+		duplicates = append(duplicates, duplicate)
 	}
-	return kept, twins
+	return kept, duplicates
 }

@@ -12,10 +12,10 @@ import (
 )
 
 // compile replaces each NodeProfile and Butane object by the node objects that it yields.
-func (s *survey) compile(documents []document, built string, result *Result) []document {
+func (s *loader) compile(documents []document, built string, result *Result) []document {
 	var objects []document
 	var tree *subtree
-	files := reread{}
+	files := parseCache{}
 	for _, d := range documents {
 		source := lint.NewCompilable(d.apiVersion, d.key.Kind)
 		if source == nil {
@@ -46,7 +46,7 @@ func (s *survey) compile(documents []document, built string, result *Result) []d
 }
 
 // asDocuments lets compiled objects go through the same checks as written ones.
-func (s *survey) asDocuments(set render.Set, from origin) (documents []document) {
+func (s *loader) asDocuments(set render.Set, from origin) (documents []document) {
 	for object := range set.All() {
 		body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 		if err != nil {
@@ -60,7 +60,7 @@ func (s *survey) asDocuments(set render.Set, from origin) (documents []document)
 }
 
 func (r *Result) checkProfiles() (problems render.Problems) {
-	files := reread{}
+	files := parseCache{}
 	for _, config := range r.Set.KubeletConfigs {
 		if from := r.origins[render.KeyOf(config)]; from.compiled != nil {
 			for _, problem := range from.compiled.CheckKubelets(r.Set.KubeletConfigs) {

@@ -54,9 +54,9 @@ func newDocument(at place, parsed manifest.Document, dialect manifest.Dialect) (
 
 func (d document) isOurs() bool { return slices.Contains(lint.Groups(), path.Dir(d.apiVersion)) }
 
-// readObjects reads a file of objects, and reports whether it is flawless. Where the file
-// was only found, and not asked for, YAML that is no object at all is passed over.
-func (s *survey) readObjects(name string, dialect manifest.Dialect, found bool) (documents []document, ok bool) {
+// readObjects reads a file of objects, and reports whether the file has no problem. In a file that was found in a folder
+// and not named explicitly, YAML that is no Kubernetes object is skipped.
+func (s *loader) readObjects(name string, dialect manifest.Dialect, found bool) (documents []document, ok bool) {
 	known := len(s.problems)
 	data, err := s.read(name)
 	if err != nil {

@@ -13,9 +13,9 @@ import (
 	"nodeperch.dev/perch/render/manifest"
 )
 
-// folder takes up a kustomization or else, as Flux does, every manifest and kustomization below the folder.
-// It reports whether there was any.
-func (s *survey) folder(top, name string, seen map[string]bool) (found bool) {
+// folder loads the folder's kustomization or else, as Flux does, every manifest and kustomization below the folder. It
+// reports whether it found any.
+func (s *loader) folder(top, name string, seen map[string]bool) (found bool) {
 	switch file, err := s.kustomizationIn(name); {
 	case err != nil:
 		s.refuse(render.Problem{File: name}, err)
@@ -27,7 +27,7 @@ func (s *survey) folder(top, name string, seen map[string]bool) (found bool) {
 		}
 		return true
 	}
-	listing, err := s.ask(itsManifests, name)
+	listing, err := s.ask(queryManifests, name)
 	if err != nil {
 		s.refuse(render.Problem{File: name}, err)
 	}
@@ -40,7 +40,7 @@ func (s *survey) folder(top, name string, seen map[string]bool) (found bool) {
 	return found
 }
 
-func (s *survey) entry(top, name string, seen map[string]bool) (found bool) {
+func (s *loader) entry(top, name string, seen map[string]bool) (found bool) {
 	target, isFolder, err := s.resolve(name)
 	if err == nil {
 		err = s.checkInside(top, target)
@@ -63,8 +63,8 @@ func (s *survey) entry(top, name string, seen map[string]bool) (found bool) {
 	return len(documents) > 0
 }
 
-// checkInside is kustomize's own rule, for where the repository's edge is unknown.
-func (s *survey) checkInside(folder, name string) error {
+// checkInside applies kustomize's own rule for files, which holds when the repository's root is unknown.
+func (s *loader) checkInside(folder, name string) error {
 	if !s.unbounded || folder == "." || strings.HasPrefix(name+"/", folder+"/") {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (s *survey) checkInside(folder, name string) error {
 }
 
 // kustomizationIn returns the folder's kustomization file, or "".
-func (s *survey) kustomizationIn(folder string) (found string, err error) {
+func (s *loader) kustomizationIn(folder string) (found string, err error) {
 	for _, base := range konfig.RecognizedKustomizationFileNames() {
 		target, isFolder, err := s.resolve(path.Join(folder, base))
 		switch {

@@ -13,38 +13,38 @@ import (
 	"nodeperch.dev/perch/symlink"
 )
 
-// question is one thing that a build asks of a tree.
-type question struct {
-	about topic
+// query is one read that a build makes of a tree.
+type query struct {
+	about queryKind
 	name  string
 }
 
-type topic int
+type queryKind int
 
 const (
-	itsType topic = iota
-	itsContents
-	itsEntries
-	itsManifests
-	itsMode
+	queryType queryKind = iota
+	queryContents
+	queryEntries
+	queryManifests
+	queryMode
 )
 
-// The answers about a path's type.
+// The results of a queryType.
 const (
-	aFile   = "file"
-	aFolder = "folder"
-	aLink   = "link to "
+	typeFile       = "file"
+	typeFolder     = "folder"
+	typeLinkPrefix = "link to "
 )
 
-func (q question) ask(tree fs.FS) ([]byte, error) {
+func (q query) ask(tree fs.FS) ([]byte, error) {
 	switch q.about {
-	case itsType:
+	case queryType:
 		answer, err := typeOf(tree, q.name)
 		return []byte(answer), err
-	case itsMode:
+	case queryMode:
 		info, err := fs.Stat(tree, q.name)
 		return strconv.AppendBool(nil, err == nil && info.Mode()&0o100 != 0), err
-	case itsContents:
+	case queryContents:
 		file, err := tree.Open(q.name)
 		if err != nil {
 			return nil, err
@@ -55,7 +55,7 @@ func (q question) ask(tree fs.FS) ([]byte, error) {
 		entries, err := fs.ReadDir(tree, q.name)
 		var names []byte
 		for _, entry := range entries {
-			if q.about == itsEntries || mayHoldManifests(entry) {
+			if q.about == queryEntries || mayHoldManifests(entry) {
 				names = append(append(names, entry.Name()...), '/')
 			}
 		}
@@ -69,23 +69,23 @@ func typeOf(tree fs.FS, name string) (string, error) {
 	case err != nil:
 		return "", err
 	case info.IsDir():
-		return aFolder, nil
+		return typeFolder, nil
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := fs.ReadLink(tree, name)
-		return aLink + target, err
+		return typeLinkPrefix + target, err
 	case info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0:
 		return "", refusal{"it is not a regular file", "name a file or a folder"}
 	}
-	return aFile, nil
+	return typeFile, nil
 }
 
-// answers holds a digest of each answer that a build got. It is all that Result.Current needs.
-type answers map[question][sha256.Size]byte
+// readDigests holds a digest of the result of each query of a build. Result.Current repeats the queries and compares.
+type readDigests map[query][sha256.Size]byte
 
 func digest(answer []byte, err error) [sha256.Size]byte {
 	if err != nil {
 		sum := sha256.Sum256([]byte(err.Error()))
-		sum[0]++ // No file can say the same as an error.
+		sum[0]++ // This keeps a file that holds an error's text from having the same digest as that error.
 		return sum
 	}
 	return sha256.Sum256(answer)
@@ -98,20 +98,20 @@ func (r refusal) Error() string { return r.cause }
 
 // inputs is a build's only way to the tree. It keeps paths inside the tree, holds reads to the limits, and records them.
 type inputs struct {
-	tree     fs.FS
-	answers  answers
-	types    map[string]string
-	contents map[string][]byte
-	size     int
+	tree        fs.FS
+	readDigests readDigests
+	types       map[string]string
+	contents    map[string][]byte
+	size        int
 	// exhausted is set once the build has read all that it may.
 	exhausted bool
 }
 
 func newInputs(tree fs.FS) *inputs {
-	return &inputs{tree: tree, answers: answers{}, types: map[string]string{}, contents: map[string][]byte{}}
+	return &inputs{tree: tree, readDigests: readDigests{}, types: map[string]string{}, contents: map[string][]byte{}}
 }
 
-func (in *inputs) ask(about topic, name string) ([]byte, error) {
+func (in *inputs) ask(about queryKind, name string) ([]byte, error) {
 	if len(in.types) > maxPaths || in.size > maxTotalSize {
 		in.exhausted = true
 		return nil, refusal{
@@ -119,9 +119,9 @@ func (in *inputs) ask(about topic, name string) ([]byte, error) {
 			"point it at a smaller folder",
 		}
 	}
-	q := question{about, name}
+	q := query{about, name}
 	answer, err := q.ask(in.tree)
-	in.answers[q] = digest(answer, err)
+	in.readDigests[q] = digest(answer, err)
 	return answer, err
 }
 
@@ -129,7 +129,7 @@ func (in *inputs) typeOf(name string) (string, error) {
 	if known, found := in.types[name]; found {
 		return known, nil
 	}
-	answer, err := in.ask(itsType, name)
+	answer, err := in.ask(queryType, name)
 	if err == nil {
 		in.types[name] = string(answer)
 	}
@@ -145,7 +145,7 @@ func (in *inputs) resolve(name string) (target string, isFolder bool, err error)
 			return "", false, symlink.ErrOutside
 		}
 		kind, err = in.typeOf(name)
-		if link, isLink = strings.CutPrefix(kind, aLink); isLink {
+		if link, isLink = strings.CutPrefix(kind, typeLinkPrefix); isLink {
 			outside.cause = fmt.Sprintf("the symbolic link %s leads out of the repository", path.Base(name))
 		}
 		return link, isLink, err
@@ -158,7 +158,7 @@ func (in *inputs) resolve(name string) (target string, isFolder bool, err error)
 	case err != nil:
 		return "", false, err
 	}
-	return target, kind == aFolder, nil
+	return target, kind == typeFolder, nil
 }
 
 // read takes a path that resolve has returned.
@@ -166,7 +166,7 @@ func (in *inputs) read(name string) ([]byte, error) {
 	data, known := in.contents[name]
 	if !known {
 		var err error
-		if data, err = in.ask(itsContents, name); err != nil {
+		if data, err = in.ask(queryContents, name); err != nil {
 			return nil, err
 		}
 		in.contents[name], in.size = data, in.size+len(data)
@@ -183,19 +183,19 @@ func (in *inputs) Open(name string) (fs.File, error) {
 	switch {
 	case err != nil:
 	case isFolder:
-		_, err = in.ask(itsEntries, target)
+		_, err = in.ask(queryEntries, target)
 	default:
-		_, _ = in.ask(itsMode, target) // Butane goes by whether a file is executable.
+		_, _ = in.ask(queryMode, target) // Butane goes by whether a file is executable.
 		_, err = in.read(target)
 	}
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: bare(err)}
+		return nil, &fs.PathError{Op: "open", Path: name, Err: withoutPath(err)}
 	}
 	return in.tree.Open(target)
 }
 
-// bare drops the operation and path from an error.
-func bare(err error) error {
+// withoutPath drops the operation and path from an error.
+func withoutPath(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return failure.Err
 	}

@@ -17,18 +17,18 @@ import (
 	"nodeperch.dev/perch/render/manifest"
 )
 
-// layer is a kustomization that has been surveyed.
+// layer is a kustomization that has been loaded.
 //
 // Most kustomizations only list resources, and each costs kustomize about a millisecond. Such a layer
 // is replaced by what it lists, and a build that has no other kind needs no kustomize at all.
 type layer struct {
 	folder, file  string
 	kustomization types.Kustomization
-	// lines says where each of its keys and values stands. It is nil but while the layer is being surveyed.
+	// lines maps each key and value of the kustomization to its line. It is set only while the layer is being loaded.
 	lines map[string]int
 
 	contents
-	// edits are what it does to objects, as far as that tells where a field was written.
+	// edits are the layer's patches and renames, which are kept to trace a field to the line that set it.
 	edits     []edit
 	onlyLists bool
 }
@@ -45,8 +45,8 @@ type contents struct {
 
 func (l *layer) isComponent() bool { return l.kustomization.Kind == types.ComponentKind }
 
-// layer surveys a kustomization, once.
-func (s *survey) layer(folder, file string) *layer {
+// layer loads a kustomization, or returns the layer that was loaded before.
+func (s *loader) layer(folder, file string) *layer {
 	if l, found := s.visited[folder]; found {
 		return l
 	}
@@ -78,15 +78,16 @@ func (s *survey) layer(folder, file string) *layer {
 	return l
 }
 
-func (s *survey) add(l *layer, more contents) {
+func (s *loader) add(l *layer, more contents) {
 	l.resources = append(l.resources, more.resources...)
 	l.documents = append(l.documents, more.documents...)
 	l.transforms += more.transforms
 	s.count(l, len(more.resources)+len(more.documents))
 }
 
-// count reports whether the survey may go on. Bases that include each other twice over double with each level.
-func (s *survey) count(l *layer, inclusions int) bool {
+// count reports whether the build is still within its limits. If each base includes the next one twice, the work doubles
+// with each level.
+func (s *loader) count(l *layer, inclusions int) bool {
 	if s.inclusions += inclusions; s.inclusions > maxInclusions || max(len(l.documents), l.transforms) > maxObjects {
 		s.exceed(l.file, fmt.Sprintf("the build has more than %d objects or kustomizations, or includes things more than %d times", maxObjects, maxInclusions))
 	}
@@ -96,7 +97,7 @@ func (s *survey) count(l *layer, inclusions int) bool {
 	return !s.exhausted
 }
 
-func (s *survey) load(l *layer) bool {
+func (s *loader) load(l *layer) bool {
 	data, err := s.read(l.file)
 	if err != nil {
 		s.refuse(render.Problem{File: l.file}, err)
@@ -144,13 +145,13 @@ func malformed(name string, file manifest.File, err error) render.Problem {
 }
 
 // keep hands a layer to kustomize. Its references are rewritten to go past symbolic links and layers that only list.
-func (s *survey) keep(l *layer) {
+func (s *loader) keep(l *layer) {
 	name := path.Join(l.folder, konfig.DefaultKustomizationFileName())
 	if _, kept := s.files[name]; kept {
 		return
 	}
 	k := l.kustomization
-	k.MetaData = &types.ObjectMeta{} // Without it, one that has no resources left would count as empty.
+	k.MetaData = &types.ObjectMeta{} // Without this, kustomize would refuse a layer that has no resources left as empty.
 	k.Resources = slices.Clone(l.resources)
 	for i, resource := range k.Resources {
 		k.Resources[i] = l.refer(resource)
@@ -161,7 +162,7 @@ func (s *survey) keep(l *layer) {
 	}
 }
 
-// refer starts with a dot, so that kustomize never takes the reference for a host's name.
+// refer returns a reference that starts with a dot, so that kustomize never takes it for a host's name.
 func (l *layer) refer(name string) string {
 	relative, _ := filepath.Rel(filepath.FromSlash("/"+l.folder), filepath.FromSlash("/"+name))
 	return "./" + filepath.ToSlash(relative)

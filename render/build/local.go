@@ -9,7 +9,7 @@ import (
 // RunLocal is Run for a path on this machine. The repository is the Git work tree around the path.
 // Outside one, kustomize's own rule holds: a base may be anywhere, and a file must be in the folder that names it.
 // Problems name files as the path does: from the current folder, or absolutely.
-// With them comes a result that holds what could be read, unchecked, which is good for comparing only.
+// Along with problems, RunLocal returns an unchecked result with what could be read. Use that result only for comparing.
 func RunLocal(ctx context.Context, name string) (*Result, error) {
 	here, err := os.Getwd()
 	if err != nil {
@@ -38,7 +38,7 @@ func RunLocal(ctx context.Context, name string) (*Result, error) {
 		}
 		return file
 	}
-	return run(ctx, os.DirFS(root), filepath.ToSlash(inside), setting{unbounded: !inGit, display: display})
+	return run(ctx, os.DirFS(root), filepath.ToSlash(inside), buildOptions{unbounded: !inGit, display: display})
 }
 
 // workTree returns the nearest folder with a .git, or else the top of the file system.

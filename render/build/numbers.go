@@ -18,7 +18,8 @@ func (n largeNumbers) add(numbers []json.Number) {
 	}
 }
 
-// decode reads an object of kustomize's output. It is not exact if two numbers in the files round to one that the object has.
+// decode reads an object of kustomize's output. The result is not exact if two numbers in the files round to the same
+// float64 and the object holds it.
 func (n largeNumbers) decode(data []byte) (body map[string]any, exact bool, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()

@@ -17,12 +17,12 @@ func TestLargeNumbersKeepTheirDigits(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		bare, other := "sysctls: {a.b: "+number+"}", "sysctls: {a.b: 1}"
+		unquoted, other := "sysctls: {a.b: "+number+"}", "sysctls: {a.b: 1}"
 		for name, test := range map[string]struct{ spec, patch, path string }{
-			"in a file":           {bare, "", "a.yaml"},
-			"under a merge patch": {bare, profileHead + "  fips: false", "."},
-			"under a JSON patch":  {bare, otherJSONPatch, "."},
-			"in a merge patch":    {other, profileHead + "  " + bare, "."},
+			"in a file":           {unquoted, "", "a.yaml"},
+			"under a merge patch": {unquoted, profileHead + "  fips: false", "."},
+			"under a JSON patch":  {unquoted, otherJSONPatch, "."},
+			"in a merge patch":    {other, profileHead + "  " + unquoted, "."},
 			"in a JSON patch":     {other, "- {op: add, path: /spec/sysctls/a.b, value: " + number + "}", "."},
 		} {
 			result, err := build.Run(t.Context(), patchedProfile(test.spec, test.patch), test.path)

@@ -24,7 +24,8 @@ type origin struct {
 	// name is the object's name in that place.
 	name    string
 	patches *patched
-	// compiled is set for an object that a NodeProfile or Butane object yields. The place is then that of the latter.
+	// compiled is set for an object that a NodeProfile or Butane object yields. The place is then that of the NodeProfile or
+	// Butane object.
 	compiled *profile.Output
 }
 
@@ -40,10 +41,10 @@ type patched struct {
 	earlier *patched
 }
 
-// reread holds the last few texts that were parsed again. A parsed text is many times its own size.
-type reread map[*byte]manifest.File
+// parseCache holds the last few texts that were parsed again. It is small, because a parsed text takes many times the text's size.
+type parseCache map[*byte]manifest.File
 
-func (r reread) document(at place) manifest.Document {
+func (r parseCache) document(at place) manifest.Document {
 	file, parsed := r[&at.text[0]]
 	if !parsed {
 		if len(r) == 32 {
@@ -56,7 +57,7 @@ func (r reread) document(at place) manifest.Document {
 }
 
 // locate gives a problem the place that last set its field: a patch, or else the object's own file.
-func (r reread) locate(problem render.Problem, from origin) render.Problem {
+func (r parseCache) locate(problem render.Problem, from origin) render.Problem {
 	if from.compiled != nil {
 		problem = from.compiled.Trace(problem)
 	}
@@ -77,7 +78,7 @@ func (r reread) locate(problem render.Problem, from origin) render.Problem {
 
 // lineInPatch returns the line on which a merge patch or a JSON patch sets a field, or 0.
 func lineInPatch(patch manifest.Document, field string) int {
-	// A merge patch has a name, and does not set it.
+	// A merge patch holds a name only to pick its object, and does not set that name.
 	if line, found := patch.Locate(field); found && field != "metadata.name" {
 		return line
 	}

@@ -16,20 +16,20 @@ type edit struct {
 	prefix, suffix string
 
 	patch *patch
-	// kind is empty, and name nil, for any.
+	// kind and name select the objects. An empty kind or a nil name matches any.
 	kind   string
 	name   func(string) bool
 	rename string
 }
 
-func (s *survey) addPatches(l *layer) {
+func (s *loader) addPatches(l *layer) {
 	// Kustomize marks two of these as deprecated, and repositories still have them.
 	var k struct {
 		PatchesStrategicMerge    []string
 		Patches, PatchesJSON6902 []types.Patch
 	}
 	if data, err := json.Marshal(l.kustomization); err != nil || json.Unmarshal(data, &k) != nil {
-		return // keep reports it.
+		return // The method keep reports this problem.
 	}
 	var patches []types.Patch
 	for _, entry := range k.PatchesStrategicMerge {
@@ -72,7 +72,7 @@ func newEdit(at place, parsed manifest.Document, target *types.Selector) edit {
 	return change
 }
 
-func (s *survey) apply(l *layer, change edit) {
+func (s *loader) apply(l *layer, change edit) {
 	const matchesPerInclusion = 20
 	if !s.count(l, 1+len(l.documents)/matchesPerInclusion) {
 		return

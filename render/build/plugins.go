@@ -17,7 +17,7 @@ const (
 )
 
 // addPlugins lets kustomize's built-in generators and transformers through, and nothing that runs a program.
-func (s *survey) addPlugins(l *layer) {
+func (s *loader) addPlugins(l *layer) {
 	k := &l.kustomization
 	if len(k.HelmCharts) > 0 {
 		for _, key := range []string{"helmCharts", "helmChartInflationGenerator"} {
@@ -34,7 +34,7 @@ func (s *survey) addPlugins(l *layer) {
 }
 
 // addPlugin returns the entry as kustomize is to see it.
-func (s *survey) addPlugin(l *layer, entry string) string {
+func (s *loader) addPlugin(l *layer, entry string) string {
 	s.needsSchema = true
 	if isInline(entry) {
 		at, configs := s.inline(l, entry)
@@ -63,7 +63,7 @@ func (s *survey) addPlugin(l *layer, entry string) string {
 	return l.refer(target)
 }
 
-func (s *survey) checkPlugin(l *layer, at place, config manifest.Document) {
+func (s *loader) checkPlugin(l *layer, at place, config manifest.Document) {
 	problem := render.Problem{File: at.file, Line: at.offset + config.Line()}
 	switch {
 	case config.APIVersion() != konfig.BuiltinPluginApiVersion:

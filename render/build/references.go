@@ -20,7 +20,7 @@ type resourceFile struct {
 }
 
 // follow resolves a reference in a kustomization, or reports why not.
-func (s *survey) follow(l *layer, reference string) (target string, isFolder, ok bool) {
+func (s *loader) follow(l *layer, reference string) (target string, isFolder, ok bool) {
 	if !s.count(l, 1) {
 		return "", false, false
 	}
@@ -53,14 +53,14 @@ func isGitShorthand(reference string) bool {
 	return regexp.MustCompile(`^git::|^[\w-]+@[\w.-]+[:/]|^[\w.-]+\.(com|org|io|net)[:/]|\?(ref|version)=`).MatchString(reference)
 }
 
-func (s *survey) refuseReference(l *layer, reference string, err error) {
+func (s *loader) refuseReference(l *layer, reference string, err error) {
 	// A URL may carry a password or a token.
 	shown := regexp.MustCompile(`(://)[^/]*@|\?.*`).ReplaceAllString(reference, "$1")
 	s.refuse(render.Problem{File: l.file, Line: l.lines[reference], Cause: fmt.Sprintf("%.200q: ", shown)}, err)
 }
 
 // include returns what a file or folder adds to a layer. One that is broken adds no resources.
-func (s *survey) include(l *layer, reference string) contents {
+func (s *loader) include(l *layer, reference string) contents {
 	target, isFolder, ok := s.follow(l, reference)
 	if !ok {
 		return contents{}
@@ -83,7 +83,7 @@ func (s *survey) include(l *layer, reference string) contents {
 	return contents{[]string{target}, base.documents, base.transforms}
 }
 
-func (s *survey) resourceFile(name string) resourceFile {
+func (s *loader) resourceFile(name string) resourceFile {
 	file, known := s.resources[name]
 	if !known {
 		file.documents, file.ok = s.readObjects(name, manifest.Kustomize, false)
@@ -93,8 +93,8 @@ func (s *survey) resourceFile(name string) resourceFile {
 	return file
 }
 
-// base surveys the kustomization in a folder that a layer refers to.
-func (s *survey) base(l *layer, reference, folder string) *layer {
+// base loads the kustomization in a folder that a layer refers to.
+func (s *loader) base(l *layer, reference, folder string) *layer {
 	file, err := s.kustomizationIn(folder)
 	switch {
 	case err != nil:
@@ -109,7 +109,7 @@ func (s *survey) base(l *layer, reference, folder string) *layer {
 	return nil
 }
 
-func (s *survey) addComponents(l *layer) {
+func (s *loader) addComponents(l *layer) {
 	for i, reference := range l.kustomization.Components {
 		target, _, ok := s.follow(l, reference)
 		if !ok {

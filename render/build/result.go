@@ -15,8 +15,8 @@ type Result struct {
 	Skipped  []Skipped
 	Warnings []render.Problem
 
-	origins map[render.Key]origin
-	answers answers
+	origins     map[render.Key]origin
+	readDigests readDigests
 	// display turns a path in the tree into the one that people are shown.
 	display func(string) string
 }
@@ -31,7 +31,7 @@ type Skipped struct {
 
 // Locate returns the problems with File and Line filled in, for those that name an object of this build.
 func (r *Result) Locate(problems render.Problems) render.Problems {
-	located, files := slices.Clone(problems), reread{}
+	located, files := slices.Clone(problems), parseCache{}
 	for i, problem := range located {
 		if from, ours := r.origins[problem.Object]; ours && problem.File == "" {
 			located[i] = files.locate(problem, from)
@@ -86,10 +86,10 @@ func skippedNote(objects []Skipped) string {
 
 // Current reports whether a build of this tree would read exactly what this build read, and so give the same result.
 func (r *Result) Current(tree fs.FS) bool {
-	for q, answer := range r.answers {
+	for q, answer := range r.readDigests {
 		if digest(q.ask(tree)) != answer {
 			return false
 		}
 	}
-	return len(r.answers) > 0
+	return len(r.readDigests) > 0
 }

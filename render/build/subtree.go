@@ -12,7 +12,7 @@ import (
 )
 
 // rootOf returns the folder that the paths in a build's profiles start from.
-func (s *survey) rootOf(built string) string {
+func (s *loader) rootOf(built string) string {
 	start, isFolder, _ := s.resolve(built)
 	if !isFolder {
 		start = path.Dir(start)
@@ -45,7 +45,7 @@ func (t *subtree) find(name string) (target string, info fs.FileInfo, err error)
 		info, err = fs.Stat(t.inputs.tree, target)
 	}
 	if err != nil {
-		return "", nil, fmt.Errorf("%s: %w", name, bare(err))
+		return "", nil, fmt.Errorf("%s: %w", name, withoutPath(err))
 	}
 	return target, info, nil
 }
@@ -67,7 +67,7 @@ func (t *subtree) Open(name string) (fs.File, error) {
 }
 
 // locate places a compiler's problems: in the file below the root that they name, or else in the document.
-func (t *subtree) locate(problems render.Problems, d document, files reread) render.Problems {
+func (t *subtree) locate(problems render.Problems, d document, files parseCache) render.Problems {
 	for i, problem := range problems {
 		if problem.Object = d.key; problem.File == "" {
 			problem = files.locate(problem, d.origin)

@@ -12,7 +12,7 @@ import (
 )
 
 // transform runs kustomize on the layers that need it, and returns their objects.
-func (s *survey) transform(ctx context.Context) ([]document, error) {
+func (s *loader) transform(ctx context.Context) ([]document, error) {
 	if len(s.layers) == 0 || s.incomplete {
 		return nil, nil
 	}
@@ -24,7 +24,7 @@ func (s *survey) transform(ctx context.Context) ([]document, error) {
 	}
 	objects, err := kustomize.Run(ctx, job)
 	if problems, refused := errors.AsType[render.Problems](err); refused {
-		// After an earlier problem, kustomize has most likely tripped over the gap that it left.
+		// After an earlier problem, kustomize's error most likely follows from the file that was left out.
 		if len(s.problems) == 0 {
 			s.problems = s.trace(problems)
 		}
@@ -53,8 +53,8 @@ func (s *survey) transform(ctx context.Context) ([]document, error) {
 	return documents, nil
 }
 
-// trace puts kustomize's problems at a file, and tells of a name that is there twice in Perch's own words.
-func (s *survey) trace(problems render.Problems) render.Problems {
+// trace gives each of kustomize's problems a file, and rewords the error about an object that is defined twice.
+func (s *loader) trace(problems render.Problems) render.Problems {
 	var traced render.Problems
 	for _, problem := range problems {
 		l := s.visited[problem.File]
@@ -62,8 +62,8 @@ func (s *survey) trace(problems render.Problems) render.Problems {
 			l = s.layers[0]
 		}
 		problem.File = l.file
-		if _, twins := distinct(l.documents, s.display); len(twins) > 0 && strings.Contains(problem.Cause, "already registered") {
-			traced = append(traced, twins...)
+		if _, duplicates := distinct(l.documents, s.display); len(duplicates) > 0 && strings.Contains(problem.Cause, "already registered") {
+			traced = append(traced, duplicates...)
 		} else {
 			traced = append(traced, problem)
 		}
@@ -71,7 +71,8 @@ func (s *survey) trace(problems render.Problems) render.Problems {
 	return traced
 }
 
-// inherit gives kustomize's output the origins of its input: by name, and what is then left of a kind, by order.
+// inherit gives each object of kustomize's output the origin of an input. It matches by name first, and the rest of each
+// kind by order.
 func inherit(built, written []document) {
 	written = slices.DeleteFunc(written, func(d document) bool { return d.local })
 	for _, keyOf := range []func(document) render.Key{

@@ -56,11 +56,11 @@ func serve() int {
 	return 0
 }
 
-func build(job Job) answer {
+func build(job Job) response {
 	options := krusty.MakeDefaultOptions()
 	options.LoadRestrictions = types.LoadRestrictionsNone // The job's files are the restriction.
 	files := newFileSystem(job.Files)
-	var reply answer
+	var reply response
 	size := 0
 	for _, folder := range job.Folders {
 		built, err := krusty.MakeKustomizer(options).Run(files, absolute(folder))
@@ -78,7 +78,7 @@ func build(job Job) answer {
 				}
 			}
 			if size += len(object.JSON) + len(object.Name); size > job.Limits.Output {
-				return answer{Problems: tooMuch(fmt.Sprintf("%d MiB for its output", job.Limits.Output>>20))}
+				return response{Problems: limitExceeded(fmt.Sprintf("%d MiB for its output", job.Limits.Output>>20))}
 			}
 			reply.Objects = append(reply.Objects, object)
 		}

@@ -45,8 +45,8 @@ type Object struct {
 	JSON []byte
 }
 
-// answer is what the child writes back.
-type answer struct {
+// response is what the child writes back.
+type response struct {
 	Objects  []Object
 	Problems render.Problems
 }
@@ -57,22 +57,22 @@ func Run(ctx context.Context, job Job) ([]Object, error) {
 	limited, cancel := context.WithTimeout(ctx, job.Limits.Time)
 	defer cancel()
 
-	output, err := converse(limited, job)
+	output, err := runChild(limited, job)
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case limited.Err() != nil:
-		return nil, tooMuch(job.Limits.Time.String())
+		return nil, limitExceeded(job.Limits.Time.String())
 	case exited && exit.ExitCode() == exitOutOfMemory:
-		return nil, tooMuch(fmt.Sprintf("%d MiB of memory", job.Limits.Memory>>20))
+		return nil, limitExceeded(fmt.Sprintf("%d MiB of memory", job.Limits.Memory>>20))
 	case exited && exit.ExitCode() == exitCrashed:
 		return nil, crashed()
 	default:
 		return nil, fmt.Errorf("run kustomize: %w", err)
 	}
-	var reply answer
+	var reply response
 	if err := gob.NewDecoder(bytes.NewReader(output)).Decode(&reply); err != nil {
 		return nil, fmt.Errorf("read kustomize's output: %w", err)
 	}
@@ -82,7 +82,7 @@ func Run(ctx context.Context, job Job) ([]Object, error) {
 	return reply.Objects, nil
 }
 
-func converse(ctx context.Context, job Job) ([]byte, error) {
+func runChild(ctx context.Context, job Job) ([]byte, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func converse(ctx context.Context, job Job) ([]byte, error) {
 	return output.Bytes(), sent
 }
 
-func tooMuch(limit string) render.Problems {
+func limitExceeded(limit string) render.Problems {
 	return render.Problems{{
 		Cause: "kustomize needs more than " + limit,
 		Fix:   "look for a patch or replacement that multiplies its input, or split the folder between Rollouts",

@@ -50,7 +50,7 @@ func ignitionType(version string) reflect.Type {
 }
 
 func checkIgnitionShape(r *Report, config map[string]any) {
-	stray := func(field string, value any) (keep bool, fix string) {
+	onUnknownKey := func(field string, value any) (keep bool, fix string) {
 		keys := strings.Split(strings.TrimPrefix(field, ignitionField+"."), ".")
 		switch last := keys[len(keys)-1]; {
 		case last == "filesystem" && value == "root":
@@ -62,7 +62,7 @@ func checkIgnitionShape(r *Report, config map[string]any) {
 		}
 		return false, ""
 	}
-	shape{report: r, anyCase: true, stray: stray}.check(config, ignitionType(versionOf(config)), ignitionField)
+	shape{report: r, anyCase: true, onUnknownKey: onUnknownKey}.check(config, ignitionType(versionOf(config)), ignitionField)
 }
 
 func hasField(in reflect.Type, keys []string) bool {

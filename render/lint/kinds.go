@@ -39,7 +39,7 @@ func IsNodeObject(apiVersion, kind string) bool {
 	return apiVersion == mcoVersion && newObject(kind) != nil
 }
 
-// family is an API group in which a slip of the keyboard would drop an object from the set, and so from the nodes.
+// family is an API group in which a typo would drop an object from the set, and so from the nodes.
 type family struct {
 	apiVersion     string
 	built, skipped []string

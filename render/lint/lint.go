@@ -54,7 +54,7 @@ func (c *Checker) check(r *Report, manifest map[string]any) {
 	clean(manifest)
 	shape{report: r}.check(manifest, reflect.TypeOf(r.Object), "")
 
-	// Whatever had the wrong shape is gone by now, so the rest can be checked in the same run.
+	// The values of the wrong shape have been removed, so the rest can be checked in the same run.
 	spec, _ := manifest["spec"].(map[string]any)
 	config, _ := spec["config"].(map[string]any)
 	kubelet, _ := spec["kubeletConfig"].(map[string]any)

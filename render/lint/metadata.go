@@ -60,7 +60,7 @@ func checkMetadata(r *Report) {
 	}
 }
 
-// checkOwnAnnotation sees to it that a safeguard does not lapse over a typing slip.
+// checkOwnAnnotation refuses a typo in one of Perch's annotations, which would silently turn off a safeguard.
 func checkOwnAnnotation(r *Report, key, value string) {
 	field := "metadata.annotations." + key
 	known := []string{v1alpha1.IrreversibleAnnotation, v1alpha1.FeatureGateAnnotation, v1alpha1.ShowAnnotation}

@@ -12,8 +12,8 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// pinpoint validates each file and unit of a refused config alone. Ignition's first
-// problem hides the MCO's own checks, and spec 2 does not say where a problem is.
+// pinpoint validates each file and unit of a refused config alone, because Ignition's first problem hides the MCO's own
+// checks, and spec 2 does not say where a problem is.
 func pinpoint(whole render.Problems, config map[string]any) render.Problems {
 	var found render.Problems
 	for _, list := range [][2]string{{"storage", "files"}, {"systemd", "units"}} {

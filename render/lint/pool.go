@@ -49,7 +49,7 @@ func checkConfigSelector(r *Report, pool *mcfgv1.MachineConfigPool) {
 	}
 }
 
-// checkList holds a list to a length, and to items that differ.
+// checkList refuses a list that is too long or has duplicates.
 func checkList[T comparable](r *Report, field string, items []T, most int) {
 	if len(items) > most {
 		r.refuse(field, fmt.Sprintf("the list has more than %d items", most), "shorten it")

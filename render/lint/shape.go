@@ -13,14 +13,14 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// shape holds a manifest against the Go type that will read it, and so finds every unknown key
-// and wrong type at once, where a decoder stops at the first or says nothing. It takes them out.
+// shape compares a manifest with the Go type that will decode it, and removes each unknown key and each value of a wrong
+// type. It finds them all at once, whereas a decoder stops at the first or ignores them.
 type shape struct {
 	report *Report
 	// anyCase is set where the reader takes keys in any case. The API server does not; the MCO does.
 	anyCase bool
-	// stray, if set, judges an unknown key first. It may keep the key, or name a fix.
-	stray func(field string, value any) (keep bool, fix string)
+	// onUnknownKey, if set, is called first for an unknown key. It may keep the key, or name a fix.
+	onUnknownKey func(field string, value any) (keep bool, fix string)
 }
 
 // check reports whether the value can stay.
@@ -81,8 +81,8 @@ func (s shape) mapping(mapping map[string]any, want reflect.Type, field string) 
 
 func (s shape) unknown(key string, value any, in reflect.Type, field string) (keep bool) {
 	var fix string
-	if s.stray != nil {
-		if keep, fix = s.stray(field, value); keep {
+	if s.onUnknownKey != nil {
+		if keep, fix = s.onUnknownKey(field, value); keep {
 			return true
 		}
 	}

@@ -24,7 +24,7 @@ const (
 	aSize        = "a quantity such as 500m or 10Gi"
 )
 
-// mismatch says what the type wants, unless the value is that.
+// mismatch describes what the type expects, unless the value fits the type.
 func mismatch(value any, want reflect.Type) string {
 	if want != reflect.TypeFor[runtime.RawExtension]() && reflect.PointerTo(want).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		return customMismatch(value, want)
@@ -52,7 +52,7 @@ func mismatch(value any, want reflect.Type) string {
 	return expected
 }
 
-// customMismatch asks a type that reads itself.
+// customMismatch is mismatch for a type that has its own JSON decoder.
 func customMismatch(value any, want reflect.Type) string {
 	data, err := json.Marshal(value)
 	scalar := describe(value) != aList && describe(value) != aMapping

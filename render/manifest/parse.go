@@ -32,7 +32,7 @@ type File struct {
 	Text []byte
 	// Documents leaves out empty documents, and has a List's items in its place.
 	Documents []Document
-	// Size is the file's weight in bytes with its aliases expanded.
+	// Size is the file's size in bytes with its aliases expanded.
 	Size int
 }
 
@@ -46,7 +46,7 @@ func Parse(data []byte) (File, render.Problems) {
 		return File{}, render.Problems{{Cause: fmt.Sprintf("the file has more than %d values", maxSeparators), Fix: "split it"}}
 	}
 	file := File{Text: text}
-	scale := scale{anchors: map[*yaml.Node]int{}}
+	counter := sizeCounter{anchors: map[*yaml.Node]int{}}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var root yaml.Node
 		switch err := decoder.Decode(&root); {
@@ -55,10 +55,10 @@ func Parse(data []byte) (File, render.Problems) {
 		case err != nil:
 			return file, syntaxProblem(err)
 		}
-		file.Size += scale.weigh(&root)
-		if scale.tipped != nil {
+		file.Size += counter.measure(&root)
+		if counter.overLimit != nil {
 			return file, render.Problems{{
-				Line:  scale.tipped.Line,
+				Line:  counter.overLimit.Line,
 				Cause: fmt.Sprintf("YAML aliases expand to more than %d MiB", maxAliasGrowth>>20),
 				Fix:   "use fewer aliases, and none inside its own anchor",
 			}}
@@ -93,28 +93,28 @@ func separators(text []byte) int {
 	return count
 }
 
-// scale weighs documents as they would be with every alias expanded, without expanding any.
-type scale struct {
+// sizeCounter computes the size that documents would have with every alias expanded, without expanding any.
+type sizeCounter struct {
 	anchors map[*yaml.Node]int
 	growth  int
-	// tipped is the alias that went past the limit.
-	tipped *yaml.Node
+	// overLimit is the alias that went past the limit.
+	overLimit *yaml.Node
 }
 
-func (s *scale) weigh(node *yaml.Node) int {
-	if s.tipped != nil {
+func (s *sizeCounter) measure(node *yaml.Node) int {
+	if s.overLimit != nil {
 		return 0
 	}
 	if node.Kind == yaml.AliasNode {
 		size, closed := s.anchors[node.Alias]
 		if s.growth += size; !closed || s.growth > maxAliasGrowth {
-			s.tipped = node
+			s.overLimit = node
 		}
 		return size
 	}
 	size := valueSize + len(node.Value)
 	for _, inner := range node.Content {
-		size += s.weigh(inner)
+		size += s.measure(inner)
 	}
 	if node.Anchor != "" {
 		s.anchors[node] = size

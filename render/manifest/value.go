@@ -9,7 +9,7 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// Dialect settles what the tools disagree on.
+// Dialect chooses whose reading of YAML applies where kustomize and kubectl differ.
 type Dialect int
 
 const (

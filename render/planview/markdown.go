@@ -20,7 +20,7 @@ const (
 // Markdown prints the view as a pull-request comment. All that users wrote is inside code, so it stays text.
 func (v View) Markdown(out io.Writer) error {
 	m := markdown{listBudget: maxListBytes, diffBudget: maxDiffBytes}
-	m.printf("## Perch plan\n\n%s\n", v.verdict())
+	m.printf("## Perch plan\n\n%s\n", v.summary())
 	list(&m, v.Problems, func(problem render.Problem) string { return code(problem.String()) })
 	for _, pool := range v.Pools {
 		m.printf("\n### Pool %s%s\n\n**%s**, because of %s\n", code(pool.Name), pool.size(), pool.Disruption, code(pool.Cause))
@@ -30,7 +30,7 @@ func (v View) Markdown(out io.Writer) error {
 		list(&m, pool.Objects, objectItem)
 		m.diffs(pool.Changes)
 	}
-	if rest := v.unnoticed(); len(rest) > 0 {
+	if rest := v.otherObjects(); len(rest) > 0 {
 		m.printf("\n### Other objects\n")
 		list(&m, rest, objectItem)
 	}

@@ -50,7 +50,7 @@ func (v View) Text(out io.Writer, colour bool) error {
 		}
 		line(plain, "")
 	}
-	if rest := v.unnoticed(); len(rest) > 0 {
+	if rest := v.otherObjects(); len(rest) > 0 {
 		line(bold, "Other objects")
 		objects(rest)
 		line(plain, "")
@@ -58,7 +58,7 @@ func (v View) Text(out io.Writer, colour bool) error {
 	for _, note := range v.Notes {
 		line(yellow, "Note: "+note)
 	}
-	line(bold, v.verdict())
+	line(bold, v.summary())
 	return w.Flush()
 }
 

@@ -65,8 +65,8 @@ const (
 	maskedHint    = "masked, as it looks secret"
 )
 
-// verdict is the plan in one sentence.
-func (v View) verdict() string {
+// summary is the plan in one sentence.
+func (v View) summary() string {
 	switch {
 	case len(v.Problems) > 0:
 		return "Refused: " + count(len(v.Problems), "problem") + "."
@@ -78,8 +78,8 @@ func (v View) verdict() string {
 	return "No changes."
 }
 
-// unnoticed returns the changed objects that reach no affected pool.
-func (v View) unnoticed() []render.ObjectChange {
+// otherObjects returns the changed objects that belong to no affected pool.
+func (v View) otherObjects() []render.ObjectChange {
 	listed := map[render.Key]bool{}
 	for _, pool := range v.Pools {
 		for _, object := range pool.Objects {

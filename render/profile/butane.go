@@ -18,7 +18,7 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// Compile translates the config that the object names, and warns if its generated twin is stale.
+// Compile translates the config that the object names, and warns if a MachineConfig that was generated from it is stale.
 func (b *Butane) Compile(repository fs.FS) (*Output, render.Problems) {
 	t := translator{
 		report:     report{object: render.Key{Kind: ButaneKind, Name: b.Name}},
@@ -28,7 +28,7 @@ func (b *Butane) Compile(repository fs.FS) (*Output, render.Problems) {
 	if config == nil {
 		return t.result()
 	}
-	t.checkTwin(config)
+	t.checkGeneratedCopy(config)
 	maps.Copy(config.Labels, b.Labels)
 	for key, value := range b.Annotations {
 		metav1.SetMetaDataAnnotation(&config.ObjectMeta, key, value)
@@ -81,7 +81,7 @@ func (t *translator) translate() *mcfgv1.MachineConfig {
 	return nil
 }
 
-// relay passes on one of Butane's findings. An unknown key is a mere warning there, and a lost setting on the node.
+// relay passes on one of Butane's findings. Butane only warns of an unknown key, but the node would lose that setting.
 func (t *translator) relay(finding butanereport.Entry) {
 	problem := render.Problem{
 		File: t.From, Object: t.object, Field: strings.TrimPrefix(finding.Context.String(), "$."), Cause: withoutExcerpts(finding.Message),
@@ -105,16 +105,16 @@ func withoutExcerpts(message string) string {
 	return strings.Join(strings.Fields(regexp.MustCompile("(?s)`.*?`").ReplaceAllString(message, "")), " ")
 }
 
-// checkTwin compares by what reaches a node, because each build of the tool may compress in its own way.
-func (t *translator) checkTwin(config *mcfgv1.MachineConfig) {
+// checkGeneratedCopy compares what would reach a node, because each build of the butane tool may compress differently.
+func (t *translator) checkGeneratedCopy(config *mcfgv1.MachineConfig) {
 	for _, extension := range []string{".yaml", ".yml"} {
 		name := strings.TrimSuffix(t.From, path.Ext(t.From)) + extension
 		data, err := t.repository.file(name)
-		var twin mcfgv1.MachineConfig
-		if err != nil || yaml.Unmarshal(data, &twin) != nil || twin.Kind != config.Kind {
+		var generatedCopy mcfgv1.MachineConfig
+		if err != nil || yaml.Unmarshal(data, &generatedCopy) != nil || generatedCopy.Kind != config.Kind {
 			continue
 		}
-		if digest(&twin) != digest(config) {
+		if digest(&generatedCopy) != digest(config) {
 			t.output.Warnings = append(t.output.Warnings, render.Problem{
 				File: name, Object: t.object, Cause: "this is not what " + t.From + " yields, and Perch goes by that file",
 				Fix: "run butane again, or delete this file",

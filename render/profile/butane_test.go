@@ -82,11 +82,11 @@ func TestButaneYieldsWhatTheToolDoes(t *testing.T) {
 	}
 }
 
-func TestOnlyAStaleTwinIsWarnedOf(t *testing.T) {
+func TestOnlyAStaleGeneratedCopyIsWarnedOf(t *testing.T) {
 	tree := butaneTree(butaneConfig)
 	tree["a.yaml"] = &fstest.MapFile{Data: byTheTool(t, false)}
 	if output, problems := butaneObject().Compile(tree); problems != nil || output.Warnings != nil {
-		t.Fatalf("a twin that differs only in compression gives %v, %v", problems, output)
+		t.Fatalf("a generated copy that differs only in compression gives %v, %v", problems, output)
 	}
 	tree["files/tree/d/b"].Data = []byte("changed")
 	output, _ := butaneObject().Compile(tree)

@@ -12,7 +12,7 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// suggestKey says how to mend the unknown key at the end of a path in a Butane config.
+// suggestKey says how to fix the unknown key at the end of a path in a Butane config.
 func suggestKey(path []any) string {
 	const fallback = "check its spelling and indentation"
 	in, key := reflect.TypeFor[newest.Config](), ""

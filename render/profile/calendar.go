@@ -56,20 +56,20 @@ type bounds struct{ least, most uint64 }
 
 func isDate(word string) bool {
 	parts, limits := strings.Split(word, "-"), []bounds{{1970, 2199}, {1, 12}, {1, 31}}
-	return len(parts) >= 2 && len(parts) <= 3 && slices.EqualFunc(limits[3-len(parts):], parts, bounds.admit)
+	return len(parts) >= 2 && len(parts) <= 3 && slices.EqualFunc(limits[3-len(parts):], parts, bounds.accepts)
 }
 
 func isTime(word string) bool {
 	parts, limits := strings.Split(word, ":"), []bounds{{0, 23}, {0, 59}, {0, 59}}
-	return len(parts) >= 2 && len(parts) <= 3 && slices.EqualFunc(limits[:len(parts)], parts, bounds.admit)
+	return len(parts) >= 2 && len(parts) <= 3 && slices.EqualFunc(limits[:len(parts)], parts, bounds.accepts)
 }
 
-// admit takes *, or a list of numbers and ranges, each with an optional /step.
-func (b bounds) admit(part string) bool {
-	return part == "*" || !slices.ContainsFunc(strings.Split(part, ","), func(term string) bool { return !b.admitTerm(term) })
+// accepts reports whether a text is *, or a list of numbers and ranges, each with an optional /step.
+func (b bounds) accepts(part string) bool {
+	return part == "*" || !slices.ContainsFunc(strings.Split(part, ","), func(term string) bool { return !b.acceptsTerm(term) })
 }
 
-func (b bounds) admitTerm(term string) bool {
+func (b bounds) acceptsTerm(term string) bool {
 	span, repeat, repeats := strings.Cut(term, "/")
 	from, to, isRange := strings.Cut(span, "..")
 	first, err := strconv.ParseUint(from, 10, 16)

@@ -88,7 +88,7 @@ func typeMeta(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: mcfgv1.GroupVersion.String(), Kind: kind}
 }
 
-// stem starts the names of what the profile generates, so that two profiles can share a node.
+// stem is the prefix of the names that the profile generates, so that two profiles can share a node.
 func (c *compiler) stem() string { return "perch-" + c.meta.Name }
 
 func (c *compiler) put(next file) {

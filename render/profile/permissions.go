@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// mode reads text as octal. Of a number, YAML keeps no trace of a leading 0,
-// so one that makes sense only with the 0 that it lacks, such as 644 or 400, is refused.
+// mode reads text as octal. YAML does not record whether a number had a leading 0, so a number that makes sense only as
+// octal, such as 644 or 400, is refused.
 func (c *compiler) mode(field string, mode *intstr.IntOrString, directory bool) *int {
 	if mode == nil {
 		return nil

@@ -19,7 +19,7 @@ const (
 	maxEntries = 10_000
 )
 
-// reader reads for one object. It is the tree that keeps links inside the repository, as the build's does.
+// reader reads files for one object. It relies on the tree to keep links inside the repository, as the build's tree does.
 type reader struct {
 	tree           fs.FS
 	bytes, entries int64

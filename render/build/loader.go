@@ -13,16 +13,16 @@ import (
 	"nodeperch.dev/perch/render/manifest"
 )
 
-// survey reads everything that a path refers to, ahead of kustomize. So it finds all broken and forbidden
-// references in one run, with their lines, and kustomize gets to see no file but those that passed.
-type survey struct {
+// loader reads everything that a path refers to, before kustomize runs. It finds all broken and forbidden references in
+// one run, with their lines, and kustomize sees only the files that passed.
+type loader struct {
 	*inputs
-	setting
+	buildOptions
 
 	problems render.Problems
 	warnings []render.Problem
 
-	// documents need no kustomize, and layers do.
+	// documents are the objects that need no kustomize, and layers are the kustomizations that do.
 	documents []document
 	layers    []*layer
 	// files is what kustomize may read.
@@ -35,20 +35,20 @@ type survey struct {
 	numbers    largeNumbers
 	resources  map[string]resourceFile
 	visited    map[string]*layer
-	plugins    reread
+	plugins    parseCache
 	yamlSize   int
 	inclusions int
 }
 
-func newSurvey(tree fs.FS, where setting) *survey {
-	return &survey{
-		inputs: newInputs(tree), setting: where, numbers: largeNumbers{},
-		files: map[string][]byte{}, resources: map[string]resourceFile{}, visited: map[string]*layer{}, plugins: reread{},
+func newLoader(tree fs.FS, options buildOptions) *loader {
+	return &loader{
+		inputs: newInputs(tree), buildOptions: options, numbers: largeNumbers{},
+		files: map[string][]byte{}, resources: map[string]resourceFile{}, visited: map[string]*layer{}, plugins: parseCache{},
 	}
 }
 
-// start surveys a kustomization, a plain folder or a file.
-func (s *survey) start(name string) {
+// start loads a kustomization, a plain folder or a file.
+func (s *loader) start(name string) {
 	target, isFolder, err := s.resolve(name)
 	switch {
 	case err != nil:
@@ -72,8 +72,8 @@ func isKustomization(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }
 
-// root takes up a kustomization that no other one includes.
-func (s *survey) root(l *layer) {
+// root adds a kustomization that no other one includes.
+func (s *loader) root(l *layer) {
 	if l.transforms > 0 {
 		s.keep(l)
 		s.layers = append(s.layers, l)
@@ -82,16 +82,16 @@ func (s *survey) root(l *layer) {
 	s.take(l.file, slices.DeleteFunc(slices.Clone(l.documents), func(d document) bool { return d.local }))
 }
 
-// take takes up objects that need no kustomize.
-func (s *survey) take(file string, documents []document) {
+// take adds objects that need no kustomize.
+func (s *loader) take(file string, documents []document) {
 	if s.documents = append(s.documents, documents...); len(s.documents) > maxObjects {
 		s.exceed(file, fmt.Sprintf("the build has more than %d objects", maxObjects))
 	}
 }
 
 // refuse completes a problem from an error. A problem that has a cause already gets it as a prefix.
-func (s *survey) refuse(problem render.Problem, err error) {
-	why := refusal{cause: bare(err).Error()} // A Git tree's errors say what to do.
+func (s *loader) refuse(problem render.Problem, err error) {
+	why := refusal{cause: withoutPath(err).Error()} // A Git tree's errors say what to do.
 	if known, ok := errors.AsType[refusal](err); ok {
 		why = known
 	} else if errors.Is(err, fs.ErrNotExist) {
@@ -101,8 +101,8 @@ func (s *survey) refuse(problem render.Problem, err error) {
 	s.problems = append(s.problems, problem)
 }
 
-// exceed ends the survey at a limit.
-func (s *survey) exceed(file, cause string) {
+// exceed stops the loading at a limit.
+func (s *loader) exceed(file, cause string) {
 	if !s.exhausted {
 		s.problems = append(s.problems, render.Problem{File: file, Cause: cause, Fix: "build less at once"})
 	}
@@ -110,7 +110,7 @@ func (s *survey) exceed(file, cause string) {
 }
 
 // parse reads YAML that stands at a place, and reports whether all of it could be read.
-func (s *survey) parse(at place) (manifest.File, bool) {
+func (s *loader) parse(at place) (manifest.File, bool) {
 	if s.exhausted {
 		return manifest.File{}, false
 	}
@@ -125,7 +125,7 @@ func (s *survey) parse(at place) (manifest.File, bool) {
 	return file, len(problems) == 0
 }
 
-func (s *survey) report(at place, problems render.Problems) {
+func (s *loader) report(at place, problems render.Problems) {
 	for _, problem := range problems {
 		problem.File, problem.Line = at.file, at.offset+problem.Line
 		s.problems = append(s.problems, problem)
