@@ -78,7 +78,7 @@ func demo(ctx context.Context, s *stack) error {
 	if err := s.checkBad(ctx, bad); err != nil {
 		return err
 	}
-	return s.sumUp(ctx, good, bad)
+	return s.printSummary(ctx, good, bad)
 }
 
 func (s *stack) rollOut(ctx context.Context, message string, files gitserver.Files, want v1alpha1.Phase) (v1alpha1.RolloutStatus, error) {
@@ -103,7 +103,7 @@ func (s *stack) await(ctx context.Context, commit string, want v1alpha1.Phase) (
 	return status, nil
 }
 
-func (s *stack) sumUp(ctx context.Context, outcomes ...v1alpha1.RolloutStatus) error {
+func (s *stack) printSummary(ctx context.Context, outcomes ...v1alpha1.RolloutStatus) error {
 	log, err := s.awaitReports(ctx, outcomes)
 	if err != nil {
 		return err

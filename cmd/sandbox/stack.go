@@ -27,15 +27,15 @@ import (
 
 const statusBranch = "perch/status"
 
-// stack is a cluster, a Git server, and Perch rolling the one out to the other.
+// stack is a cluster, a Git server, and a controller that rolls out the repository to the cluster.
 type stack struct {
 	*sandbox.Sandbox
 	repo *gitserver.Repo
 	// firstCommit holds no config, so its plan is empty and needs no approval.
 	firstCommit string
-	// narrated is the sequence number of the last transition that was printed.
-	narrated int64
-	out      io.Writer
+	// lastPrinted is the sequence number of the last transition that was printed.
+	lastPrinted int64
+	out         io.Writer
 }
 
 // withStack starts a stack, uses it, and leaves nothing behind. Its simulated time runs speed times as fast as real time.
@@ -112,9 +112,9 @@ func (s *stack) follow(ctx context.Context, done func(v1alpha1.RolloutStatus) bo
 		err := s.Client.Get(ctx, client.ObjectKeyFromObject(rollout), rollout)
 		status = rollout.Status
 		for _, transition := range status.History {
-			if transition.Sequence > s.narrated {
+			if transition.Sequence > s.lastPrinted {
 				fmt.Fprintf(s.out, "  %.7s  %-11s  %s\n", transition.Revision, transition.Phase, transition.Message)
-				s.narrated = transition.Sequence
+				s.lastPrinted = transition.Sequence
 			}
 		}
 		return done(status), client.IgnoreNotFound(err)

@@ -66,7 +66,7 @@ func (s *stack) checkCluster(ctx context.Context, rescued string) error {
 			errs = append(errs, s.checkDisk(node.Name))
 		}
 		if node.Name == rescued {
-			want += 2 // there and back
+			want += 2 // One reboot applies the bad commit, and one undoes it.
 		}
 		if reboots[node.Name] != want {
 			errs = append(errs, fmt.Errorf("%s rebooted %d times, not %d", node.Name, reboots[node.Name], want))

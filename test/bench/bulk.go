@@ -37,7 +37,7 @@ func inParallel(ctx context.Context, from, to int, do func(context.Context, int)
 }
 
 // grow adds workers with the bulk of real ones, and their pods.
-func (r *rig) grow(ctx context.Context, from, to int) error {
+func (r *testbed) grow(ctx context.Context, from, to int) error {
 	name := func(i int) string { return fmt.Sprint(names.Worker, "-", i) }
 	err := r.Do(func(cluster *mco.Cluster) error {
 		for i := from; i < to; i++ {
@@ -97,7 +97,7 @@ func workload(node string, i int) *corev1.Pod {
 }
 
 // addOldRenders leaves what years of changes do, since the MCO prunes no rendered config.
-func (r *rig) addOldRenders(ctx context.Context) error {
+func (r *testbed) addOldRenders(ctx context.Context) error {
 	ignition := fmt.Appendf(nil, `{"ignition":{"version":"3.5.0"},"storage":{"files":[{"path":"/etc/old","contents":{"source":"data:,%s"}}]}}`,
 		strings.Repeat("x", oldRenderSize))
 	return inParallel(ctx, 0, oldRenders, func(ctx context.Context, i int) error {

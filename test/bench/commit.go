@@ -24,14 +24,14 @@ const (
 
 const commits = 9
 
-// small is for the figures that the nodes have no part in.
+// small returns a small cluster, for the figures that do not depend on nodes.
 func small(configs int) setup {
 	return setup{repo: repo{configs}, canary: noCanary(), cluster: sandbox.Options{Topology: mco.Topology{Masters: 3, Workers: 2}, NoDisks: true}}
 }
 
 // commit times the controller's answer to a push.
 func (b *bench) commit(ctx context.Context) error {
-	return b.withRig(ctx, small(200), func(r *rig) error {
+	return b.withTestbed(ctx, small(200), func(r *testbed) error {
 		err := r.againstFlux(ctx, "One config changed, of 200", fluxOf200/3, func() (seconds, error) { return r.untilWritten(ctx, repo{200}) })
 		if err != nil {
 			return err
@@ -44,15 +44,15 @@ func (b *bench) commit(ctx context.Context) error {
 }
 
 // againstFlux scales a target by how fast kustomize is here and now.
-func (r *rig) againstFlux(ctx context.Context, name string, target seconds, measure func() (seconds, error)) error {
-	yardstick, err := r.checkOut(repo{200}.files())
+func (r *testbed) againstFlux(ctx context.Context, name string, target seconds, measure func() (seconds, error)) error {
+	referenceRepo, err := r.checkOut(repo{200}.files())
 	if err != nil {
 		return err
 	}
 	var builds, timings samples
 	for range commits {
-		time.Sleep(200 * time.Millisecond) // The last rollout's aftermath is to slow neither.
-		build, err := timeCommand(ctx, r.kustomize, "build", yardstick)
+		time.Sleep(200 * time.Millisecond) // The work that follows the last rollout must not slow either measurement.
+		build, err := timeCommand(ctx, r.kustomize, "build", referenceRepo)
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (r *rig) againstFlux(ctx context.Context, name string, target seconds, meas
 }
 
 // untilWritten changes one config, and returns the time from the reconcile request until a watch shows it.
-func (r *rig) untilWritten(ctx context.Context, of repo) (seconds, error) {
+func (r *testbed) untilWritten(ctx context.Context, of repo) (seconds, error) {
 	config := 1 + r.editions%(of.configs-1)
 	configs, err := r.watchFromNow(ctx, &mcfgv1.MachineConfigList{}, client.MatchingFields{"metadata.name": configName(config)})
 	if err != nil {
@@ -88,7 +88,7 @@ func (r *rig) untilWritten(ctx context.Context, of repo) (seconds, error) {
 
 // memory has a run of its own, since sampling takes time from the controller.
 func (b *bench) memory(ctx context.Context) error {
-	return b.withRig(ctx, small(200), func(r *rig) error {
+	return b.withTestbed(ctx, small(200), func(r *testbed) error {
 		peak, err := r.controller.footprintOf(ctx, func() error {
 			for config := range commits {
 				if _, err := r.rollOut(ctx, r.change(repo{200}, config)); err != nil {

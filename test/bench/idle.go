@@ -18,7 +18,7 @@ const idleTime = 10 * time.Second
 func (b *bench) idle(ctx context.Context) error {
 	s := small(200)
 	s.interval = "1s"
-	return b.withRig(ctx, s, func(r *rig) error {
+	return b.withTestbed(ctx, s, func(r *testbed) error {
 		time.Sleep(2 * time.Second) // The rollout's last events are still on their way.
 		before, err := r.writes(ctx)
 		if err != nil {
@@ -40,7 +40,7 @@ const requestsMetric = "apiserver_request_total"
 
 // writes asks the API server how many it has been sent by anyone, also those that changed nothing.
 // It leaves out leases, which both the leader and the API server renew for as long as they live.
-func (r *rig) writes(ctx context.Context) (total count, err error) {
+func (r *testbed) writes(ctx context.Context) (total count, err error) {
 	server, err := discovery.NewDiscoveryClientForConfig(r.Admin)
 	if err != nil {
 		return 0, err

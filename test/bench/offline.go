@@ -76,12 +76,12 @@ func timeInTurn(ctx context.Context, rounds int, commands ...[]string) ([]sample
 
 // timeCommand counts a refusal as an error, since it may have been quick only for that reason.
 func timeCommand(ctx context.Context, args ...string) (seconds, error) {
-	var complaints bytes.Buffer
+	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
-	command.Stderr = &complaints
+	command.Stderr = &stderr
 	start := time.Now()
 	if err := command.Run(); err != nil {
-		return 0, fmt.Errorf("%s: %w\n%s", command, err, &complaints)
+		return 0, fmt.Errorf("%s: %w\n%s", command, err, &stderr)
 	}
 	return since(start), nil
 }

@@ -24,7 +24,7 @@ type process struct {
 }
 
 // startController runs it with the Deployment's flags and its ServiceAccount's rights.
-func (r *rig) startController(environment ...string) error {
+func (r *testbed) startController(environment ...string) error {
 	p := &process{command: exec.Command(r.perch, "controller", "--kubeconfig", r.ControllerKubeconfig,
 		"--leader-elect", "--metrics-address=127.0.0.1:0", "--health-address=127.0.0.1:0", "--webhook-address=127.0.0.1:0")}
 	p.command.Env = append([]string{"PERCH_IMAGE=registry.example.com/perch"}, environment...)

@@ -27,7 +27,7 @@ func (b *bench) rolloutOf(ctx context.Context, of repo) error {
 	delays := mco.RealDelays().Faster(1e9)
 	delays.Drain, delays.Reboot, delays.DrainLimit = 250*time.Millisecond, 250*time.Millisecond, time.Hour
 	s := setup{repo: of, canary: v1alpha1.Canary{Soak: "0s"}, cluster: sandbox.Options{Delays: delays}}
-	return b.withRig(ctx, s, func(r *rig) error {
+	return b.withTestbed(ctx, s, func(r *testbed) error {
 		with, err := sample(func(config int) (seconds, error) { return r.rollOut(ctx, r.change(of, config)) })
 		if err := errors.Join(err, r.controller.stop(false)); err != nil {
 			return err
@@ -44,7 +44,7 @@ func (b *bench) rolloutOf(ctx context.Context, of repo) error {
 }
 
 // rollOutByHand changes a config in the cluster, and returns the time until every worker runs it.
-func (r *rig) rollOutByHand(ctx context.Context, i int) (seconds, error) {
+func (r *testbed) rollOutByHand(ctx context.Context, i int) (seconds, error) {
 	config, before := &mcfgv1.MachineConfig{}, &mcfgv1.MachineConfigPool{}
 	err := errors.Join(
 		r.Client.Get(ctx, client.ObjectKey{Name: configName(i)}, config),

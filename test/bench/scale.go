@@ -17,8 +17,8 @@ import (
 
 const reactions = 9
 
-// strain is what a cluster of some size costs the controller.
-type strain struct {
+// scaleCost is what a cluster of some size costs the controller.
+type scaleCost struct {
 	peak     footprint
 	start    seconds
 	reaction samples
@@ -30,11 +30,11 @@ func (b *bench) scale(ctx context.Context) error {
 	// At the pace of tests, the simulated node controller would go through all nodes without pause.
 	s.cluster.Delays = mco.TestDelays()
 	s.cluster.Delays.Target, s.cluster.Delays.Reboot = mco.RealDelays().Target, 300*time.Millisecond
-	return b.withRig(ctx, s, func(r *rig) error {
+	return b.withTestbed(ctx, s, func(r *testbed) error {
 		if err := r.addOldRenders(ctx); err != nil {
 			return err
 		}
-		var strains []strain
+		var costs []scaleCost
 		workers := s.cluster.Topology.Workers
 		for _, nodes := range []int{200, 2000} {
 			wanted := nodes - s.cluster.Topology.Masters
@@ -46,9 +46,9 @@ func (b *bench) scale(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			strains = append(strains, measured)
+			costs = append(costs, measured)
 		}
-		few, many := strains[0], strains[1]
+		few, many := costs[0], costs[1]
 		check(&b.report, "Growth of memory, 200 to 2000 nodes", factor(many.peak.together/few.peak.together), 10, "")
 		check(&b.report, "Growth of the reaction, 200 to 2000 nodes", factor(many.reaction.median())/factor(few.reaction.median()), 10, "")
 		check(&b.report, "Growth of the start, 200 to 2000 nodes", factor(many.start)/factor(few.start), 10, "")
@@ -57,14 +57,14 @@ func (b *bench) scale(ctx context.Context) error {
 }
 
 // atSize measures with a cache that is filled by a stream, and by lists, as older API servers have it. The worse counts.
-func (r *rig) atSize(ctx context.Context, of repo, size string) (strain, error) {
-	listed, err := r.strain(ctx, of, "KUBE_FEATURE_WatchListClient=false")
+func (r *testbed) atSize(ctx context.Context, of repo, size string) (scaleCost, error) {
+	listed, err := r.scaleCost(ctx, of, "KUBE_FEATURE_WatchListClient=false")
 	if err != nil {
-		return strain{}, err
+		return scaleCost{}, err
 	}
-	worst, err := r.strain(ctx, of, "KUBE_FEATURE_WatchListClient=true")
+	worst, err := r.scaleCost(ctx, of, "KUBE_FEATURE_WatchListClient=true")
 	if err != nil {
-		return strain{}, err
+		return scaleCost{}, err
 	}
 	detail := fmt.Sprintf("%s with streams, %s with lists", worst.peak.together, listed.peak.together)
 	worst.peak.together, worst.start = max(worst.peak.together, listed.peak.together), max(worst.start, listed.start)
@@ -76,8 +76,8 @@ func (r *rig) atSize(ctx context.Context, of repo, size string) (strain, error) 
 	return worst, r.noteClusterCommands(ctx, of, size)
 }
 
-// strain starts a new controller, lets it take a change to some nodes, and aborts that.
-func (r *rig) strain(ctx context.Context, of repo, environment string) (s strain, err error) {
+// scaleCost starts a new controller, lets it take a change to some nodes, and aborts that rollout.
+func (r *testbed) scaleCost(ctx context.Context, of repo, environment string) (s scaleCost, err error) {
 	token := time.Now().Format(time.RFC3339Nano)
 	if err := errors.Join(r.controller.stop(false), r.request(ctx, &v1alpha1.Rollout{ObjectMeta: own()}, token)); err != nil {
 		return s, err
@@ -98,7 +98,7 @@ func (r *rig) strain(ctx context.Context, of repo, environment string) (s strain
 }
 
 // react times the way from one node's report that it is done to the write that sends the next.
-func (r *rig) react(ctx context.Context, of repo) (timings samples, err error) {
+func (r *testbed) react(ctx context.Context, of repo) (timings samples, err error) {
 	nodes, err := r.watchFromNow(ctx, &corev1.NodeList{})
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (r *rig) react(ctx context.Context, of repo) (timings samples, err error) {
 }
 
 // noteClusterCommands times the commands that read the cluster, steer it, and install.
-func (r *rig) noteClusterCommands(ctx context.Context, of repo, size string) error {
+func (r *testbed) noteClusterCommands(ctx context.Context, of repo, size string) error {
 	live, errLive := r.checkOut(of.files())
 	changed, errChanged := r.checkOut(of.files(), of.edit(1, 1))
 	if err := errors.Join(errLive, errChanged); err != nil {

@@ -26,8 +26,8 @@ import (
 // Namespace holds Perch's ServiceAccount and objects.
 const Namespace = v1alpha1.Namespace
 
-// patience bounds each wait for the servers. It is long because a busy machine is no failure.
-const patience = 3 * time.Minute
+// waitTimeout bounds each wait for the servers. It is long because a busy machine is no failure.
+const waitTimeout = 3 * time.Minute
 
 // ControlPlane is a running API server.
 type ControlPlane struct {
@@ -45,7 +45,7 @@ type ControlPlane struct {
 	Dir string
 
 	env      *envtest.Environment
-	lifeline *lifeline
+	watchdog *watchdog
 }
 
 // Options choose another control plane than the newest with Perch installed.
@@ -82,7 +82,7 @@ func StartWith(ctx context.Context, options Options) (*ControlPlane, error) {
 }
 
 func (c *ControlPlane) start(ctx context.Context, binaries string, options Options) (err error) {
-	if c.lifeline, err = newLifeline(c.Dir); err != nil {
+	if c.watchdog, err = newWatchdog(c.Dir); err != nil {
 		return err
 	}
 	if err := c.configure(filepath.Join(binaries, "etcd"), cmp.Or(options.APIServer, filepath.Join(binaries, "kube-apiserver"))); err != nil {
@@ -109,12 +109,12 @@ func (c *ControlPlane) start(ctx context.Context, binaries string, options Optio
 }
 
 func (c *ControlPlane) configure(etcdPath, serverPath string) error {
-	etcd := &envtest.Etcd{DataDir: filepath.Join(c.Dir, "etcd"), StartTimeout: patience}
+	etcd := &envtest.Etcd{DataDir: filepath.Join(c.Dir, "etcd"), StartTimeout: waitTimeout}
 	etcd.Configure().Set("unsafe-no-fsync", "true")
 	c.env.ControlPlane.Etcd = etcd
 
 	server := c.env.ControlPlane.GetAPIServer()
-	server.CertDir, server.StartTimeout = filepath.Join(c.Dir, "certs"), patience
+	server.CertDir, server.StartTimeout = filepath.Join(c.Dir, "certs"), waitTimeout
 	server.Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
@@ -126,8 +126,8 @@ func (c *ControlPlane) configure(etcdPath, serverPath string) error {
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 
 	var errEtcd, errServer error
-	etcd.Path, errEtcd = c.lifeline.tie(etcdPath)
-	server.Path, errServer = c.lifeline.tie(serverPath)
+	etcd.Path, errEtcd = c.watchdog.wrap(etcdPath)
+	server.Path, errServer = c.watchdog.wrap(serverPath)
 	return errors.Join(errEtcd, errServer, os.Mkdir(server.CertDir, 0o700))
 }
 
@@ -147,9 +147,9 @@ func (c *ControlPlane) addUser(file string, user envtest.User) (*rest.Config, st
 // Stop ends the servers and removes their data.
 func (c *ControlPlane) Stop() error {
 	var err error
-	if c.lifeline != nil {
-		// Cutting the line kills the servers, which spares the API server's long wait for open watches.
-		err = c.lifeline.cut()
+	if c.watchdog != nil {
+		// Closing the watchdog kills the servers, which avoids the API server's long wait for open watches.
+		err = c.watchdog.close()
 	}
 	if stopErr := c.env.ControlPlane.Stop(); !errors.Is(stopErr, syscall.ESRCH) && !errors.Is(stopErr, os.ErrProcessDone) {
 		err = errors.Join(err, stopErr)

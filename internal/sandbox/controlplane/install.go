@@ -32,7 +32,7 @@ func (c *ControlPlane) install(ctx context.Context, settings Options) error {
 	if settings.WithoutPerch {
 		manifests = nil
 	}
-	options := envtest.CRDInstallOptions{CRDs: crds, MaxTime: patience, PollInterval: 50 * time.Millisecond}
+	options := envtest.CRDInstallOptions{CRDs: crds, MaxTime: waitTimeout, PollInterval: 50 * time.Millisecond}
 	objects := []client.Object{namespace("openshift-machine-api"), namespace("openshift-machine-config-operator")}
 	for _, manifest := range manifests {
 		if manifest.GetKind() != "CustomResourceDefinition" {
@@ -66,7 +66,7 @@ func namespace(name string) *corev1.Namespace {
 
 // AwaitPerch waits until Perch's kinds are served, and the authorizer, which works from a cache, has seen the controller's roles.
 func (c *ControlPlane) AwaitPerch(ctx context.Context) error {
-	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, waitTimeout, true, func(ctx context.Context) (bool, error) {
 		return c.Client.List(ctx, &v1alpha1.RolloutList{}) == nil && c.Client.List(ctx, &v1alpha1.GitRepositoryList{}) == nil, nil
 	})
 	if err != nil {
@@ -80,7 +80,7 @@ func (c *ControlPlane) AwaitPerch(ctx context.Context) error {
 		{Verb: "list", Resource: "nodes"},
 		{Verb: "list", Resource: "secrets", Namespace: Namespace},
 	} {
-		err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+		err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, waitTimeout, true, func(ctx context.Context) (bool, error) {
 			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
 			err := controller.Create(ctx, review)
 			return review.Status.Allowed, err

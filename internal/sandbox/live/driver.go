@@ -26,13 +26,13 @@ type Driver struct {
 	schedule *actor.Schedule
 	log      *slog.Logger
 
-	// turn is held by whoever uses the schedule, the mirror or an actor.
-	turn   sync.Mutex
-	mirror *mirror
+	// stepLock is held by whoever uses the schedule, the mirror or an actor.
+	stepLock sync.Mutex
+	mirror   *mirror
 
-	inbox   sync.Mutex
-	events  []watch.Event
-	stirred chan struct{}
+	eventsLock sync.Mutex
+	events     []watch.Event
+	woken      chan struct{}
 
 	running sync.WaitGroup
 }
@@ -40,7 +40,7 @@ type Driver struct {
 // New returns a driver that has not started.
 func New(server client.WithWatch, schedule *actor.Schedule, log *slog.Logger) *Driver {
 	return &Driver{
-		server: server, schedule: schedule, log: log, stirred: make(chan struct{}, 1),
+		server: server, schedule: schedule, log: log, woken: make(chan struct{}, 1),
 		mirror: &mirror{Client: server, notice: func(change actor.Change) { schedule.Notice(change, time.Now()) }},
 	}
 }
@@ -59,7 +59,7 @@ func (d *Driver) Start(ctx context.Context, kinds []client.ObjectList) error {
 		for ctx.Err() == nil {
 			select {
 			case <-d.stepDue(ctx):
-			case <-d.stirred:
+			case <-d.woken:
 			case <-ctx.Done():
 			}
 		}
@@ -72,19 +72,19 @@ func (d *Driver) Wait() { d.running.Wait() }
 
 // Do runs a function between two steps.
 func (d *Driver) Do(do func() error) error {
-	defer d.stir()
-	return d.takeTurn(do)
+	defer d.wake()
+	return d.runLocked(do)
 }
 
-func (d *Driver) takeTurn(do func() error) error {
-	d.turn.Lock()
-	defer d.turn.Unlock()
-	d.inbox.Lock()
+func (d *Driver) runLocked(do func() error) error {
+	d.stepLock.Lock()
+	defer d.stepLock.Unlock()
+	d.eventsLock.Lock()
 	events := d.events
 	d.events = nil
-	d.inbox.Unlock()
+	d.eventsLock.Unlock()
 	for _, event := range events {
-		d.mirror.see(event.Type, event.Object.(client.Object))
+		d.mirror.observe(event.Type, event.Object.(client.Object))
 	}
 	return do()
 }
@@ -92,7 +92,7 @@ func (d *Driver) takeTurn(do func() error) error {
 // stepDue runs what is due, and returns a channel that fires when more is.
 func (d *Driver) stepDue(ctx context.Context) (more <-chan time.Time) {
 	var tasks []actor.Task
-	_ = d.takeTurn(func() error {
+	_ = d.runLocked(func() error {
 		tasks = d.schedule.Due(time.Now())
 		if next, ok := d.schedule.Next(); ok {
 			more = time.After(time.Until(next))
@@ -100,7 +100,7 @@ func (d *Driver) stepDue(ctx context.Context) (more <-chan time.Time) {
 		return nil
 	})
 	for _, task := range tasks {
-		err := d.takeTurn(func() error { return d.schedule.Run(ctx, d.mirror, task, time.Now()) })
+		err := d.runLocked(func() error { return d.schedule.Run(ctx, d.mirror, task, time.Now()) })
 		if err != nil && ctx.Err() == nil && !isRace(err) {
 			d.log.Warn("a simulated controller failed, and will try again", "error", err)
 		}
@@ -119,7 +119,7 @@ func (d *Driver) watch(ctx context.Context, kind client.ObjectList) error {
 		return err
 	}
 	err := meta.EachListItem(list, func(object runtime.Object) error {
-		d.post(watch.Event{Type: watch.Added, Object: object})
+		d.enqueue(watch.Event{Type: watch.Added, Object: object})
 		return nil
 	})
 	if err != nil {
@@ -139,23 +139,23 @@ func (d *Driver) watch(ctx context.Context, kind client.ObjectList) error {
 				d.log.Error("the simulator lost a watch", "error", apierrors.FromObject(event.Object))
 				continue
 			}
-			d.post(event)
+			d.enqueue(event)
 		}
 	})
 	return nil
 }
 
-// post never blocks, because the API server drops a watch that is not read.
-func (d *Driver) post(event watch.Event) {
-	d.inbox.Lock()
+// enqueue never blocks, because the API server drops a watch that is not read.
+func (d *Driver) enqueue(event watch.Event) {
+	d.eventsLock.Lock()
 	d.events = append(d.events, event)
-	d.inbox.Unlock()
-	d.stir()
+	d.eventsLock.Unlock()
+	d.wake()
 }
 
-func (d *Driver) stir() {
+func (d *Driver) wake() {
 	select {
-	case d.stirred <- struct{}{}:
+	case d.woken <- struct{}{}:
 	default:
 	}
 }

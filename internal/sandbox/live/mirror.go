@@ -19,8 +19,8 @@ type mirror struct {
 	notice func(actor.Change)
 }
 
-// see takes in a watch event or the answer to a write, unless the copy is already newer.
-func (m *mirror) see(event watch.EventType, object client.Object) {
+// observe stores the object of a watch event or of a write's response, unless the copy is already newer.
+func (m *mirror) observe(event watch.EventType, object client.Object) {
 	old := m.store.Stored(object)
 	switch {
 	case event == watch.Deleted && old != nil && old.GetUID() == object.GetUID():
@@ -28,7 +28,7 @@ func (m *mirror) see(event watch.EventType, object client.Object) {
 		m.notice(actor.Change{Before: old})
 	case event != watch.Deleted && (old == nil || version(old) < version(object)):
 		if old != nil && old.GetUID() != object.GetUID() {
-			m.see(watch.Deleted, old)
+			m.observe(watch.Deleted, old)
 			old = nil
 		}
 		object.SetManagedFields(nil)
@@ -44,7 +44,7 @@ func version(object client.Object) uint64 {
 
 func (m *mirror) wrote(object client.Object, err error) error {
 	if err == nil {
-		m.see(watch.Modified, object.DeepCopyObject().(client.Object))
+		m.observe(watch.Modified, object.DeepCopyObject().(client.Object))
 	}
 	return err
 }

@@ -80,7 +80,7 @@ func New(schedule *actor.Schedule, c client.Client, clock clock.PassiveClock, op
 		pools: &poolIndex{}, hosts: map[string]*host{}, version: cmp.Or(options.Release, release.Newest()).String() + ".0",
 	}
 	schedule.Add("pool-index", cluster.pools)
-	// Where both fall due together, the node controller goes first: it outruns the renderer.
+	// If both are due together, the node controller goes first, as the real one acts before the renderer has finished.
 	schedule.Add(NodeController, nodeController{cluster})
 	schedule.Add(Renderer, renderer{cluster})
 	schedule.Add(Templates, templates{cluster})

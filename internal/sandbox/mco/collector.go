@@ -75,16 +75,16 @@ func (g collector) Step(ctx context.Context, c client.Client, key string, _ time
 			err = c.Delete(ctx, dependent, client.Preconditions{UID: new(dependent.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
 		}
 		if client.IgnoreNotFound(err) != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 	}
 	if owner == nil {
-		return rest(nil)
+		return noRequeue(nil)
 	}
 	owner = owner.DeepCopyObject().(client.Object)
 	controllerutil.RemoveFinalizer(owner, metav1.FinalizerOrphanDependents)
 	controllerutil.RemoveFinalizer(owner, metav1.FinalizerDeleteDependents)
-	return rest(client.IgnoreNotFound(c.Update(ctx, owner)))
+	return noRequeue(client.IgnoreNotFound(c.Update(ctx, owner)))
 }
 
 // reaper removes the pods that are terminating, and those of nodes that are gone. Its keys are node names.
@@ -103,14 +103,14 @@ func (reaper) Step(ctx context.Context, c client.Client, node string, _ time.Tim
 	_, errNode := get[corev1.Node](ctx, c, node, shared)
 	var pods corev1.PodList
 	if err := cmp.Or(client.IgnoreNotFound(errNode), c.List(ctx, &pods, shared, client.MatchingFields{"spec.nodeName": node})); err != nil {
-		return rest(err)
+		return noRequeue(err)
 	}
 	for _, pod := range pointers(pods.Items) {
 		if pod.DeletionTimestamp != nil || (errNode != nil && node != "") {
 			if err := c.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
-				return rest(err)
+				return noRequeue(err)
 			}
 		}
 	}
-	return rest(nil)
+	return noRequeue(nil)
 }

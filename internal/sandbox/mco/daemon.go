@@ -60,12 +60,12 @@ func (d daemon) Step(ctx context.Context, c client.Client, name string, now time
 	node, err := get[corev1.Node](ctx, c, name, shared)
 	host := d.hosts[name]
 	if err != nil || host == nil {
-		return rest(client.IgnoreNotFound(err))
+		return noRequeue(client.IgnoreNotFound(err))
 	}
 	u := update{Cluster: d.Cluster, host: host, api: c, node: node, now: now}
 	before := host.phase
 	if err := u.advance(ctx); err != nil {
-		return rest(err)
+		return noRequeue(err)
 	}
 	next, err := u.reportHealth(ctx)
 	// A failed update does not start the next try by itself.
@@ -143,7 +143,7 @@ func (u update) prepare(ctx context.Context, desired *mcfgv1.MachineConfig) erro
 		return u.degrade(ctx, names.Degraded, err.Error())
 	case change.Disruption == v1alpha1.DisruptionIrreconcilable:
 		return u.degrade(ctx, names.Unreconcilable, fmt.Sprintf("can't reconcile config %s with %s: %s", u.onDisk.Name, desired.Name, change.Cause))
-	case u.suffers(u.node, desired, DegradedBeforeDrain):
+	case u.hasFault(u.node, desired, DegradedBeforeDrain):
 		return u.degrade(ctx, names.Degraded, "simulated failure to prepare "+desired.Name)
 	}
 	u.target, u.targetReboots = desired, change.Disruption == v1alpha1.DisruptionReboot
@@ -158,7 +158,7 @@ func (u update) prepare(ctx context.Context, desired *mcfgv1.MachineConfig) erro
 	return nil
 }
 
-// awaitDrain does not look at desiredConfig: a drain cannot be called back.
+// awaitDrain does not look at desiredConfig, because a drain cannot be cancelled.
 func (u update) awaitDrain(ctx context.Context) error {
 	if !drainIsPending(u.node) {
 		u.phase, u.deadline = writing, time.Time{}
@@ -169,7 +169,7 @@ func (u update) awaitDrain(ctx context.Context) error {
 }
 
 func (u update) write(ctx context.Context) error {
-	if u.suffers(u.node, u.target, DegradedAfterDrain) {
+	if u.hasFault(u.node, u.target, DegradedAfterDrain) {
 		return u.degrade(ctx, names.Degraded, "simulated failure to write "+u.target.Name)
 	}
 	if err := u.disk.write(u.onDisk, u.target); err != nil {
@@ -185,7 +185,7 @@ func (u update) write(ctx context.Context) error {
 }
 
 func (u update) awaitBoot() error {
-	if u.now.Before(u.deadline) || u.suffers(u.node, u.onDisk, NeverReturns) {
+	if u.now.Before(u.deadline) || u.hasFault(u.node, u.onDisk, NeverReturns) {
 		return nil
 	}
 	if err := u.disk.boot(u.onDisk); err != nil {

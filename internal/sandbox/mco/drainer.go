@@ -47,13 +47,13 @@ func (d *drainer) Step(ctx context.Context, c client.Client, name string, now ti
 	node, err := get[corev1.Node](ctx, c, name, shared)
 	if err != nil || !drainIsPending(node) {
 		delete(d.drains, name)
-		return rest(client.IgnoreNotFound(err))
+		return noRequeue(client.IgnoreNotFound(err))
 	}
 	request := node.Annotations[names.DesiredDrain]
 	isDrain := strings.HasPrefix(request, "drain-")
 	if node.Spec.Unschedulable != isDrain {
 		if err := edit(ctx, c, node, func(node *corev1.Node) { cordon(node, isDrain) }); err != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 	}
 	if isDrain {
@@ -64,14 +64,14 @@ func (d *drainer) Step(ctx context.Context, c client.Client, name string, now ti
 			return ends, nil
 		}
 		if blocked, err := evict(ctx, c, name); blocked || err != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 	}
 	if err := edit(ctx, c, node, func(node *corev1.Node) { node.Annotations[names.LastAppliedDrain] = request }); err != nil {
-		return rest(err)
+		return noRequeue(err)
 	}
 	delete(d.drains, name)
-	return rest(nil)
+	return noRequeue(nil)
 }
 
 func cordon(node *corev1.Node, cordoned bool) {

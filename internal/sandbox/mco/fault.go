@@ -64,7 +64,7 @@ func (c *Cluster) wakeDaemons() {
 	}
 }
 
-func (c *Cluster) suffers(node *corev1.Node, config *mcfgv1.MachineConfig, effect Effect) bool {
+func (c *Cluster) hasFault(node *corev1.Node, config *mcfgv1.MachineConfig, effect Effect) bool {
 	if node.Annotations[FailAnnotation] == string(effect) || slices.Contains(config.Spec.KernelArguments, FailArgument+string(effect)) {
 		return true
 	}

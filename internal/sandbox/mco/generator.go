@@ -32,8 +32,8 @@ type request interface {
 
 // A requestKind is one of the two kinds of request.
 type requestKind interface {
-	// word ends the names of the configs that are generated.
-	word() string
+	// nameSuffix ends the names of the configs that are generated.
+	nameSuffix() string
 	is(object client.Object) bool
 	list(ctx context.Context, c client.Client) ([]request, error)
 }
@@ -67,23 +67,23 @@ func (g generator) Step(ctx context.Context, c client.Client, name string, now t
 	all, err := g.kind.list(ctx, c)
 	i := slices.IndexFunc(all, func(r request) bool { return r.object().GetName() == name })
 	if i < 0 {
-		return rest(err)
+		return noRequeue(err)
 	}
 	request := all[i]
 	if request.object().GetDeletionTimestamp() != nil {
-		return rest(finalize(ctx, c, request.object()))
+		return noRequeue(finalize(ctx, c, request.object()))
 	}
 	err = g.generate(ctx, c, request, all)
 	refused := errors.As(err, new(refusal))
 	if refused {
 		g.failed[name] = true
 	} else if err != nil {
-		return rest(err)
-	} else if err := g.deleteImpostors(ctx, c, "99", g.kind.word()); err != nil {
-		return rest(err)
+		return noRequeue(err)
+	} else if err := g.deleteStrayConfigs(ctx, c, "99", g.kind.nameSuffix()); err != nil {
+		return noRequeue(err)
 	}
 	request.report(err, now)
-	return rest(c.Status().Update(ctx, request.object()))
+	return noRequeue(c.Status().Update(ctx, request.object()))
 }
 
 // A refusal is an error that goes into the request's status.
@@ -120,7 +120,7 @@ func (g generator) generateFor(ctx context.Context, c client.Client, r request, 
 			return err
 		}
 	}
-	name := strings.TrimSuffix(fmt.Sprintf("99-%s-generated-%s-%s", pool.Name, g.kind.word(), suffix), "-")
+	name := strings.TrimSuffix(fmt.Sprintf("99-%s-generated-%s-%s", pool.Name, g.kind.nameSuffix(), suffix), "-")
 	config := g.generated(name, pool.Name, files)
 	kind, err := c.GroupVersionKindFor(object)
 	if err != nil {
@@ -183,14 +183,14 @@ func finalize(ctx context.Context, c client.Client, object client.Object) error 
 	return client.IgnoreNotFound(c.Update(ctx, object))
 }
 
-// deleteImpostors deletes each config that is named like a generated one, and is not of this controller's making.
-func (c *Cluster) deleteImpostors(ctx context.Context, api client.Client, prefix, word string) error {
+// deleteStrayConfigs deletes each config that is named like a generated one, but that this controller did not generate.
+func (c *Cluster) deleteStrayConfigs(ctx context.Context, api client.Client, prefix, nameSuffix string) error {
 	var configs mcfgv1.MachineConfigList
 	if err := api.List(ctx, &configs, shared); err != nil {
 		return err
 	}
 	for _, config := range pointers(configs.Items) {
-		if strings.Contains(config.Name, "generated-"+word) && (word == runtimeKind{}.word() || strings.HasPrefix(config.Name, prefix)) &&
+		if strings.Contains(config.Name, "generated-"+nameSuffix) && (nameSuffix == runtimeKind{}.nameSuffix() || strings.HasPrefix(config.Name, prefix)) &&
 			config.Annotations[names.GeneratedByAnnotation] != c.version {
 			if err := api.Delete(ctx, config); client.IgnoreNotFound(err) != nil {
 				return err

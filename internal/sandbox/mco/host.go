@@ -69,11 +69,11 @@ func (c *Cluster) OnDisk(node string) *mcfgv1.MachineConfig {
 func (u update) reportHealth(ctx context.Context) (next time.Time, err error) {
 	node := nodeReport{corev1.ConditionUnknown, u.boots}
 	if u.phase != rebooting {
-		node.ready = conditionStatus(!u.suffers(u.node, u.onDisk, NotReady))
+		node.ready = conditionStatus(!u.hasFault(u.node, u.onDisk, NotReady))
 	}
 	if node != u.nodeReport {
 		if err := editStatus(ctx, u.api, u.node, func(n *corev1.Node) { node.writeTo(n, u.now) }); err != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 		u.nodeReport = node
 	}
@@ -85,7 +85,7 @@ func (u update) reportHealth(ctx context.Context) (next time.Time, err error) {
 			err = editStatus(ctx, u.api, pod, func(pod *corev1.Pod) { report.writeTo(pod, u.now) })
 		}
 		if client.IgnoreNotFound(err) != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 		u.podReport = report
 	}
@@ -97,7 +97,7 @@ func (u update) runPod(nodeIsReady bool) (report podReport, next time.Time) {
 	case !nodeIsReady:
 	case u.now.Before(u.podStarts):
 		next = u.podStarts
-	case !u.suffers(u.node, u.onDisk, CrashLoop):
+	case !u.hasFault(u.node, u.onDisk, CrashLoop):
 		report.ready, u.crashes = true, 0
 	default:
 		report.crashing = true

@@ -54,12 +54,12 @@ func (c *Cluster) join(ctx context.Context, api client.Client, spec NewNode, now
 		return fmt.Errorf("node %s: %w: %w", spec.Name, errUnbootable, err)
 	}
 	node := c.newNode(spec, config.Name)
-	if c.suffers(node, config, NeverReturns) {
+	if c.hasFault(node, config, NeverReturns) {
 		return fmt.Errorf("node %s: %w on %s", spec.Name, errUnbootable, config.Name)
 	}
 	host := &host{
 		disk: disk{c.Root(spec.Name), c.options.Memo}, onDisk: config,
-		nodeReport: nodeReport{ready: conditionStatus(!c.suffers(node, config, NotReady))}, podReport: podReport{ready: true},
+		nodeReport: nodeReport{ready: conditionStatus(!c.hasFault(node, config, NotReady))}, podReport: podReport{ready: true},
 	}
 	host.nodeReport.writeTo(node, now)
 	if err := api.Create(ctx, node); err != nil {

@@ -66,7 +66,7 @@ func sizing(auto bool, reserved map[string]string) string {
 
 type kubeletKind struct{}
 
-func (kubeletKind) word() string { return "kubelet" }
+func (kubeletKind) nameSuffix() string { return "kubelet" }
 
 func (kubeletKind) is(object client.Object) bool {
 	_, ok := object.(*mcfgv1.KubeletConfig)

@@ -75,26 +75,26 @@ func (m machineSets) Step(ctx context.Context, c client.Client, name string, _ t
 	set := &machinev1beta1.MachineSet{}
 	err := c.Get(ctx, machineKey(name), set)
 	if err != nil || set.DeletionTimestamp != nil || !selects(&set.Spec.Selector, set.Spec.Template.Labels) {
-		return rest(client.IgnoreNotFound(err))
+		return noRequeue(client.IgnoreNotFound(err))
 	}
 	var list machinev1beta1.MachineList
 	if err := c.List(ctx, &list, shared, client.InNamespace(MachineNamespace)); err != nil {
-		return rest(err)
+		return noRequeue(err)
 	}
 	own := slices.DeleteFunc(pointers(list.Items), func(machine *machinev1beta1.Machine) bool {
 		return !metav1.IsControlledBy(machine, set) || machine.DeletionTimestamp != nil
 	})
-	// One Machine a step: writing it brings the next.
+	// Each step creates one Machine. That write triggers the next step.
 	switch want := int(ptr.Deref(set.Spec.Replicas, 1)); {
 	case len(own) < want:
-		return rest(c.Create(ctx, &machinev1beta1.Machine{Spec: set.Spec.Template.Spec, ObjectMeta: metav1.ObjectMeta{
+		return noRequeue(c.Create(ctx, &machinev1beta1.Machine{Spec: set.Spec.Template.Spec, ObjectMeta: metav1.ObjectMeta{
 			Namespace: MachineNamespace, GenerateName: name + "-", Labels: set.Spec.Template.Labels,
 			Finalizers: []string{machinev1beta1.MachineFinalizer}, OwnerReferences: ownedBy(set, machinev1beta1.GroupVersion.WithKind("MachineSet")),
 		}}))
 	case len(own) > want:
-		return rest(c.Delete(ctx, own[len(own)-1]))
+		return noRequeue(c.Delete(ctx, own[len(own)-1]))
 	}
-	return rest(editStatus(ctx, c, set, func(set *machinev1beta1.MachineSet) {
+	return noRequeue(editStatus(ctx, c, set, func(set *machinev1beta1.MachineSet) {
 		set.Status = machinev1beta1.MachineSetStatus{ObservedGeneration: set.Generation}
 		for _, machine := range own {
 			set.Status.Replicas++
@@ -121,14 +121,14 @@ func (m *machines) Notice(change actor.Change, wake actor.Wake) {
 func (m *machines) Step(ctx context.Context, c client.Client, name string, now time.Time) (time.Time, error) {
 	machine := &machinev1beta1.Machine{}
 	if err := c.Get(ctx, machineKey(name), machine); err != nil {
-		return rest(client.IgnoreNotFound(err))
+		return noRequeue(client.IgnoreNotFound(err))
 	}
 	if machine.DeletionTimestamp != nil {
 		if err := c.Delete(ctx, &corev1.Node{ObjectMeta: named(name)}); client.IgnoreNotFound(err) != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 		controllerutil.RemoveFinalizer(machine, machinev1beta1.MachineFinalizer)
-		return rest(client.IgnoreNotFound(c.Update(ctx, machine)))
+		return noRequeue(client.IgnoreNotFound(c.Update(ctx, machine)))
 	}
 	if m.arrivals[machine.UID].IsZero() {
 		m.arrivals[machine.UID] = now.Add(m.options.Delays.Provision)
@@ -137,7 +137,7 @@ func (m *machines) Step(ctx context.Context, c client.Client, name string, now t
 	if arrival := m.arrivals[machine.UID]; now.Before(arrival) {
 		next = arrival
 	} else if err := m.provision(ctx, c, machine, now); err != nil && !errors.Is(err, errUnbootable) {
-		return rest(err)
+		return noRequeue(err)
 	}
 	return next, editStatus(ctx, c, machine, func(machine *machinev1beta1.Machine) {
 		machine.Status.Phase = new(machinev1beta1.PhaseProvisioning)
@@ -152,7 +152,7 @@ func (m *machines) provision(ctx context.Context, c client.Client, machine *mach
 	if m.hosts[machine.Name] != nil || m.machinesStalled {
 		return nil
 	}
-	var provider struct{ UserDataSecret, UserData corev1.LocalObjectReference } // Bare metal has the second.
+	var provider struct{ UserDataSecret, UserData corev1.LocalObjectReference } // Bare-metal providers use the second field.
 	value := machine.Spec.ProviderSpec.Value
 	if value == nil || json.Unmarshal(value.Raw, &provider) != nil {
 		return errUnbootable

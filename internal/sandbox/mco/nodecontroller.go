@@ -37,19 +37,19 @@ func (n nodeController) Notice(change actor.Change, wake actor.Wake) {
 func (n nodeController) Step(ctx context.Context, c client.Client, name string, now time.Time) (time.Time, error) {
 	pool, err := get[mcfgv1.MachineConfigPool](ctx, c, name, shared)
 	if err != nil || pool.Spec.Configuration.Name == "" || isEmpty(pool.Spec.NodeSelector) {
-		return rest(client.IgnoreNotFound(err))
+		return noRequeue(client.IgnoreNotFound(err))
 	}
 	var list corev1.NodeList
 	if err := c.List(ctx, &list, shared); err != nil {
-		return rest(err)
+		return noRequeue(err)
 	}
 	nodes := slices.DeleteFunc(pointers(list.Items), func(node *corev1.Node) bool { return n.pools.membership.Pool(node) != name })
 	if !pool.Spec.Paused && pool.DeletionTimestamp == nil {
 		if err := n.target(ctx, c, pool, nodes); err != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 	}
-	return rest(editStatus(ctx, c, pool, func(pool *mcfgv1.MachineConfigPool) { setPoolStatus(pool, nodes, now) }))
+	return noRequeue(editStatus(ctx, c, pool, func(pool *mcfgv1.MachineConfigPool) { setPoolStatus(pool, nodes, now) }))
 }
 
 func (n nodeController) target(ctx context.Context, c client.Client, pool *mcfgv1.MachineConfigPool, nodes []*corev1.Node) error {
@@ -62,7 +62,7 @@ func (n nodeController) target(ctx context.Context, c client.Client, pool *mcfgv
 		}
 		err := edit(ctx, c, node, func(node *corev1.Node) {
 			setTaint(node, corev1.Taint{Key: updateTaint, Effect: corev1.TaintEffectPreferNoSchedule}, waits)
-			if isChosen && !n.sendHome(node, pool) {
+			if isChosen && !n.labelForBootPool(node, pool) {
 				node.Annotations[names.DesiredConfig] = target
 			}
 		})
@@ -73,8 +73,8 @@ func (n nodeController) target(ctx context.Context, c client.Client, pool *mcfgv
 	return nil
 }
 
-// sendHome labels a worker that booted into a custom pool for that pool. It does so once for each node.
-func (n nodeController) sendHome(node *corev1.Node, pool *mcfgv1.MachineConfigPool) bool {
+// labelForBootPool gives a worker that booted into a custom pool the label of that pool. It does so once for each node.
+func (n nodeController) labelForBootPool(node *corev1.Node, pool *mcfgv1.MachineConfigPool) bool {
 	first := node.Annotations[firstConfigAnnotation]
 	if _, done := node.Annotations[poolLabelsAnnotation]; done || pool.Name != names.Worker {
 		return false

@@ -94,11 +94,11 @@ func isEmpty(selector *metav1.LabelSelector) bool {
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
 
-// stamp has the API server's precision, so that what is written equals what is read back.
+// stamp returns a time with the API server's precision, so that what is written equals what is read back.
 func stamp(now time.Time) metav1.Time { return metav1.NewTime(now).Rfc3339Copy() }
 
-// rest ends a step that wants no further one until it is woken.
-func rest(err error) (time.Time, error) { return time.Time{}, err }
+// noRequeue ends a step that need not run again until the actor is woken.
+func noRequeue(err error) (time.Time, error) { return time.Time{}, err }
 
 func ownedBy(owner client.Object, kind schema.GroupVersionKind) []metav1.OwnerReference {
 	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, kind)}

@@ -43,9 +43,9 @@ func (o operator) Step(ctx context.Context, c client.Client, _ string, now time.
 		o.publishPolicy(ctx, c), o.publishUserData(ctx, c),
 		setOperator(ctx, c, machineConfigOperator, configv1.OperatorUpgradeable, !degraded, now))
 	if err != nil || degraded {
-		return rest(err)
+		return noRequeue(err)
 	}
-	return rest(o.completeUpgrade(ctx, c, now))
+	return noRequeue(o.completeUpgrade(ctx, c, now))
 }
 
 func (o operator) publishPolicy(ctx context.Context, c client.Client) error {

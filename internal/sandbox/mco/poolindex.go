@@ -44,7 +44,7 @@ func (p *poolIndex) Notice(change actor.Change, _ actor.Wake) {
 }
 
 func (*poolIndex) Step(context.Context, client.Client, string, time.Time) (time.Time, error) {
-	return rest(nil)
+	return noRequeue(nil)
 }
 
 func (p *poolIndex) wakeAll(wake actor.Wake, after time.Duration) {

@@ -53,19 +53,19 @@ func (r renderer) noticeConfig(change actor.Change, config *mcfgv1.MachineConfig
 func (r renderer) Step(ctx context.Context, c client.Client, name string, now time.Time) (time.Time, error) {
 	pool, err := get[mcfgv1.MachineConfigPool](ctx, c, name, shared)
 	if err != nil || isEmpty(pool.Spec.MachineConfigSelector) {
-		return rest(client.IgnoreNotFound(err))
+		return noRequeue(client.IgnoreNotFound(err))
 	}
 	// While it waits, no condition says so.
 	if waits, err := awaitsGenerators(ctx, c, pool); waits || err != nil {
-		return rest(err)
+		return noRequeue(err)
 	}
 	controller, err := get[mcfgv1.ControllerConfig](ctx, c, controllerConfigName, shared)
 	if err != nil {
-		return rest(client.IgnoreNotFound(err))
+		return noRequeue(client.IgnoreNotFound(err))
 	}
 	var configs mcfgv1.MachineConfigList
 	if err := c.List(ctx, &configs, shared); err != nil {
-		return rest(err)
+		return noRequeue(err)
 	}
 	all := pointers(configs.Items)
 	sources := render.Sources(pool, all)
@@ -75,10 +75,10 @@ func (r renderer) Step(ctx context.Context, c client.Client, name string, now ti
 	}
 	if refusal == nil {
 		if err := retarget(ctx, c, pool, rendered, sources); err != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 	}
-	return rest(editStatus(ctx, c, pool, func(pool *mcfgv1.MachineConfigPool) {
+	return noRequeue(editStatus(ctx, c, pool, func(pool *mcfgv1.MachineConfigPool) {
 		message := ""
 		if refusal != nil {
 			message = fmt.Sprintf("Failed to render configuration for pool %s: %v", name, refusal)

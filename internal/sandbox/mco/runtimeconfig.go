@@ -17,7 +17,7 @@ import (
 
 type runtimeKind struct{}
 
-func (runtimeKind) word() string { return "containerruntime" }
+func (runtimeKind) nameSuffix() string { return "containerruntime" }
 
 func (runtimeKind) is(object client.Object) bool {
 	_, ok := object.(*mcfgv1.ContainerRuntimeConfig)

@@ -44,13 +44,13 @@ func (t templates) Notice(change actor.Change, wake actor.Wake) {
 func (t templates) Step(ctx context.Context, c client.Client, _ string, now time.Time) (time.Time, error) {
 	controller, err := get[mcfgv1.ControllerConfig](ctx, c, controllerConfigName, shared)
 	if err != nil {
-		return rest(client.IgnoreNotFound(err))
+		return noRequeue(client.IgnoreNotFound(err))
 	}
 	configs := slices.Concat(t.roleConfigs(names.Master, controller), t.roleConfigs(names.Worker, controller))
 	for _, pool := range t.pools.all {
 		stock, err := stockKubelet(ctx, c, pool.Name)
 		if err != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 		for _, prefix := range []string{"97-", "98-"} {
 			configs = append(configs, t.generated(prefix+pool.Name+"-generated-kubelet", pool.Name, files{kubeletConf: stock.String()}))
@@ -58,12 +58,12 @@ func (t templates) Step(ctx context.Context, c client.Client, _ string, now time
 	}
 	for _, config := range configs {
 		if err := applyConfig(ctx, c, config); err != nil {
-			return rest(err)
+			return noRequeue(err)
 		}
 	}
-	word := kubeletKind{}.word()
-	return rest(errors.Join(
-		t.deleteImpostors(ctx, c, "97", word), t.deleteImpostors(ctx, c, "98", word),
+	nameSuffix := kubeletKind{}.nameSuffix()
+	return noRequeue(errors.Join(
+		t.deleteStrayConfigs(ctx, c, "97", nameSuffix), t.deleteStrayConfigs(ctx, c, "98", nameSuffix),
 		t.resync(ctx, c, KubeletConfigs, kubeletKind{}, now), t.resync(ctx, c, RuntimeConfigs, runtimeKind{}, now)))
 }
 

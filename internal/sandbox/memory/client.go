@@ -62,7 +62,7 @@ func (c *Client) Create(_ context.Context, object client.Object, opts ...client.
 	case c.store.Stored(created) != nil:
 		return apierrors.NewAlreadyExists(resourceOf(created), created.GetName())
 	}
-	// Only a node may be born with a status.
+	// Only a node may be created with a status.
 	if _, isNode := created.(*corev1.Node); !isNode && part(created, "Status").IsValid() {
 		part(created, "Status").SetZero()
 	}

@@ -112,21 +112,21 @@ func (r *Runner) run(ctx context.Context, c client.Client, pod *corev1.Pod, now 
 		r.waiting = true
 		return err
 	}
-	var fate Fate
+	var outcome Fate
 	if r.Script.Pod != nil {
-		fate = r.Script.Pod(pod)
+		outcome = r.Script.Pod(pod)
 	}
 	if r.Release.Has(release.RefusesRecursiveReadOnlyRoot) && mountsRootRecursively(pod) {
-		fate = Fate{Stuck: "CreateContainerError", Message: "a recursive read-only mount must not hold the container storage"}
+		outcome = Fate{Stuck: "CreateContainerError", Message: "a recursive read-only mount must not hold the container storage"}
 	}
-	if fate == (Fate{}) && pod.Labels[check.CheckLabel] == check.ProbeCheck {
+	if outcome == (Fate{}) && pod.Labels[check.CheckLabel] == check.ProbeCheck {
 		var err error
-		if fate, err = r.runProbe(ctx, c, pod, &node); err != nil {
+		if outcome, err = r.runProbe(ctx, c, pod, &node); err != nil {
 			return err
 		}
 	}
 	before := pod.DeepCopy()
-	fate.describe(pod, metav1.NewTime(now))
+	outcome.describe(pod, metav1.NewTime(now))
 	return c.Status().Patch(ctx, pod, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 

@@ -20,11 +20,11 @@ import (
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
 )
 
-// patience only keeps a broken run from lasting forever.
-const patience = 3 * time.Minute
+// waitTimeout only keeps a broken run from lasting forever.
+const waitTimeout = 3 * time.Minute
 
-// rig is a sandbox and a Git server, with the shipped controller rolling the one out to the other.
-type rig struct {
+// testbed is a sandbox and a Git server, with the shipped controller rolling out the repository to the sandbox.
+type testbed struct {
 	*bench
 	*sandbox.Sandbox
 	git        *gitserver.Repo
@@ -33,7 +33,7 @@ type rig struct {
 	editions int
 }
 
-// setup describes a rig.
+// setup describes a testbed.
 type setup struct {
 	repo     repo
 	cluster  sandbox.Options
@@ -43,9 +43,9 @@ type setup struct {
 
 func noCanary() v1alpha1.Canary { return v1alpha1.Canary{Strategy: v1alpha1.NoCanary} }
 
-// withRig uses a rig whose nodes run the repository, and leaves nothing behind.
-func (b *bench) withRig(ctx context.Context, s setup, use func(*rig) error) (err error) {
-	r := &rig{bench: b}
+// withTestbed calls a function with a testbed whose nodes run the repository, and then cleans up.
+func (b *bench) withTestbed(ctx context.Context, s setup, use func(*testbed) error) (err error) {
+	r := &testbed{bench: b}
 	if r.Sandbox, err = sandbox.Start(ctx, s.cluster); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (b *bench) withRig(ctx context.Context, s setup, use func(*rig) error) (err
 
 func own() metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: v1alpha1.Namespace, Name: "nodes"} }
 
-func (r *rig) create(ctx context.Context, s setup) error {
+func (r *testbed) create(ctx context.Context, s setup) error {
 	return errors.Join(
 		r.Client.Create(ctx, &v1alpha1.GitRepository{ObjectMeta: own(), Spec: v1alpha1.GitRepositorySpec{
 			URL: v1alpha1.GitURL(r.git.URL), Ref: v1alpha1.GitRef{Branch: gitserver.Branch}, Interval: s.interval,
@@ -87,19 +87,19 @@ func (r *rig) create(ctx context.Context, s setup) error {
 }
 
 // change returns a new edition of one config.
-func (r *rig) change(of repo, config int) gitserver.Files {
+func (r *testbed) change(of repo, config int) gitserver.Files {
 	r.editions++
 	return of.edit(config, r.editions)
 }
 
 // request asks for a reconcile, as a webhook does.
-func (r *rig) request(ctx context.Context, object client.Object, token string) error {
+func (r *testbed) request(ctx context.Context, object client.Object, token string) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, meta.ReconcileRequestAnnotation, token)
 	return r.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch))
 }
 
 // push returns once Perch has been asked to fetch the commit, and says when that began.
-func (r *rig) push(ctx context.Context, files gitserver.Files) (revision string, asked time.Time, err error) {
+func (r *testbed) push(ctx context.Context, files gitserver.Files) (revision string, asked time.Time, err error) {
 	if revision, err = r.git.Push(ctx, "Change the repository", files); err != nil {
 		return "", asked, err
 	}
@@ -108,7 +108,7 @@ func (r *rig) push(ctx context.Context, files gitserver.Files) (revision string,
 }
 
 // rollOut returns the time from the reconcile request until the commit is Complete.
-func (r *rig) rollOut(ctx context.Context, files gitserver.Files) (seconds, error) {
+func (r *testbed) rollOut(ctx context.Context, files gitserver.Files) (seconds, error) {
 	revision, asked, err := r.push(ctx, files)
 	if err == nil {
 		err = r.await(ctx, revision, v1alpha1.PhaseComplete)
@@ -116,11 +116,11 @@ func (r *rig) rollOut(ctx context.Context, files gitserver.Files) (seconds, erro
 	return since(asked), err
 }
 
-func (r *rig) await(ctx context.Context, revision string, phase v1alpha1.Phase) error {
+func (r *testbed) await(ctx context.Context, revision string, phase v1alpha1.Phase) error {
 	return r.awaitStatus(ctx, func(status v1alpha1.RolloutStatus) bool { return status.Revision == revision && status.Phase == phase })
 }
 
-func (r *rig) awaitStatus(ctx context.Context, holds func(v1alpha1.RolloutStatus) bool) error {
+func (r *testbed) awaitStatus(ctx context.Context, holds func(v1alpha1.RolloutStatus) bool) error {
 	rollouts, err := r.Client.Watch(ctx, &v1alpha1.RolloutList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func (r *rig) awaitStatus(ctx context.Context, holds func(v1alpha1.RolloutStatus
 }
 
 // watchFromNow tells of the changes to a kind that are yet to come.
-func (r *rig) watchFromNow(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
+func (r *testbed) watchFromNow(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
 	if err := r.Client.List(ctx, list, append(options, client.Limit(1))...); err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (r *rig) watchFromNow(ctx context.Context, list client.ObjectList, options 
 
 // until reads a watch up to the first object of which something holds, and stops it.
 func until[T client.Object](ctx context.Context, watcher watch.Interface, holds func(T) bool) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	_, err := watchtools.UntilWithoutRetry(ctx, watcher, func(event watch.Event) (bool, error) {
 		object, ok := event.Object.(T)

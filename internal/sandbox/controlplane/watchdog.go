@@ -9,15 +9,15 @@ import (
 	"syscall"
 )
 
-// A lifeline is a named pipe that only this process holds open for writing. However
-// the process ends, the pipe's readers see its end, and kill the servers.
-type lifeline struct {
+// A watchdog is a named pipe that only this process holds open for writing. However the process ends, the pipe's readers
+// get an end of file, and kill the servers.
+type watchdog struct {
 	dir  string
 	pipe *os.File
 }
 
-func newLifeline(dir string) (*lifeline, error) {
-	path := filepath.Join(dir, "lifeline")
+func newWatchdog(dir string) (*watchdog, error) {
+	path := filepath.Join(dir, "watchdog")
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		return nil, fmt.Errorf("making the pipe %s: %w", path, err)
 	}
@@ -25,7 +25,7 @@ func newLifeline(dir string) (*lifeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &lifeline{dir: dir, pipe: pipe}, nil
+	return &watchdog{dir: dir, pipe: pipe}, nil
 }
 
 // launcher leaves a watcher behind and becomes the server, so $$ is the server's process.
@@ -33,20 +33,20 @@ func newLifeline(dir string) (*lifeline, error) {
 const launcher = `#!/bin/sh
 [ "$1" = --help ] && exit
 dir=%s
-exec 3<"$dir/lifeline"
+exec 3<"$dir/watchdog"
 (trap '' TERM; read -r _ <&3; kill -KILL $$; sleep 1; rm -rf "$dir") &
 exec %s "$@" >"$0.log" 2>&1
 `
 
-// tie returns a program that runs binary until the line is cut.
-func (l *lifeline) tie(binary string) (string, error) {
+// wrap returns a program that runs binary until the watchdog is closed.
+func (w *watchdog) wrap(binary string) (string, error) {
 	if _, err := exec.LookPath(binary); err != nil {
 		return "", err
 	}
-	path := filepath.Join(l.dir, "run-"+filepath.Base(binary))
-	return path, os.WriteFile(path, fmt.Appendf(nil, launcher, quote(l.dir), quote(binary)), 0o700)
+	path := filepath.Join(w.dir, "run-"+filepath.Base(binary))
+	return path, os.WriteFile(path, fmt.Appendf(nil, launcher, quote(w.dir), quote(binary)), 0o700)
 }
 
-func (l *lifeline) cut() error { return l.pipe.Close() }
+func (w *watchdog) close() error { return w.pipe.Close() }
 
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
