@@ -81,7 +81,7 @@ func (o *planOptions) run(command *cobra.Command, path string) error {
 	return o.show(command, c, result)
 }
 
-// refuse reports a build that failed. A comment or a program is told of its problems too.
+// refuse reports a build that failed. The Markdown and JSON formats include the problems too.
 func (o *planOptions) refuse(command *cobra.Command, result *build.Result, refusal error) error {
 	refusal = o.where.allProblems(command.Context(), result, refusal, func(c *render.Cluster) error {
 		_, err := o.plan(c, result)
@@ -100,7 +100,7 @@ func (o *planOptions) show(command *cobra.Command, c *render.Cluster, result *bu
 	return cmp.Or(o.print(command, planview.New(plan, refusal, len(c.Nodes) > 0, o.showSecrets)), refusal)
 }
 
-// buildEarlier reads what it can of --from. Its problems refuse nothing, as the change may be what mends them.
+// buildEarlier reads what it can of --from. Problems there do not refuse the plan, since the change may be their fix.
 func (o *planOptions) buildEarlier(ctx context.Context) error {
 	entries, err := os.ReadDir(o.from)
 	switch {

@@ -24,7 +24,7 @@ func reconcileCommand() *cobra.Command {
 		Example: "  git push && perch reconcile",
 	}
 	timeout := command.Flags().Duration("timeout", 5*time.Minute, "How long to wait for the controller")
-	return rolloutCommand(command, func(command *cobra.Command, s *subject) error {
+	return rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
 		if s.Spec.Suspend {
 			return s.suspended()
 		}
@@ -44,8 +44,8 @@ func reconcileCommand() *cobra.Command {
 	})
 }
 
-// reconcile asks the source first, so that the Rollout's answer is about the commit that was fetched.
-func (s *subject) reconcile(ctx context.Context) error {
+// reconcile has the GitRepository fetch first, so that the Rollout's status is about the commit that was fetched.
+func (s *rolloutHandle) reconcile(ctx context.Context) error {
 	if err := s.fetch(ctx); err != nil {
 		return err
 	}
@@ -53,15 +53,15 @@ func (s *subject) reconcile(ctx context.Context) error {
 }
 
 // awaitAnswer returns once the controller has looked at the Rollout anew.
-func (s *subject) awaitAnswer(ctx context.Context) error {
+func (s *rolloutHandle) awaitAnswer(ctx context.Context) error {
 	if err := s.client.Patch(ctx, s.Rollout, reconcileRequest()); err != nil {
 		return err
 	}
 	return s.await(ctx, func() bool { return answered(s.Annotations, s.Status.LastHandledReconcileAt) })
 }
 
-// await keeps the subject up to date until a condition holds.
-func (s *subject) await(ctx context.Context, holds func() bool) error {
+// await keeps the Rollout up to date until a condition holds.
+func (s *rolloutHandle) await(ctx context.Context, holds func() bool) error {
 	return follow(ctx, s.client, s.Rollout, &v1alpha1.RolloutList{}, func(seen *v1alpha1.Rollout) bool {
 		s.Rollout = seen
 		return holds()
@@ -69,12 +69,12 @@ func (s *subject) await(ctx context.Context, holds func() bool) error {
 }
 
 // source returns the Rollout's GitRepository, unread.
-func (s *subject) source() *v1alpha1.GitRepository {
+func (s *rolloutHandle) source() *v1alpha1.GitRepository {
 	return &v1alpha1.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Spec.SourceRef.Name}}
 }
 
 // fetch has Perch look at Git now, and waits until it has.
-func (s *subject) fetch(ctx context.Context) error {
+func (s *rolloutHandle) fetch(ctx context.Context) error {
 	repo, err := requestFetch(ctx, s.client, s.source())
 	return cmp.Or(err, unfetchable(repo))
 }

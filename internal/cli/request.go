@@ -29,27 +29,27 @@ type request struct {
 type direction int
 
 const (
-	// forward releases a commit, and so must be sure that it is the one that the person means.
+	// forward rolls out a commit, so the command must be sure that it acts on the commit that the person means.
 	forward direction = iota
-	// back must work while Git or the controller is away.
+	// back undoes a change, so the command must work while Git or the controller is unreachable.
 	back
 )
 
 // steering holds the flags that all steering commands have.
 type steering struct {
-	*urgency
+	*windowOverride
 	direction        direction
 	revision, digest string
 	timeout          time.Duration
 }
 
 // steeringCommand completes a command that fetches, makes a request about the status as it then is, and says what follows from it.
-func steeringCommand(command *cobra.Command, direction direction, prepare func(s *subject, hurried bool) (request, error)) *cobra.Command {
-	o := &steering{urgency: urgencyFlags(command), direction: direction}
+func steeringCommand(command *cobra.Command, direction direction, prepare func(s *rolloutHandle, skipsWindows bool) (request, error)) *cobra.Command {
+	o := &steering{windowOverride: windowOverrideFlags(command), direction: direction}
 	command.Flags().StringVar(&o.revision, "revision", "", "Refuse unless the rollout is of this commit, or the start of one")
 	command.Flags().StringVar(&o.digest, "digest", "", "Refuse unless the rollout has this digest")
 	command.Flags().DurationVar(&o.timeout, "timeout", time.Minute, "How long to wait for Git and for the controller")
-	return rolloutCommand(command, func(command *cobra.Command, s *subject) error {
+	return rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
 		annotations, err := o.annotations(s.Rollout)
 		if err != nil {
 			return err
@@ -76,7 +76,7 @@ const noAnswer = "the controller has not answered (see `oc get pods -n " + v1alp
 func (o *steering) named() bool { return o.revision != "" || o.digest != "" }
 
 // refresh has the controller fetch and plan, since right after a push the status is still about the commit before.
-func (o *steering) refresh(command *cobra.Command, s *subject) error {
+func (o *steering) refresh(command *cobra.Command, s *rolloutHandle) error {
 	switch {
 	case s.Spec.Suspend && o.direction == forward:
 		return s.suspended()
@@ -97,7 +97,7 @@ func (o *steering) refresh(command *cobra.Command, s *subject) error {
 	return command.Context().Err()
 }
 
-func (o *steering) checkIdentity(s *subject) error {
+func (o *steering) checkIdentity(s *rolloutHandle) error {
 	status, latest := &s.Status, s.Status.Latest
 	switch {
 	case o.digest != "" && o.digest != status.Digest:
@@ -114,7 +114,7 @@ func (o *steering) checkIdentity(s *subject) error {
 	return fmt.Errorf("the newest commit, %.7s, %s, so this would act on commit %.7[3]s; if you mean that, pass --revision %.7[3]s", latest.Revision, why, status.Revision)
 }
 
-// carries reports whether the status is about a commit, or about a later one that puts the same on the nodes.
+// carries reports whether the status is about a commit, or about a later commit with the same digest.
 func carries(status *v1alpha1.RolloutStatus, revision string) bool {
 	return strings.HasPrefix(status.Revision, revision) || strings.HasPrefix(status.Origin.Revision, revision) ||
 		slices.ContainsFunc(status.History, func(t v1alpha1.Transition) bool {
@@ -123,7 +123,7 @@ func carries(status *v1alpha1.RolloutStatus, revision string) bool {
 }
 
 // send sets the annotations, and then tells what the controller has made of them.
-func (o *steering) send(command *cobra.Command, s *subject, r request, annotations []string) error {
+func (o *steering) send(command *cobra.Command, s *rolloutHandle, r request, annotations []string) error {
 	before := s.DeepCopy()
 	for _, annotation := range annotations {
 		metav1.SetMetaDataAnnotation(&s.ObjectMeta, annotation, r.digest)

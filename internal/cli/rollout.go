@@ -22,14 +22,14 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
-// subject is the Rollout that a command is about.
-type subject struct {
+// rolloutHandle is the Rollout that a command acts on, with a client to reach it.
+type rolloutHandle struct {
 	*v1alpha1.Rollout
 	client client.WithWatch
 }
 
 // rolloutCommand completes a command that takes the name of a Rollout, which may be left out if there is only one.
-func rolloutCommand(command *cobra.Command, run func(*cobra.Command, *subject) error) *cobra.Command {
+func rolloutCommand(command *cobra.Command, run func(*cobra.Command, *rolloutHandle) error) *cobra.Command {
 	connection := connectionFlags(command)
 	command.Args = cobra.MaximumNArgs(1)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -41,7 +41,7 @@ func rolloutCommand(command *cobra.Command, run func(*cobra.Command, *subject) e
 		if err != nil {
 			return err
 		}
-		return run(command, &subject{Rollout: rollout, client: c})
+		return run(command, &rolloutHandle{Rollout: rollout, client: c})
 	}
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		var names []string
@@ -91,7 +91,7 @@ func findRollout(ctx context.Context, c client.Reader, name string) (*v1alpha1.R
 	return nil, fmt.Errorf("there is no Rollout %s, only %s", name, names)
 }
 
-// within runs a wait, and says in plain words when the time or the person's patience has run out. A zero timeout is none.
+// within runs a wait, and words the error for a timeout or an interrupt plainly. A zero timeout means no limit.
 func within(ctx context.Context, timeout time.Duration, otherwise string, wait func(context.Context) error) error {
 	waiting := ctx
 	if timeout > 0 {
@@ -112,7 +112,7 @@ func within(ctx context.Context, timeout time.Duration, otherwise string, wait f
 func follow[T client.Object](ctx context.Context, c client.WithWatch, object T, empty client.ObjectList, seen func(T) bool) error {
 	scope := func(options metav1.ListOptions) *client.ListOptions {
 		if options.ResourceVersion == "0" {
-			options.ResourceVersion = "" // Any version would do for the reflector, but an older one will not do here.
+			options.ResourceVersion = "" // The reflector would accept any resource version, but the caller must not see an older one than it has.
 		}
 		return &client.ListOptions{Namespace: object.GetNamespace(), FieldSelector: fields.OneTermEqualSelector("metadata.name", object.GetName()), Raw: &options}
 	}

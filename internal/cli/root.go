@@ -24,7 +24,7 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	// Cobra reports wrong usage before it runs any hook, which tells it from a failure.
+	// Cobra reports wrong usage before it runs any hook. So an error is wrong usage if the hook has not run.
 	started := false
 	root := NewCommand()
 	answerAsPlugin(root, os.Args)

@@ -48,7 +48,7 @@ Perch fetches at once, and the outcome is that of the commit that you name.`,
 		}
 		return checkOutput(command, args)
 	}
-	return withFleet(rolloutCommand(command, func(command *cobra.Command, s *subject) error {
+	return withFleet(rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
 		if *revision == "" {
 			defer s.warnOfSource(command) // Last, where a person looks.
 		}
@@ -66,8 +66,8 @@ Perch fetches at once, and the outcome is that of the commit that you name.`,
 	}), asJSON)
 }
 
-// warnOfSource tells what the Rollout's status does not, since its last revision stays in force while Git is down.
-func (s *subject) warnOfSource(command *cobra.Command) {
+// warnOfSource warns when Git cannot be fetched. The Rollout's status does not show that, since it keeps the last revision.
+func (s *rolloutHandle) warnOfSource(command *cobra.Command) {
 	repo := s.source()
 	if s.client.Get(command.Context(), client.ObjectKeyFromObject(repo), repo) != nil {
 		return // The status says so if it is missing.
@@ -86,7 +86,7 @@ func historyCommand() *cobra.Command {
 	}
 	all := command.Flags().Bool("all", false, "Also list the transitions between outcomes")
 	asJSON := jsonFlag(command)
-	return rolloutCommand(command, func(command *cobra.Command, s *subject) error {
+	return rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
 		out := command.OutOrStdout()
 		history := slices.DeleteFunc(append([]v1alpha1.Transition{}, s.Status.History...),
 			func(transition v1alpha1.Transition) bool { return transition.Summary == nil && !*all })

@@ -15,28 +15,28 @@ import (
 	"nodeperch.dev/perch/policy"
 )
 
-// urgency is the flags with which a person skips the windows.
-type urgency struct{ now, force bool }
+// windowOverride holds the flags with which a person skips the windows.
+type windowOverride struct{ now, force bool }
 
-func urgencyFlags(command *cobra.Command) *urgency {
-	u := &urgency{}
-	command.Flags().BoolVar(&u.now, "now", false, "Skip the windows, but not verification")
-	command.Flags().BoolVar(&u.force, "force", false, "With --now, cross a freeze too")
+func windowOverrideFlags(command *cobra.Command) *windowOverride {
+	o := &windowOverride{}
+	command.Flags().BoolVar(&o.now, "now", false, "Skip the windows, but not verification")
+	command.Flags().BoolVar(&o.force, "force", false, "With --now, cross a freeze too")
 	command.PreRunE = func(*cobra.Command, []string) error {
-		if u.force && !u.now {
+		if o.force && !o.now {
 			return usageError{errors.New("--force goes with --now")}
 		}
 		return nil
 	}
-	return u
+	return o
 }
 
 // annotations refuses --now in a freeze, where it would do nothing but leave a person waiting.
-func (u *urgency) annotations(rollout *v1alpha1.Rollout) ([]string, error) {
+func (o *windowOverride) annotations(rollout *v1alpha1.Rollout) ([]string, error) {
 	switch {
-	case u.force:
+	case o.force:
 		return []string{v1alpha1.ForceAnnotation}, nil
-	case !u.now:
+	case !o.now:
 		return nil, nil
 	}
 	if calendar, err := policy.NewCalendar(nil, rollout.Spec.Freezes); err == nil {
@@ -47,11 +47,11 @@ func (u *urgency) annotations(rollout *v1alpha1.Rollout) ([]string, error) {
 	return []string{v1alpha1.NowAnnotation}, nil
 }
 
-func (s *subject) notUnderWay() error {
+func (s *rolloutHandle) notUnderWay() error {
 	return fmt.Errorf("no rollout is under way: %s is %s", s.Name, cmp.Or(s.Status.Phase, "new"))
 }
 
-func (s *subject) suspended() error {
+func (s *rolloutHandle) suspended() error {
 	return fmt.Errorf("the Rollout %s is suspended; run `perch resume` first", s.Name)
 }
 
@@ -63,20 +63,20 @@ func promoteCommand() *cobra.Command {
   git push && perch promote --now --revision "$(git rev-parse HEAD)"   # also outside a window
   perch promote prod --now --force                                     # even in a freeze`,
 	}
-	return steeringCommand(command, forward, func(s *subject, hurried bool) (request, error) {
+	return steeringCommand(command, forward, func(s *rolloutHandle, skipsWindows bool) (request, error) {
 		status := &s.Status
 		r := request{digest: status.Digest, what: fmt.Sprintf("commit %.7s may skip the windows", status.Revision)}
 		switch ready := apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition); {
 		case status.Run.StandsInForLost():
 			return r, errors.New("the status was lost, so there is nothing to approve; see `perch status`, and then run `perch retry`")
-		case status.Run == nil && (!hurried || status.Phase.IsOutcome()):
+		case status.Run == nil && (!skipsWindows || status.Phase.IsOutcome()):
 			return r, s.notUnderWay()
 		case ready != nil && ready.Reason == v1alpha1.ReasonAwaitingApproval:
 			r.annotation, r.what = v1alpha1.PromoteAnnotation, fmt.Sprintf("commit %.7s is approved", status.Revision)
-			if hurried {
+			if skipsWindows {
 				r.what += ", and may skip the windows"
 			}
-		case !hurried:
+		case !skipsWindows:
 			return r, fmt.Errorf("the Rollout %s does not wait for approval; add --now if it is to skip the windows. It is %s", s.Name, view.Line(s.Rollout))
 		}
 		return r, nil
@@ -90,7 +90,7 @@ func abortCommand() *cobra.Command {
 		Example: `  perch abort
   perch abort prod --now`,
 	}
-	return steeringCommand(command, back, func(s *subject, _ bool) (request, error) {
+	return steeringCommand(command, back, func(s *rolloutHandle, _ bool) (request, error) {
 		status := &s.Status
 		r := request{annotation: v1alpha1.AbortAnnotation, digest: status.Digest, what: fmt.Sprintf("commit %.7s is aborted", status.Revision)}
 		switch {
@@ -111,7 +111,7 @@ func retryCommand() *cobra.Command {
 		Short:   "Go on with a halted rollout, or try one that was rolled back again",
 		Example: "  perch retry prod",
 	}
-	return steeringCommand(command, forward, func(s *subject, _ bool) (request, error) {
+	return steeringCommand(command, forward, func(s *rolloutHandle, _ bool) (request, error) {
 		r := request{annotation: v1alpha1.RetryAnnotation, digest: s.Status.Digest, what: fmt.Sprintf("commit %.7s is tried again", s.Status.Revision)}
 		if s.Status.Phase != v1alpha1.PhaseHalted && s.Status.Phase != v1alpha1.PhaseRolledBack {
 			return r, fmt.Errorf("there is nothing to retry: %s is %s", s.Name, view.Line(s.Rollout))

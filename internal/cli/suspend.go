@@ -13,7 +13,7 @@ func suspendCommand() *cobra.Command {
 		Use:     "suspend [ROLLOUT]",
 		Short:   "Move no further node and undo no hand edit, until resumed",
 		Example: "  perch suspend prod",
-	}, func(command *cobra.Command, s *subject) error {
+	}, func(command *cobra.Command, s *rolloutHandle) error {
 		if err := s.setSuspend(command, true, "suspended"); err != nil {
 			return err
 		}
@@ -29,10 +29,10 @@ func resumeCommand() *cobra.Command {
 		Use:     "resume [ROLLOUT]",
 		Short:   "Go on after a suspension, which also undoes hand edits",
 		Example: "  perch resume prod",
-	}, func(command *cobra.Command, s *subject) error { return s.setSuspend(command, false, "resumed") })
+	}, func(command *cobra.Command, s *rolloutHandle) error { return s.setSuspend(command, false, "resumed") })
 }
 
-func (s *subject) setSuspend(command *cobra.Command, suspend bool, done string) error {
+func (s *rolloutHandle) setSuspend(command *cobra.Command, suspend bool, done string) error {
 	before := s.DeepCopy()
 	s.Spec.Suspend = suspend
 	if err := s.client.Patch(command.Context(), s.Rollout, client.MergeFrom(before)); err != nil {

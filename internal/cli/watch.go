@@ -17,8 +17,8 @@ import (
 )
 
 // watch shows a Rollout until a commit has an outcome, and returns an error unless that is Complete.
-func (s *subject) watch(ctx context.Context, screen screen, revision string) error {
-	if !fateOf(s.Rollout, revision).seen {
+func (s *rolloutHandle) watch(ctx context.Context, screen screen, revision string) error {
+	if !outcomeOf(s.Rollout, revision).seen {
 		if err := s.awaitFetch(ctx, revision); err != nil {
 			return err
 		}
@@ -26,10 +26,10 @@ func (s *subject) watch(ctx context.Context, screen screen, revision string) err
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer screen.close()
-	link := &link{WithWatch: s.client}
+	monitor := &watchMonitor{WithWatch: s.client}
 	versions, ended := make(chan *v1alpha1.Rollout), make(chan error, 1)
 	go func() {
-		ended <- follow(ctx, link, s.Rollout, &v1alpha1.RolloutList{}, func(rollout *v1alpha1.Rollout) bool {
+		ended <- follow(ctx, monitor, s.Rollout, &v1alpha1.RolloutList{}, func(rollout *v1alpha1.Rollout) bool {
 			select {
 			case versions <- rollout:
 			case <-ctx.Done():
@@ -38,7 +38,7 @@ func (s *subject) watch(ctx context.Context, screen screen, revision string) err
 		})
 	}()
 
-	// Countdowns move although the Rollout does not.
+	// Countdowns must be redrawn even when the Rollout does not change.
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for rollout, fresh := s.Rollout, false; ; {
@@ -49,15 +49,15 @@ func (s *subject) watch(ctx context.Context, screen screen, revision string) err
 		case err := <-ended:
 			return err
 		}
-		fate := fateOf(rollout, revision)
+		outcome := outcomeOf(rollout, revision)
 		// In a log, the outcome of the commit before would read as this one's.
-		if fate.seen || !rollout.Status.Phase.IsOutcome() {
-			screen.show(rollout, link.warning())
+		if outcome.seen || !rollout.Status.Phase.IsOutcome() {
+			screen.show(rollout, monitor.warning())
 		}
-		if fate.over {
-			return fate.err
+		if outcome.over {
+			return outcome.err
 		}
-		if !fate.seen && fresh {
+		if !outcome.seen && fresh {
 			if err := s.overtaken(ctx, revision); err != nil {
 				return err
 			}
@@ -65,20 +65,21 @@ func (s *subject) watch(ctx context.Context, screen screen, revision string) err
 	}
 }
 
-// link notes whether a watch is up. Losing it ends nothing, since the API server goes away while masters reboot.
-type link struct {
+// watchMonitor records whether a watch is connected. A lost watch does not end the command, since the API server goes away
+// while masters reboot.
+type watchMonitor struct {
 	client.WithWatch
 	failure atomic.Pointer[error]
 }
 
-func (l *link) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
-	watcher, err := l.WithWatch.Watch(ctx, list, options...)
-	l.failure.Store(&err)
+func (m *watchMonitor) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
+	watcher, err := m.WithWatch.Watch(ctx, list, options...)
+	m.failure.Store(&err)
 	return watcher, err
 }
 
-func (l *link) warning() string {
-	failure := l.failure.Load()
+func (m *watchMonitor) warning() string {
+	failure := m.failure.Load()
 	if failure == nil || *failure == nil {
 		return ""
 	}
@@ -90,37 +91,37 @@ func (l *link) warning() string {
 }
 
 // awaitFetch returns once Perch has looked at Git since this command began, or has the commit anyway.
-func (s *subject) awaitFetch(ctx context.Context, revision string) error {
+func (s *rolloutHandle) awaitFetch(ctx context.Context, revision string) error {
 	err := s.fetch(ctx)
 	if !apierrors.IsForbidden(err) {
 		return err
 	}
-	// A viewer may not ask, and so waits for as long as the next regular fetch can take.
+	// A user who may only read cannot request a fetch, and so waits for as long as the next regular fetch can take.
 	repo := s.source()
 	if err := s.client.Get(ctx, client.ObjectKeyFromObject(repo), repo); err != nil {
 		return err
 	}
-	patience, cancel := context.WithTimeout(ctx, repo.Spec.Interval.Value()+repo.Spec.Timeout.Value())
+	fetchCtx, cancel := context.WithTimeout(ctx, repo.Spec.Interval.Value()+repo.Spec.Timeout.Value())
 	defer cancel()
-	err = follow(patience, s.client, repo, &v1alpha1.GitRepositoryList{}, func(seen *v1alpha1.GitRepository) bool {
+	err = follow(fetchCtx, s.client, repo, &v1alpha1.GitRepositoryList{}, func(seen *v1alpha1.GitRepository) bool {
 		repo = seen
 		return strings.HasPrefix(seen.Status.Revision, revision)
 	})
-	if patience.Err() != nil && ctx.Err() == nil {
+	if fetchCtx.Err() != nil && ctx.Err() == nil {
 		return unfetchable(repo)
 	}
 	return err
 }
 
 // overtaken returns an error for a commit that is neither on its way to the Rollout nor known to it.
-func (s *subject) overtaken(ctx context.Context, revision string) error {
-	// In this order, a commit that passes from the one to the other is seen in at least one.
+func (s *rolloutHandle) overtaken(ctx context.Context, revision string) error {
+	// The GitRepository is read before the Rollout, so a commit that passes from one to the other meanwhile is seen in at least one.
 	repo, rollout := s.source(), &v1alpha1.Rollout{}
 	err := s.client.Get(ctx, client.ObjectKeyFromObject(repo), repo)
 	if err == nil {
 		err = s.client.Get(ctx, client.ObjectKeyFromObject(s.Rollout), rollout)
 	}
-	if err != nil || strings.HasPrefix(repo.Status.Revision, revision) || fateOf(rollout, revision).seen {
+	if err != nil || strings.HasPrefix(repo.Status.Revision, revision) || outcomeOf(rollout, revision).seen {
 		return err
 	}
 	return fmt.Errorf("commit %.7[1]s has no outcome: Git is at %.7[2]s, so a newer commit came first, or this one is not pushed there; "+

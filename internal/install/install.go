@@ -26,8 +26,8 @@ const (
 	fieldOwner = client.FieldOwner("perch-install")
 	// approver names the role, and the admission policy that confines it.
 	approver = "perch-approver"
-	// patience bounds each wait for the API server to catch up with a write.
-	patience = 2 * time.Minute
+	// waitTimeout bounds each wait for the API server to catch up with a write.
+	waitTimeout = 2 * time.Minute
 )
 
 // Installer works on one cluster. Each of its methods can be run again after a failure.
@@ -151,5 +151,5 @@ func describe(object *unstructured.Unstructured) string {
 func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
 
 func poll(ctx context.Context, done wait.ConditionWithContextFunc) error {
-	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, done)
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, waitTimeout, true, done)
 }

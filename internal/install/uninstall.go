@@ -27,22 +27,22 @@ func (i Installer) Uninstall(ctx context.Context) error {
 	if err := i.deleteRollouts(ctx); err != nil {
 		return err
 	}
-	// Backwards, the controller goes before its rights, and the approver before its policy.
+	// In reverse order, the controller is deleted before its rights, and the approver role before its admission policy.
 	for _, object := range slices.Backward(manifests) {
 		if err := i.delete(ctx, object); err != nil {
 			return fmt.Errorf("deleting %s: %w", describe(object), err)
 		}
 	}
 	// A reconcile that was in flight could hold a pool up to the moment when it lost its rights.
-	if _, err := i.restingRollouts(ctx); err != nil {
+	if _, err := i.idleRollouts(ctx); err != nil {
 		return fmt.Errorf("the controller began something as it was removed: %w", err)
 	}
 	return nil
 }
 
-// deleteRollouts overrides the finalizer, which at rest has nothing to take back and no pool to free.
+// deleteRollouts removes the finalizer itself, because an idle Rollout has nothing to undo and no pool to release.
 func (i Installer) deleteRollouts(ctx context.Context) error {
-	rollouts, err := i.restingRollouts(ctx)
+	rollouts, err := i.idleRollouts(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (i Installer) deleteRollouts(ctx context.Context) error {
 		}
 		fmt.Fprintf(i.Out, "Rollout/%s/%s deleted\n", rollout.Namespace, rollout.Name)
 	}
-	if rollouts, err = i.restingRollouts(ctx); err != nil {
+	if rollouts, err = i.idleRollouts(ctx); err != nil {
 		return err
 	}
 	for _, rollout := range rollouts {
@@ -68,8 +68,8 @@ func (i Installer) deleteRollouts(ctx context.Context) error {
 	return nil
 }
 
-// restingRollouts lists the Rollouts, or returns an error that names all that is unfinished.
-func (i Installer) restingRollouts(ctx context.Context) ([]v1alpha1.Rollout, error) {
+// idleRollouts lists the Rollouts, or returns an error that names all that is unfinished.
+func (i Installer) idleRollouts(ctx context.Context) ([]v1alpha1.Rollout, error) {
 	var (
 		rollouts v1alpha1.RolloutList
 		pools    mcfgv1.MachineConfigPoolList
@@ -104,7 +104,7 @@ Both need the controller, which perch install brings back; docs/install.md has t
 
 func (i Installer) delete(ctx context.Context, object *unstructured.Unstructured) error {
 	if object.GetKind() == "Namespace" && object.GetName() == v1alpha1.Namespace {
-		secrets, err := i.sweepSecrets(ctx)
+		secrets, err := i.deleteStoredSets(ctx)
 		if err != nil {
 			return err
 		}
@@ -124,8 +124,8 @@ func (i Installer) delete(ctx context.Context, object *unstructured.Unstructured
 	return err
 }
 
-// sweepSecrets deletes the stored sets, and names the Secrets that people made: a deploy key may have no other copy.
-func (i Installer) sweepSecrets(ctx context.Context) (peoples []string, err error) {
+// deleteStoredSets deletes the stored sets, and names the Secrets that people made: a deploy key may have no other copy.
+func (i Installer) deleteStoredSets(ctx context.Context) (peoples []string, err error) {
 	inNamespace := client.InNamespace(v1alpha1.Namespace)
 	if err := i.Client.DeleteAllOf(ctx, &corev1.Secret{}, inNamespace, client.HasLabels{v1alpha1.OwnerLabel}); err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ import (
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-const patience = 10 * time.Second
+const scrapeTimeout = 10 * time.Second
 
 // Serve adds /metrics to a manager. Every replica reports on its own process, and only the leader on the cluster.
 func Serve(mgr manager.Manager, address string, subjects ...Subject) error {
@@ -25,7 +25,7 @@ func Serve(mgr manager.Manager, address string, subjects ...Subject) error {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{runtimemetrics.Registry, registry}, promhttp.HandlerOpts{}))
 	return errors.Join(
-		mgr.Add(&manager.Server{Name: "metrics", Server: &http.Server{Addr: address, Handler: mux, ReadHeaderTimeout: patience}}),
+		mgr.Add(&manager.Server{Name: "metrics", Server: &http.Server{Addr: address, Handler: mux, ReadHeaderTimeout: scrapeTimeout}}),
 		// This runs once the lease is won. A replica that loses it exits.
 		mgr.Add(manager.RunnableFunc(func(context.Context) error { return registry.Register(Collector(mgr.GetCache(), subjects...)) })),
 	)
@@ -48,7 +48,7 @@ type collector struct {
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	scrape(out).gauge("perch_leader", "1 on the replica that reconciles.", 1, nil)
 	for _, subject := range c.subjects {

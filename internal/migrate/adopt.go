@@ -21,8 +21,8 @@ type Adoption struct {
 	From string
 }
 
-// Adoptions returns the live namesakes of a set's objects that the Rollout does not manage yet.
-// It refuses those of another Rollout, which would take them back.
+// Adoptions returns the live objects that have the names of a set's objects, and that the Rollout does not manage yet. It
+// refuses the objects of another Rollout, because that Rollout would take them back.
 func Adoptions(c *render.Cluster, s render.Set, rollout string) ([]Adoption, error) {
 	var adoptions []Adoption
 	var problems render.Problems

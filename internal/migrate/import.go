@@ -107,7 +107,7 @@ func forGit(live render.Object) render.Object {
 		object = &mcfgv1.ContainerRuntimeConfig{Spec: o.Spec}
 	case *mcfgv1.MachineConfigPool:
 		pool := &mcfgv1.MachineConfigPool{Spec: o.Spec}
-		pool.Spec.Paused = false // A pause is passing, and one in Git would outlast it.
+		pool.Spec.Paused = false // A pause is temporary, but a pause that is written into Git would last.
 		object = pool
 	}
 	object.SetName(live.GetName())

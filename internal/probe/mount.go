@@ -8,7 +8,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
-// mountTable is systemd's view. The probe's own would show the container's mounts.
+// mountTable is the mount table of the node's systemd. The probe's own table would show the container's mounts.
 const mountTable = "/proc/1/mountinfo"
 
 type mount struct {

@@ -34,7 +34,7 @@ func checkUnits(units map[string]UnitState, expect *Expectation) Finding {
 	var broken, unexplained, starting []string
 	for _, name := range failedUnits(units) {
 		switch {
-		case expect.excuses(name):
+		case expect.ignoresFailure(name):
 		case expect.Baseline != nil || expect.touches(name):
 			broken = append(broken, name)
 		default:
@@ -42,7 +42,7 @@ func checkUnits(units map[string]UnitState, expect *Expectation) Finding {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(units)) {
-		if units[name] == Starting && expect.touches(name) && !expect.excuses(name) {
+		if units[name] == Starting && expect.touches(name) && !expect.ignoresFailure(name) {
 			starting = append(starting, name)
 		}
 	}
@@ -57,8 +57,8 @@ func checkUnits(units map[string]UnitState, expect *Expectation) Finding {
 	return passed()
 }
 
-// excuses reports whether a unit had failed before the change, or may fail.
-func (e *Expectation) excuses(unit string) bool {
+// ignoresFailure reports whether a unit had failed before the change, or is allowed to fail.
+func (e *Expectation) ignoresFailure(unit string) bool {
 	if e.Baseline != nil && slices.Contains(e.Baseline.FailedUnits, unit) {
 		return true
 	}

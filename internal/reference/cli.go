@@ -58,7 +58,7 @@ func writeCommand(page *strings.Builder, command *cobra.Command, connection map[
 	ours := []string{"kubeconfig", "namespace"} // Perch defines these two itself.
 	connects := false
 	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		if twin := standard.Lookup(flag.Name); slices.Contains(ours, flag.Name) || twin != nil && twin.Usage == flag.Usage {
+		if standardFlag := standard.Lookup(flag.Name); slices.Contains(ours, flag.Name) || standardFlag != nil && standardFlag.Usage == flag.Usage {
 			connection[flag.Name], connects = flag, true
 		} else {
 			own.AddFlag(flag)

@@ -25,7 +25,7 @@ func (p *statusPage) stages() {
 			fmt.Sprintf("%s%d/%d", p.bar(stage.Updated, stage.Nodes), stage.Updated, stage.Nodes), few(stage.Canaries),
 		})
 	}
-	// A narrow terminal keeps the progress, and loses what does not change.
+	// A narrow terminal keeps the progress, and drops the columns that do not change.
 	if p.Width > 0 && p.Width < 60 {
 		for i := range rows {
 			rows[i] = slices.Delete(rows[i], 1, 3)

@@ -7,13 +7,13 @@ import (
 	"unicode/utf8"
 )
 
-// page is text in the making.
+// page collects the text of a view.
 type page struct {
 	strings.Builder
 	Style
 }
 
-// listing is table for rows under a heading, which alone is not worth showing. Nor is a column with nothing in it.
+// listing prints a table whose first row is a heading. It prints nothing without further rows, and leaves out empty columns.
 func (p *page) listing(rows [][]string) {
 	if len(rows) < 2 {
 		return
@@ -25,7 +25,7 @@ func (p *page) listing(rows [][]string) {
 			}
 		}
 	}
-	// A last column that goes below its rows takes its heading along.
+	// If the last column is printed below its rows, its heading moves with it.
 	if last := len(rows[0]) - 1; p.cramped(rows) {
 		for _, row := range rows[1:] {
 			if row[last] != "" {

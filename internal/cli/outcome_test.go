@@ -8,7 +8,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
-func TestFateOfACommit(t *testing.T) {
+func TestOutcomeOfACommit(t *testing.T) {
 	const running = `{revision: aa, digest: x, phase: Canary}`
 	for _, test := range []struct{ rollout, want string }{
 		{`status: {revision: bb, phase: Complete}`, "unseen"},
@@ -37,13 +37,13 @@ func TestFateOfACommit(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := "complete"
-		switch fate := fateOf(rollout, "a"); {
-		case !fate.seen:
+		switch outcome := outcomeOf(rollout, "a"); {
+		case !outcome.seen:
 			got = "unseen"
-		case !fate.over:
+		case !outcome.over:
 			got = "open"
-		case fate.err != nil:
-			got = fate.err.Error()
+		case outcome.err != nil:
+			got = outcome.err.Error()
 		}
 		if got != test.want {
 			t.Errorf("%s\ngot %q, want %q", test.rollout, got, test.want)
