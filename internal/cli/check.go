@@ -97,7 +97,7 @@ func (o *checkOptions) run(command *cobra.Command, connection connection) error 
 		return err
 	}
 	if slices.ContainsFunc(findings, func(f preflight.Finding) bool { return f.Status == preflight.Problem }) {
-		return errors.New("a rollout would not work on this cluster until the problems above are mended")
+		return errors.New("a rollout would not work on this cluster until the problems above are fixed")
 	}
 	return nil
 }

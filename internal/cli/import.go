@@ -71,7 +71,7 @@ func runImport(command *cobra.Command, c *render.Cluster, dir string, withSecret
 	}
 	result, err := build.RunLocal(command.Context(), dir)
 	if err != nil {
-		return fmt.Errorf("%s is written, but these live objects do not pass Perch's checks; mend them, or take them out of its kustomization.yaml:\n%w", dir, err)
+		return fmt.Errorf("%s is written, but these live objects do not pass Perch's checks; fix them, or take them out of its kustomization.yaml:\n%w", dir, err)
 	}
 	c.AssumePools(nil, result.Set)
 	plan, err := c.PlanFor("", c.Resolve(c.Gated(result.Set)))

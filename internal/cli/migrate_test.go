@@ -76,7 +76,7 @@ func TestImportAdoptAndPlanOnALiveCluster(t *testing.T) {
 	}
 
 	check(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: [machineconfigs/50-argo.yaml]"), 0o600))
-	expect(true, "Reboot, because of kernelArguments\n  removed MachineConfig 50-flux", "plan", "--rollout", "nodes")
+	expect(true, "nodes reboot for the change to kernelArguments\n  removed MachineConfig 50-flux", "plan", "--rollout", "nodes")
 }
 
 func TestAdoptNamesWhatTheOldToolKeeps(t *testing.T) {

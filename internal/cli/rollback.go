@@ -31,7 +31,7 @@ func rollbackCommand() *cobra.Command {
 // goodSet finds an earlier good set by its digest, or by any commit that completed with it.
 func goodSet(status *v1alpha1.RolloutStatus, name string) (v1alpha1.StoredSet, error) {
 	if len(status.Good) < 2 {
-		return v1alpha1.StoredSet{}, errors.New("there is no earlier good set")
+		return v1alpha1.StoredSet{}, errors.New("there is no earlier good set to go back to; revert the commit in Git instead")
 	}
 	var found []v1alpha1.StoredSet
 	var known []string

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -47,8 +46,9 @@ func (o *windowOverride) annotations(rollout *v1alpha1.Rollout) ([]string, error
 	return []string{v1alpha1.NowAnnotation}, nil
 }
 
-func (s *rolloutHandle) notUnderWay() error {
-	return fmt.Errorf("no rollout is under way: %s is %s", s.Name, cmp.Or(s.Status.Phase, "new"))
+// notUnderWay is the error of a command that needs a run, such as promote or abort, when there is none.
+func (s *rolloutHandle) notUnderWay(verb string) error {
+	return fmt.Errorf("there is nothing to %s, because the Rollout %s is not rolling out a commit; `perch status` shows why", verb, s.Name)
 }
 
 func (s *rolloutHandle) suspended() error {
@@ -70,14 +70,14 @@ func promoteCommand() *cobra.Command {
 		case status.Run.StandsInForLost():
 			return r, errors.New("the status was lost, so there is nothing to approve; see `perch status`, and then run `perch retry`")
 		case status.Run == nil && (!skipsWindows || status.Phase.IsOutcome()):
-			return r, s.notUnderWay()
+			return r, s.notUnderWay("promote")
 		case ready != nil && ready.Reason == v1alpha1.ReasonAwaitingApproval:
 			r.annotation, r.what = v1alpha1.PromoteAnnotation, fmt.Sprintf("commit %.7s is approved", status.Revision)
 			if skipsWindows {
 				r.what += ", and may skip the windows"
 			}
 		case !skipsWindows:
-			return r, fmt.Errorf("the Rollout %s does not wait for approval; add --now if it is to skip the windows. It is %s", s.Name, view.Line(s.Rollout))
+			return r, fmt.Errorf("the Rollout %s is not waiting for approval; add --now to let it skip the windows. Its status: %s", s.Name, view.Line(s.Rollout))
 		}
 		return r, nil
 	})
@@ -97,7 +97,7 @@ func abortCommand() *cobra.Command {
 		case status.PendingRollback() != "" && !status.Run.IsCommitted():
 			r.digest, r.what = status.PendingRollback(), "the rollback is given up"
 		case status.Run == nil:
-			return r, fmt.Errorf("%w; `perch rollback` goes back to an earlier set", s.notUnderWay())
+			return r, fmt.Errorf("%w, and `perch rollback` goes back to an earlier set", s.notUnderWay("abort"))
 		case status.Run.Committed || status.Run.StandsInForLost():
 			return r, errors.New(status.Run.WhyIrreversible() + ", so Perch reverts nothing; push the commit that is to follow it")
 		}
@@ -114,7 +114,8 @@ func retryCommand() *cobra.Command {
 	return steeringCommand(command, forward, func(s *rolloutHandle, _ bool) (request, error) {
 		r := request{annotation: v1alpha1.RetryAnnotation, digest: s.Status.Digest, what: fmt.Sprintf("commit %.7s is tried again", s.Status.Revision)}
 		if s.Status.Phase != v1alpha1.PhaseHalted && s.Status.Phase != v1alpha1.PhaseRolledBack {
-			return r, fmt.Errorf("there is nothing to retry: %s is %s", s.Name, view.Line(s.Rollout))
+			return r, fmt.Errorf("there is nothing to retry, because the Rollout %s has neither halted nor rolled back. Its status: %s",
+				s.Name, view.Line(s.Rollout))
 		}
 		return r, nil
 	})

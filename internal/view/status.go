@@ -80,7 +80,7 @@ func (p *statusPage) facts() {
 		add("Rollback", fmt.Sprintf("on request, in place of Git's %.7s", status.Latest.Revision))
 	}
 	if requests := v1alpha1.Requests(p.rollout); len(requests) > 0 {
-		add("Asked for", strings.Join(requests, ", ")+" (not taken up yet)")
+		add("Asked for", strings.Join(requests, ", ")+" (not handled yet)")
 	}
 	add("Held", strings.Join(status.Held, ", "))
 	if status.Phase == v1alpha1.PhaseSoaking && status.Until != nil {

@@ -23,7 +23,7 @@ func (v View) Markdown(out io.Writer) error {
 	m.printf("## Perch plan\n\n%s\n", v.summary())
 	list(&m, v.Problems, func(problem render.Problem) string { return code(problem.String()) })
 	for _, pool := range v.Pools {
-		m.printf("\n### Pool %s%s\n\n**%s**, because of %s\n", code(pool.Name), pool.size(), pool.Disruption, code(pool.Cause))
+		m.printf("\n### Pool %s%s\n\n**%s:** %s %s\n", code(pool.Name), pool.size(), pool.Disruption, pool.effect(), code(pool.Cause))
 		if pool.OneWay {
 			m.printf("\n**%s**\n", oneWayWarning)
 		}

@@ -36,7 +36,7 @@ func (v View) Text(out io.Writer, colour bool) error {
 		}
 	}
 	for _, pool := range v.Pools {
-		line(poolStyle(pool), fmt.Sprintf("Pool %s%s: %s, because of %s", pool.Name, pool.size(), pool.Disruption, pool.Cause))
+		line(poolStyle(pool), fmt.Sprintf("Pool %s%s: %s %s", pool.Name, pool.size(), pool.effect(), pool.Cause))
 		if pool.OneWay {
 			line(alarm, "  "+oneWayWarning)
 		}

@@ -20,7 +20,7 @@ func TestColourComesFromPerchAlone(t *testing.T) {
 	if err := view.Text(&out, true); err != nil {
 		t.Fatal(err)
 	}
-	want := `<1;31mPool worker: Irreconcilable, because of fips<0m
+	want := `<1;31mPool worker: running nodes cannot take the change to fips<0m
 
 <1m  changed file /a<0m
 <36m    @@ -1,2 +1,2 @@<0m

@@ -95,6 +95,23 @@ func (v View) otherObjects() []render.ObjectChange {
 	return rest
 }
 
+// effect says what the pool's nodes go through. The pool's Cause completes the sentence.
+func (p Pool) effect() string {
+	switch p.Disruption {
+	case v1alpha1.DisruptionNone:
+		return "nodes need no drain or reboot for the change to"
+	case v1alpha1.DisruptionReload:
+		return "nodes reload a service for the change to"
+	case v1alpha1.DisruptionRestart:
+		return "nodes restart a service for the change to"
+	case v1alpha1.DisruptionDrain:
+		return "nodes are drained, but do not reboot, for the change to"
+	case v1alpha1.DisruptionIrreconcilable:
+		return "running nodes cannot take the change to"
+	}
+	return "nodes reboot for the change to"
+}
+
 func (p Pool) size() string {
 	switch {
 	case p.Nodes == nil:

@@ -143,7 +143,7 @@ func TestCLIGivesARollbackUp(t *testing.T) {
 func TestCLISteers(t *testing.T) {
 	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 2}, "stages: [{pool: worker, approval: Manual, canary: {soak: 0s}}]")}
 	for _, line := range []string{"promote", "abort"} {
-		o.isTold(line, "no rollout is under way")
+		o.isTold(line, "there is nothing to "+line+", because the Rollout prod is not rolling out a commit")
 	}
 	o.isTold("retry", "nothing to retry")
 	o.isTold("status other", "only prod")
