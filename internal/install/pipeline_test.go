@@ -38,7 +38,7 @@ func (f fixture) installsPipeline() {
 		f.Errorf("a refused install left something behind:\n%s", out)
 	}
 
-	f.wantText(f.succeeds("install", "--url", repo.URL, "--path", "prod"), "99-quiet", "Reboot", "Rollout/perch-system/nodes created")
+	f.wantText(f.succeeds("install", "--url", repo.URL, "--path", "prod"), "99-quiet", "nodes reboot for the change to kernelArguments", "Rollout/perch-system/nodes created")
 	f.wantText(f.succeeds("install", "--url", repo.URL, "--path", "./prod/"), "Rollout/perch-system/nodes unchanged")
 	f.wantText(f.fails("install", "--url", repo.URL, "--path", "test"), "another source or path")
 	f.wantText(f.fails("install", "--url", repo.URL+"2", "--path", "prod"), "another URL")
