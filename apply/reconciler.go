@@ -89,6 +89,9 @@ func (r *Reconciler) Step(ctx context.Context, name string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if lasting := memory.storeFailures.lasting; repairErr != nil && lasting != nil {
+		seen.world.RepairFailure = lasting.Message
+	}
 	decision := decide.Next(seen.world)
 	if err := seen.lookup.err; err != nil {
 		return Result{}, err

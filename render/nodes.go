@@ -74,6 +74,26 @@ func Dress(node *corev1.Node, pool *mcfgv1.MachineConfigPool, rules []NodeRule, 
 	return dressed, d.mine.record(dressed, records, rollout)
 }
 
+// RecordedRule returns a rule that keeps on a node what a Rollout has set there, for when the rules themselves are lost.
+// It returns false if the Rollout has set nothing.
+func RecordedRule(node *corev1.Node, pool *mcfgv1.MachineConfigPool, rollout string) (NodeRule, bool) {
+	var records map[string]outfit
+	// A node without the annotation has no record, and Dress reports a damaged one.
+	_ = json.Unmarshal([]byte(node.Annotations[v1alpha1.DressAnnotation]), &records)
+	record, found := records[rollout]
+	rule := NodeRule{
+		Profile: "recorded", Role: mco.Worker, Labels: record.Labels,
+		Selector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelHostname: node.Labels[corev1.LabelHostname]}},
+	}
+	if !rule.AppliesTo(pool) {
+		rule.Role = pool.Name
+	}
+	var holder corev1.Node
+	record.putOn(&holder)
+	rule.Taints = holder.Spec.Taints
+	return rule, found
+}
+
 // dresser works out which labels and taints a Rollout is to own on one node.
 type dresser struct {
 	node          *corev1.Node

@@ -17,6 +17,7 @@ func (p *planner) baseFor(goal render.Set) render.Set {
 	case run != nil:
 		known, rules = maps.Clone(p.runChange().base), p.set(run.Base).Nodes
 	case len(p.status.Good) == 0:
+		rules = p.liveRules(goal.Nodes)
 		for key, live := range p.live {
 			if p.owns(live) {
 				known[key] = snapshot(live)
@@ -37,6 +38,26 @@ func (p *planner) baseFor(goal render.Set) render.Set {
 	base := known.set()
 	base.Nodes = rules
 	return base
+}
+
+// liveRules returns rules for the labels and taints that this Rollout has set on the nodes, when no stored set has them.
+// Going back would otherwise take them off. The goal's own rules serve if they change no node.
+func (p *planner) liveRules(goal []render.NodeRule) []render.NodeRule {
+	var recorded []render.NodeRule
+	asInGoal := true
+	for _, pool := range p.pools {
+		for _, node := range p.members[pool.Name] {
+			if rule, found := render.RecordedRule(node, pool, p.name); found {
+				recorded = append(recorded, rule)
+			}
+			dressed, _ := render.Dress(node, pool, goal, p.name)
+			asInGoal = asInGoal && dressed == node
+		}
+	}
+	if asInGoal && len(recorded) > 0 {
+		return goal
+	}
+	return recorded
 }
 
 // baseOutdated reports whether an object that the run is yet to adopt has changed since it was planned.

@@ -1,8 +1,15 @@
 package decide
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nodeperch.dev/perch/api/mco"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
@@ -14,7 +21,7 @@ const failuresKept = 20
 func (p *planner) rememberFailure(run *v1alpha1.Run, pools ...string) {
 	if len(pools) == 0 {
 		for _, stage := range p.status.Stages {
-			pools = append(pools, stage.Pool)
+			pools = append(append(pools, stage.Pool), stage.Reshapes...)
 		}
 	}
 	failure := v1alpha1.Failure{Digest: run.Target.Digest, Message: run.Stopped}
@@ -85,6 +92,29 @@ func (p *planner) changedPools(set, other render.Set) (changed []v1alpha1.PoolDi
 	for _, pool := range pools {
 		if digest := merger.PoolDigest(set, pool, pools); digest != merger.PoolDigest(other, pool, pools) {
 			changed = append(changed, v1alpha1.PoolDigest{Pool: pool.Name, Digest: digest})
+		}
+	}
+	return append(changed, p.changedMembership(set, other, pools)...)
+}
+
+// changedMembership has an entry for each pool that selects other nodes in the two sets, since those nodes get another config
+// although no pool's config changes. The entry covers that pool's config and the workers', between which the nodes move.
+func (p *planner) changedMembership(set, other render.Set, pools []*mcfgv1.MachineConfigPool) (changed []v1alpha1.PoolDigest) {
+	selector := func(set render.Set, name string) string {
+		if pool := named(set.Pools, name); pool != nil {
+			return metav1.FormatLabelSelector(pool.Spec.NodeSelector)
+		}
+		return ""
+	}
+	var merger render.Merger
+	for _, pool := range p.poolsWith(render.Set{Pools: slices.Concat(other.Pools, set.Pools)}.Index(), nil) {
+		if selected := selector(set, pool.Name); selected != selector(other, pool.Name) && !mco.IsBuiltIn(pool.Name) {
+			parts := selected + merger.PoolDigest(set, pool, pools)
+			if workers := named(pools, mco.Worker); workers != nil {
+				parts += merger.PoolDigest(set, workers, pools)
+			}
+			sum := sha256.Sum256([]byte(parts))
+			changed = append(changed, v1alpha1.PoolDigest{Pool: pool.Name, Digest: hex.EncodeToString(sum[:8])})
 		}
 	}
 	return changed

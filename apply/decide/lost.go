@@ -56,6 +56,10 @@ func (p *planner) lostStage(pool *mcfgv1.MachineConfigPool) v1alpha1.StageStatus
 			stage.Rescuable = false
 		}
 	}
+	// Where a pool's only node has taken the change, the MCO counts the change as agreed, and no earlier config is known.
+	if members := p.members[pool.Name]; len(members) == 1 && mco.Hash(members[0].Annotations[mco.DesiredConfig]) == mco.Hash(stage.From) {
+		stage.Rescuable = false
+	}
 	if p.Lookup.Change(pool.Spec.Configuration.Name, stage.From).Disruption == v1alpha1.DisruptionIrreconcilable {
 		stage.Rescuable = false
 	}
@@ -75,7 +79,6 @@ func (p *planner) watchSuspects() flow {
 		stage := &p.status.Stages[i]
 		stage.Canaries, stage.Evidence = nil, v1alpha1.Evidence{}
 		for _, node := range p.members[stage.Pool] {
-			// Where a pool's only node has taken the change, the MCO counts the change as agreed.
 			suspect := mco.Hash(node.Annotations[mco.DesiredConfig]) != mco.Hash(stage.From) || stage.OneWay && len(p.members[stage.Pool]) == 1
 			if suspect && p.moveOf(node.Name) == nil && (len(stage.Canaries) < maxSuspects || !policy.InService(node)) {
 				if witness := p.witness(stage, node.Annotations[mco.DesiredConfig]); witness != nil {
@@ -129,7 +132,7 @@ func (p *planner) sayStatusLost() flow {
 			text += ", with a change on " + describeNodes(stage.Canaries)
 		}
 		if stage.OneWay && !stage.Rescuable {
-			text += " that may be one-way"
+			text += " that Perch cannot take back"
 		}
 		found = append(found, text)
 	}

@@ -19,7 +19,7 @@ func (p *planner) open(goal Commit, base, target render.Set, plan v1alpha1.PlanS
 		Approval: p.approvalFor(base, target, plan),
 	}
 	if old == nil {
-		oldStages, p.status.Reboots = nil, 0
+		p.status.Reboots = 0
 	} else {
 		p.supersede(old, run)
 	}
@@ -36,12 +36,8 @@ func (p *planner) open(goal Commit, base, target render.Set, plan v1alpha1.PlanS
 		}
 	}
 	p.takeOver(unfinished)
-	for _, was := range oldStages {
-		if stage := p.stage(was.Pool); stage != nil {
-			stage.From, stage.Canaries, stage.Degraded, stage.Unready = was.From, was.Canaries, was.Degraded, was.Unready
-			stage.Evidence.Baseline = was.Evidence.Baseline
-			stage.Rescuable = was.Rescuable && !slices.ContainsFunc(plan.Pools, func(pool v1alpha1.PoolSummary) bool { return pool.Name == was.Pool && pool.OneWay })
-		}
+	if old != nil {
+		p.inheritStages(old, oldStages)
 	}
 	order := policy.StageOrder(p.spec.Stages)
 	slices.SortFunc(p.status.Stages, func(a, b v1alpha1.StageStatus) int { return order(a.Pool, b.Pool) })
@@ -49,6 +45,24 @@ func (p *planner) open(goal Commit, base, target render.Set, plan v1alpha1.PlanS
 	for _, pool := range p.runChange().after {
 		if p.stage(pool.Name) != nil || p.runChange().reaches(nil, pool.Name) {
 			run.Pools = append(run.Pools, pool.Name)
+		}
+	}
+}
+
+// inheritStages keeps what the replaced run knew of each pool. Where the pool gets the same as before,
+// its canaries stay on trial while the new stage waits, so that their failure still counts.
+func (p *planner) inheritStages(old *v1alpha1.Run, oldStages []v1alpha1.StageStatus) {
+	changed := p.changedPools(p.set(p.status.Run.Target.Key), p.set(old.Target.Key))
+	for _, was := range oldStages {
+		stage := p.stage(was.Pool)
+		if stage == nil {
+			continue
+		}
+		stage.From, stage.Canaries, stage.Degraded, stage.Unready = was.From, was.Canaries, was.Degraded, was.Unready
+		stage.Evidence.Baseline = was.Evidence.Baseline
+		stage.Rescuable = was.Rescuable && !slices.ContainsFunc(p.status.Plan.Pools, func(pool v1alpha1.PoolSummary) bool { return pool.Name == was.Pool && pool.OneWay })
+		if old.Stopped == "" && was.Step != v1alpha1.StepDone && !slices.ContainsFunc(changed, func(given v1alpha1.PoolDigest) bool { return given.Pool == was.Pool }) {
+			stage.Hash, stage.Replaced = was.Hash, was.Replaced
 		}
 	}
 }

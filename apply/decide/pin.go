@@ -16,6 +16,9 @@ func (p *planner) pin(digest string) error {
 	p.forgetFailure(digest)
 	pin, wanted := &v1alpha1.Pin{Set: p.status.Good[i], Overruled: p.status.Latest.Digest}, p.set(p.status.Good[i].Key)
 	pin.Pools = p.changedPools(p.good(), wanted)
+	if p.Git.Revision != "" && p.Git.Problems == nil && !p.isGood(p.Git.Digest) {
+		pin.Pools = append(pin.Pools, p.changedPools(p.Git.Set, wanted)...)
+	}
 	if earlier := p.status.Pin; earlier != nil {
 		pin.Pools = append(pin.Pools, earlier.Pools...)
 	}

@@ -14,11 +14,16 @@ import (
 
 // fail stops the run. It goes back by itself only while that costs no node but the canaries a reboot.
 func (p *planner) fail(format string, args ...any) flow {
+	return p.failStage(p.status.ActiveStage(), fmt.Sprintf(format, args...))
+}
+
+// failStage blames the failure on what a stage gave its pool. Without a stage, it blames every pool that has one.
+func (p *planner) failStage(stage *v1alpha1.StageStatus, why string) flow {
 	run := p.status.Run
-	run.Stopped = fmt.Sprintf(format, args...)
+	run.Stopped = why
 	run.Undo = !run.Spread && !run.Committed
-	if stage := p.status.ActiveStage(); stage != nil {
-		p.rememberFailure(run, stage.Pool)
+	if stage != nil {
+		p.rememberFailure(run, append([]string{stage.Pool}, stage.Reshapes...)...)
 	} else {
 		p.rememberFailure(run)
 	}
@@ -116,7 +121,7 @@ func (p *planner) rescue(move *v1alpha1.Move, node *corev1.Node) bool {
 	back := errand{pool: pool, config: move.From, rules: p.rules(pool.Name), playground: p.inPlayground(node, pool.Name)}
 	sent, err := p.sent(node, back)
 	// Where the labels and taints to go back to are unknown, or do not fit, the node keeps those that it has.
-	if run := p.status.Run; err != nil || run != nil && (run.StatusLost || !p.stored(run.Base)) {
+	if run := p.status.Run; err != nil || run != nil && !p.stored(run.Base) {
 		sent = p.retargeted(node, back)
 	}
 	if sent == node {

@@ -44,7 +44,7 @@ func (p *planner) unknownPool() string {
 // awaitKnownPools keeps a run from going on. Going back needs no stage and no check, so it does not wait.
 func (p *planner) awaitKnownPools() flow {
 	unknown := p.unknownPool()
-	if unknown == "" {
+	if unknown == "" || p.status.PendingRollback() == p.status.Run.Target.Digest {
 		return next
 	}
 	p.wait(v1alpha1.ReasonUnknownPool, "%s", unknown)
@@ -57,6 +57,9 @@ func (p *planner) reportInvalidSpec() {
 	reason, why := v1alpha1.ReasonUnknownPool, p.unknownPool()
 	if _, err := policy.NewCalendar(p.spec.Windows, p.spec.Freezes); err != nil {
 		reason, why = v1alpha1.ReasonInvalidSchedule, err.Error()
+	}
+	if p.RepairFailure != "" {
+		reason, why = v1alpha1.ReasonWriteRefused, p.RepairFailure
 	}
 	if o := p.outlook; why != "" && o.phase.IsOutcome() {
 		o.message += "; no rollout can start: " + why

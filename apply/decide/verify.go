@@ -15,36 +15,48 @@ import (
 // verifyNodes judges each node that is on its way, and each canary, and stops the run when one fails.
 func (p *planner) verifyNodes() flow {
 	p.watchNewcomers()
+	failed, failure := p.followMoves()
+	if !p.forward() || p.status.Run.Stopped != "" {
+		return next
+	}
+	if failure != "" {
+		return p.failStage(failed, failure)
+	}
+	stage := p.active()
+	if stage == nil {
+		return next
+	}
+	if p.untouched(stage) {
+		stage.Degraded = p.Platform.Degraded
+	}
+	if failure := p.judgeOperators(stage); failure != "" {
+		return p.failStage(stage, failure)
+	}
+	return next
+}
+
+// followMoves brings each move up to date, and returns the first failure of a node on trial, with its stage.
+func (p *planner) followMoves() (failed *v1alpha1.StageStatus, failure string) {
 	var kept []v1alpha1.Move
-	var failure string
 	for _, move := range p.status.Moves {
 		judged, keep := p.follow(move)
-		if judged.State == v1alpha1.MoveFailed && move.State != v1alpha1.MoveFailed && p.onTrial(move) {
-			failure = cmp.Or(failure, "node "+move.Node+" "+judged.Message)
+		var why string
+		switch {
+		case !p.onTrial(move):
+		case judged.State == v1alpha1.MoveFailed && move.State != v1alpha1.MoveFailed:
+			why = "node " + move.Node + " " + judged.Message
+		case judged.State != v1alpha1.MoveFailed && p.nodes[move.Node] == nil:
+			why = p.countReplacement(move)
 		}
-		if p.nodes[move.Node] == nil && judged.State != v1alpha1.MoveFailed && p.onTrial(move) {
-			failure = cmp.Or(failure, p.countReplacement(move))
+		if why != "" && failure == "" {
+			failed, failure = p.stage(move.Pool), why
 		}
 		if keep {
 			kept = append(kept, judged)
 		}
 	}
 	p.status.Moves = kept
-
-	stage := p.active()
-	if stage == nil || p.status.Run.Stopped != "" {
-		return next
-	}
-	if p.untouched(stage) {
-		stage.Degraded = p.Platform.Degraded
-	}
-	if failure == "" {
-		failure = p.judgeOperators(stage)
-	}
-	if failure != "" {
-		return p.fail("%s", failure)
-	}
-	return next
+	return failed, failure
 }
 
 // Spot instances come and go, so a stage replaces this many healthy canaries, or as many as it has if that is more.
@@ -53,7 +65,7 @@ const maxReplacements = 2
 // countReplacement notes a canary that was deleted while it looked healthy, and says why the stage fails if that was one too many.
 // Perch may have missed a short failure, and each replacement risks another node.
 func (p *planner) countReplacement(move v1alpha1.Move) string {
-	stage := p.active()
+	stage := p.stage(move.Pool)
 	if !p.isCanary(move) || stage.Step == v1alpha1.StepPromote {
 		return ""
 	}
@@ -97,12 +109,13 @@ func underWay(move v1alpha1.Move) bool {
 
 // onTrial reports whether a move's config is the one that the run is trying, and not that of a run before it.
 func (p *planner) onTrial(move v1alpha1.Move) bool {
-	stage := p.active()
-	return stage != nil && move.Pool == stage.Pool && mco.Hash(move.To) == stage.Hash
+	stage := p.stage(move.Pool)
+	return p.forward() && stage != nil && stage.Step != v1alpha1.StepDone && stage.Hash != "" && mco.Hash(move.To) == stage.Hash
 }
 
 func (p *planner) anyMoved(stage *v1alpha1.StageStatus) bool {
-	return slices.ContainsFunc(p.status.Moves, p.onTrial) || (stage.Step == v1alpha1.StepPromote && p.status.Run.Spread)
+	return slices.ContainsFunc(p.status.Moves, func(move v1alpha1.Move) bool { return move.Pool == stage.Pool && p.onTrial(move) }) ||
+		(stage.Step == v1alpha1.StepPromote && p.status.Run.Spread)
 }
 
 // newlyDegraded names a ClusterOperator that has degraded since the stage's first node moved.
@@ -176,14 +189,14 @@ func (p *planner) judge(move v1alpha1.Move, node *corev1.Node) (v1alpha1.Move, b
 		Budgets: p.Lookup.Budgets,
 	}
 	if p.onTrial(move) {
-		exam.DegradedOperator = p.newlyDegraded(p.active())
+		exam.DegradedOperator = p.newlyDegraded(p.stage(move.Pool))
 	}
 	judgement := policy.Judge(move, exam)
 	p.wakeAt(judgement.Again)
 	move = judgement.Move
 	canary := p.isCanary(move)
 	switch {
-	case judgement.Inconclusive && !canary && policy.On(node, move.To) && policy.Withdrawn(node) && !p.failedBeforeCordon(move):
+	case judgement.Inconclusive && !canary && policy.On(node, move.To) && policy.Withdrawn(node) && !p.failedBeforeCordon(move, node):
 		return move, false // It has the config, and is someone else's business now.
 	case judgement.Inconclusive:
 		p.blocked = cmp.Or(p.blocked, "node "+move.Node+" "+move.Message)
@@ -198,8 +211,8 @@ func (p *planner) judge(move v1alpha1.Move, node *corev1.Node) (v1alpha1.Move, b
 }
 
 // failedBeforeCordon reports whether a promoted node was cordoned while it was down with the change, as it is before a MachineHealthCheck deletes it.
-func (p *planner) failedBeforeCordon(move v1alpha1.Move) bool {
-	return move.Trial && move.Unhealthy && p.onTrial(move)
+func (p *planner) failedBeforeCordon(move v1alpha1.Move, node *corev1.Node) bool {
+	return move.Trial && move.Unhealthy && !policy.Ready(node) && p.onTrial(move)
 }
 
 func (p *planner) isCanary(move v1alpha1.Move) bool {

@@ -138,8 +138,10 @@ func (w *world) calm() {
 		w.put(t, file{role: names.Worker, path: quietPath})
 	})
 	w.settle()
-	// The fix changes only the workers, so a change to another pool that was stopped waits for a person.
-	if failed := w.rollout().Status.Failed; len(failed) > 0 && failed[len(failed)-1].Repeats != "" {
+	// The fix changes only the workers, so a change to another pool that was stopped or taken back waits for a person.
+	failed, pin := w.rollout().Status.Failed, w.rollout().Status.Pin
+	if len(failed) > 0 && failed[len(failed)-1].Repeats != "" ||
+		pin != nil && slices.ContainsFunc(pin.Pools, func(given v1alpha1.PoolDigest) bool { return given.Pool != names.Worker }) {
 		w.expectRest()
 		w.retry()
 		w.settle()

@@ -191,3 +191,44 @@ func TestAWriteThatKeepsFailingShowsInTheStatus(t *testing.T) {
 		})
 	}
 }
+
+func TestARollbackAfterARestoreKeepsLabelsAndTaints(t *testing.T) {
+	r := begin(t, small(), noSoak)
+	r.Await(r.Push(files{"racks.yaml": rackProfile}), v1alpha1.PhaseComplete)
+	bad := r.Push(site("worker", "bad", breaks(mco.NotReady)))
+	timeOutNotReady(r, "worker-0")
+	r.Await(bad, v1alpha1.PhaseRolledBack)
+
+	restoreFromBackup(r)
+	r.AwaitReason(v1alpha1.ReasonAwaitingApproval)
+	r.Steer(v1alpha1.PromoteAnnotation)
+	timeOutNotReady(r, "worker-0")
+	r.Await(bad, v1alpha1.PhaseRolledBack)
+	for _, name := range []string{"worker-0", "worker-1"} {
+		if node := r.Node(name); node.Labels["example.com/tier"] != "gold" || len(node.Spec.Taints) != 1 {
+			t.Errorf("%s has the labels %v and the taints %v", name, node.Labels, node.Spec.Taints)
+		}
+	}
+}
+
+func TestALostStatusPromisesNoWayBackForAnOnlyNode(t *testing.T) {
+	r := begin(t, mco.Topology{Masters: 1, Workers: 1}, "stages: [{pool: worker, canary: {strategy: InPlace}}]")
+	r.Push(site("worker", "risky"))
+	awaitSoak(r, "worker")
+	r.Eventually("the pool counts the change as agreed", func() bool {
+		pool := r.Pool("worker")
+		return pool.Status.Configuration.Name == pool.Spec.Configuration.Name
+	})
+	emptyStatus(r)
+	r.AwaitReason(v1alpha1.ReasonStatusLost, "that Perch cannot take back")
+}
+
+func TestSecretsThatCannotBeWrittenAgainShowInTheStatus(t *testing.T) {
+	r := begin(t, mco.Topology{Masters: 1, Workers: 1}, noSoak)
+	r.Await(r.Push(site("worker", "a")), v1alpha1.PhaseComplete)
+	mend := r.RefuseWrites("POST", "/perch-system/secrets", 403)
+	deleteAll(r, storedSets(r))
+	r.AwaitReason(v1alpha1.ReasonWriteRefused, "store a set")
+	mend()
+	r.AwaitReason(v1alpha1.ReasonSucceeded)
+}

@@ -220,3 +220,53 @@ type plannedPool struct {
 	Cause      string
 	Nodes      int32
 }
+
+// emptyInfraPool leaves worker-0 one commit away from pool infra, whose config has these kernel arguments.
+func emptyInfraPool(r *harness.Rollout, arguments ...string) {
+	infra := site("infra", "a", arguments...)
+	infra["pool.yaml"] = harness.Pool("infra", `tier: "none"`)
+	r.Await(r.Push(infra), v1alpha1.PhaseComplete)
+	r.PatchObject(&corev1.Node{ObjectMeta: named("worker-0")}, "metadata: {labels: {tier: x}}")
+}
+
+func TestAnUnrelatedCommitRepeatsNoFailedChangeOfPools(t *testing.T) {
+	r := begin(t, small(), noSoak)
+	emptyInfraPool(r, breaks(mco.NotReady))
+	bad := r.Push(files{"pool.yaml": harness.Pool("infra", `tier: "x"`)})
+	timeOutNotReady(r, "worker-0")
+	r.Await(bad, v1alpha1.PhaseRolledBack)
+	r.Await(r.Push(unrelated("x")), v1alpha1.PhaseRolledBack)
+	r.ExpectReboots(map[string]int{"worker-0": 2})
+}
+
+func TestAnUnrelatedCommitEndsNoRollbackOfPools(t *testing.T) {
+	o := operator{begin(t, small(), noSoak)}
+	emptyInfraPool(o.Rollout)
+	o.Await(o.Push(files{"pool.yaml": harness.Pool("infra", `tier: "x"`)}), v1alpha1.PhaseComplete)
+	o.does("rollback", "going back")
+	o.AwaitReason(v1alpha1.ReasonPinned)
+	o.Await(o.Push(unrelated("x")), v1alpha1.PhaseRolledBack)
+	o.ExpectReboots(map[string]int{"worker-0": 2})
+}
+
+func TestACanaryStaysOnTrialWhenAnUnrelatedCommitArrives(t *testing.T) {
+	r := begin(t, small(), "stages: [{pool: worker, approval: Manual, canary: {soak: 0s}}]")
+	r.Push(site("worker", "risky"))
+	r.AwaitReason(v1alpha1.ReasonAwaitingApproval)
+	r.Patch("spec: {windows: [{schedule: '0 22 * * 6', duration: 4h}]}")
+	second := r.Push(unrelated("x"))
+	r.Await(second, v1alpha1.PhaseWaiting)
+	r.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"worker-0"}, Contains: "risky"})
+	timeOutNotReady(r, "worker-0")
+	r.Await(second, v1alpha1.PhaseRolledBack)
+	r.ExpectReboots(map[string]int{"worker-0": 2})
+}
+
+func TestAMisspeltPoolStopsNoRollback(t *testing.T) {
+	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 1}, noSoak)}
+	o.Await(o.Push(site("worker", "one")), v1alpha1.PhaseComplete)
+	o.Await(o.Push(site("worker", "two")), v1alpha1.PhaseComplete)
+	o.Patch("spec: {stages: [{pool: worker, canary: {soak: 0s}}, {pool: wrker}]}")
+	o.does("rollback", "going back")
+	o.AwaitReason(v1alpha1.ReasonPinned)
+}
