@@ -10,20 +10,18 @@ import (
 // maskedValue stands in a diff where a credential was.
 const maskedValue = "<masked>"
 
-// credentialName matches the end of a setting's name. Only the end counts, so that PasswordAuthentication and token_file are none.
-const credentialName = `(?:pass(?:word|wd|phrase)|(?:\b|_)(?:pass|pwd|pw)|token|secret|credentials?|psk|authtok|(?:bind|root)pw|` +
-	`(?:api|access|account|activation|auth|client|encryption|licen[sc]e|private|secret|shared)[-_.]?key)(?:[-_]?(?:\d|in|data|hash|value|b64|base64))?`
-
 // credentialSyntax finds credentials by the text around them.
 type credentialSyntax struct {
 	// setting ends where the value of a setting with a credential's name starts.
 	setting *regexp.Regexp
 	// nextSetting starts where a value without quotes ends, if that is before the end of the line.
 	nextSetting *regexp.Regexp
-	// embedded have the credential as their first group.
+	// embedded have the credential as their last group.
 	embedded []*regexp.Regexp
 	// harmless matches a value that is a switch, or only says where the credential is.
 	harmless *regexp.Regexp
+	// variable matches a value that may be a shell variable without braces, and has the variable's name as its group.
+	variable *regexp.Regexp
 	// nextLine matches a line whose setting has its value on the lines below.
 	nextLine *regexp.Regexp
 	// bareKey matches a line with nothing after the colon, whose value may be a mapping.
@@ -55,9 +53,10 @@ var credentials = sync.OnceValue(func() credentialSyntax {
 			regexp.MustCompile(`\b(sha256~[\w-]{20,}|(?:gh[opsu]_|github_pat_|glpat-)[\w-]{20,}|eyJ[\w-]{8,}\.eyJ[\w.-]+)`),
 		},
 		harmless: regexp.MustCompile(`^(?:(?i:true|false|yes|no|on|off|none|null)|[-01{\[]?|\{\}|\[\]|git|` +
-			`(?:[\w.-]+:)?(?:\$\{\w+\}|\$[A-Z_]+|\$[a-z_]+|\$\d|\$\(.*)|` +
+			`(?:[\w.-]+:)?(?:\$\{\w+\}|\$\d|\$\(.*)|` +
 			`(?:[\w.-]+:)?/(?:etc|var|run|usr|opt|root|home|tmp|dev|proc|sys)(?:/[\w./@%-]*)?(?:[,;\s].*)?|` +
 			`(?:files|altfiles|sss|systemd|compat|nis|ldap|winbind)(?:\s.*)?)$`), // The last is passwd in nsswitch.conf.
+		variable: regexp.MustCompile(`^(?:[\w.-]+:)?\$([A-Z_]+|[a-z_]+)$`),
 		nextLine: regexp.MustCompile(`(?i)` + credentialName + `["']?[ \t]*(?::[ \t]*[|>][-+\d]*|[=:][ \t]*(?:\[|"""|'''|"[^"]*|'[^']*|\S*\\)|[ \t]\\)\s*$`),
 		bareKey:  regexp.MustCompile(`(?i)^[\s"'-]*[\w.-]*` + credentialName + `["']?:\s*$`),
 	}
@@ -95,10 +94,8 @@ type textSpan struct{ start, end int }
 
 func settingValues(line string) (spans []textSpan) {
 	syntax, done := credentials(), 0
-	for _, match := range syntax.setting.FindAllStringIndex(line, -1) {
-		// In sudoers, commands follow NOPASSWD. In a unit, LoadCredential and its like only name a credential.
-		follows := func(prefix string) bool { return strings.HasSuffix(line[:match[0]], prefix) }
-		if match[0] < done || slices.ContainsFunc([]string{"NO", "Load", "Import", "Condition", "Assert"}, follows) {
+	for _, match := range credentialMatches(syntax.setting, line) {
+		if match[0] < done {
 			continue
 		}
 		rest := line[match[1]:]
@@ -128,10 +125,11 @@ func valueLength(text string) int {
 
 func embeddedValues(line string) (spans []textSpan) {
 	for _, pattern := range credentials().embedded {
-		for _, match := range pattern.FindAllStringSubmatchIndex(line, -1) {
-			isImage := strings.HasPrefix(line[match[3]:], "@sha256:")
-			if !isImage && !isHarmless(line[match[2]:match[3]]) {
-				spans = append(spans, textSpan{match[2], match[3]})
+		for _, match := range credentialMatches(pattern, line) {
+			value := textSpan{match[len(match)-2], match[len(match)-1]}
+			isImage := strings.HasPrefix(line[value.end:], "@sha256:")
+			if !isImage && !isHarmless(line[value.start:value.end]) {
+				spans = append(spans, value)
 			}
 		}
 	}
@@ -141,7 +139,15 @@ func embeddedValues(line string) (spans []textSpan) {
 func isHarmless(value string) bool {
 	// The limit keeps a long line from being read again for each name in it. A shell expands nothing between single quotes.
 	const longest = 512
-	return len(value) <= longest && !strings.HasPrefix(value, "'$") && credentials().harmless.MatchString(strings.Trim(value, " \t\"',;"))
+	if len(value) > longest || strings.HasPrefix(value, "'$") {
+		return false
+	}
+	value = strings.Trim(value, " \t\"',;")
+	// Only its name sets the variable $TOKEN apart from the password $ecret.
+	if variable := credentials().variable.FindStringSubmatch(value); variable != nil {
+		return settingNames().credential.MatchString(variable[1])
+	}
+	return credentials().harmless.MatchString(value)
 }
 
 // holdsCredential reports whether maskCredentials would change a line of the text.
@@ -166,10 +172,10 @@ func holdsMultilineCredential(text string) bool {
 			return true
 		}
 		suspect := mayHoldCredential(line)
-		if suspect && credentials().nextLine.MatchString(line) {
+		if suspect && len(credentialMatches(credentials().nextLine, line)) > 0 {
 			return true
 		}
-		afterKey = suspect && credentials().bareKey.MatchString(line)
+		afterKey = suspect && len(credentialMatches(credentials().bareKey, line)) > 0
 	}
 	return false
 }

@@ -52,6 +52,30 @@ func TestCredentialsAreMasked(t *testing.T) {
 		`<password>hush</password>`:                                      `<password><masked></password>`,
 		`1 SHA256 HEX:00FF`:                                              `1 SHA256 <masked>`,
 		`a glpat-hushhushhushhushhush b`:                                 `a <masked> b`,
+		`PASSWORD_PROD=hush`:                                             `PASSWORD_PROD=<masked>`,
+		`TOKEN_GITHUB=hush`:                                              `TOKEN_GITHUB=<masked>`,
+		`SECRET_KEY_BASE=hush`:                                           `SECRET_KEY_BASE=<masked>`,
+		`secret_id=hush`:                                                 `secret_id=<masked>`,
+		`wep-key0=hush`:                                                  `wep-key0=<masked>`,
+		`ARDUINOTOKEN=hush`:                                              `ARDUINOTOKEN=<masked>`,
+		`CASINOPASSWD=hush`:                                              `CASINOPASSWD=<masked>`,
+		`ImportToken=hush`:                                               `ImportToken=<masked>`,
+		`PASSWORDPROD=hush`:                                              `PASSWORDPROD=<masked>`,
+		`DB_PASS_PROD=hush`:                                              `DB_PASS_PROD=<masked>`,
+		`dbPass=hush`:                                                    `dbPass=<masked>`,
+		`db.password.prod = hush`:                                        `db.password.prod = <masked>`,
+		`TOKEN_STAGE=hush`:                                               `TOKEN_STAGE=<masked>`,
+		`SECRET_PROFILE=hush`:                                            `SECRET_PROFILE=<masked>`,
+		`token_file_password=hush`:                                       `token_file_password=<masked>`,
+		`SetCredentialEncrypted=hush`:                                    `SetCredentialEncrypted=<masked>`,
+		`{"tokenForGitHub": hush`:                                        `{"tokenForGitHub": <masked>`,
+		`a --token-github hush --verbose`:                                `a --token-github <masked> --verbose`,
+		`password_prod hush`:                                             `password_prod <masked>`,
+		`<password-prod>hush</password-prod>`:                            `<password-prod><masked></password-prod>`,
+		`token_file=a.txt token_prod=hush`:                               `token_file=a.txt token_prod=<masked>`,
+		`PASSWORD=$ecret`:                                                `PASSWORD=<masked>`,
+		`TOKEN=$ECRET`:                                                   `TOKEN=<masked>`,
+		`https://bob:$ecret@example.com`:                                 `https://<masked>@example.com`,
 	} {
 		diff := firstDiff(t, render.Set{}, setOf(withText(line+"\n")))
 		if !strings.HasSuffix(diff.Text, "\n+"+want+"\n") || !diff.MaskedValues || !render.HoldsSecret([]byte(line)) {
@@ -69,6 +93,10 @@ func TestOrdinarySettingsAreNotMasked(t *testing.T) {
 		"authorization:\n  mode: Webhook", "ssh://git@example.com/a", "docker://example.com:5000/a@sha256:00", "docker://a:v1@sha256:00",
 		"https://example.com:8443/a@b", "HTTP_PROXY=http://proxy.example.com:3128", "Requires=getty@tty1.service",
 		"# Change the password daily", "keyfile /etc/chrony.keys", "LoadCredential=login.motd", `token="$(oc get -o "name" a)"`, "podman run -u 0:0 -p 80:80 a",
+		"PASSWORDFILE=a.txt", "tokenPath: a/b", "secretName: pull", "secretKeyRef:\n  name: a", "PASS_MAX_DAYS 99999", "token_ttl=30m", "wep-key-type=2",
+		"PasswordAuthentication=maybe", "LoadCredentialEncrypted=db:db.cred", "tokenizer=simple", "passive=always", "PASSWORD=$db_password", "TOKEN=${value}",
+		"https://token.example.com:8443/a", "Image=example.com/secret-agent:v1", "kind: CredentialProviderConfig", "token_files:\n  - a.txt",
+		"--image-credential-provider-bin-dir=bin", "After=systemd-ask-password-console.service network.target", "Defaults passwd_tries=3",
 	} {
 		if diff := firstDiff(t, render.Set{}, setOf(withText(text+"\n"))); diff.Masked || diff.MaskedValues || render.HoldsSecret([]byte(text)) {
 			t.Errorf("%s: got %+v", text, diff)
@@ -79,6 +107,7 @@ func TestOrdinarySettingsAreNotMasked(t *testing.T) {
 func TestACredentialBelowItsNameMasksTheFile(t *testing.T) {
 	for _, text := range []string{
 		"token: >-\n  hush\n", "password:\n  hush\n", "\"token\":\n  \"hush\"\n", "a --password \\\n  hush\n", "SECRET=\"hu\nsh\"\n", "token=hu\\\nsh\n",
+		"TOKEN_GITHUB: |\n  hush\n", "secret_id:\n  hush\n",
 	} {
 		if diff := firstDiff(t, render.Set{}, setOf(withText(text))); !diff.Masked || diff.Text != "" {
 			t.Errorf("%q: got %+v", text, diff)
