@@ -48,7 +48,9 @@ func Judge(move v1alpha1.Move, exam Examination) Judgement {
 	case Draining(node) && (move.Trial || Ready(node)):
 		return judgeDrain(move, exam)
 	case Withdrawn(node):
-		move.Message, move.Deadline, move.Unhealthy = "is cordoned or being removed by someone else", nil, !Ready(node)
+		// A cordon must not clear what Perch saw before it, because a broken node is cordoned before it is deleted.
+		move.Unhealthy = move.Unhealthy || !Ready(node)
+		move.Message, move.Deadline = "is cordoned or being removed by someone else", nil
 		return Judgement{Move: move, Inconclusive: true}
 	case !On(node, move.To) || !InService(node):
 		// Degraded alone does not fail the node: the daemon reports it after any error, and keeps reporting it while a retry succeeds.

@@ -92,3 +92,20 @@ func TestJudge(t *testing.T) {
 		}
 	}
 }
+
+func TestACordonKeepsANodeUnhealthy(t *testing.T) {
+	arrived := marked(mco.CurrentConfig, "new", mco.DesiredConfig, "new")
+	for name, test := range map[string]struct {
+		node         *corev1.Node
+		before, want bool
+	}{
+		"healthy throughout":          {node: healthyNode("n", arrived, cordoned)},
+		"unhealthy before the cordon": {node: healthyNode("n", arrived, cordoned), before: true, want: true},
+		"NotReady after the cordon":   {node: healthyNode("n", arrived, cordoned, notReady), want: true},
+	} {
+		move := v1alpha1.Move{To: "new", Trial: true, State: v1alpha1.MoveHealthy, Verified: true, Unhealthy: test.before}
+		if got := Judge(move, Examination{Node: test.node}).Unhealthy; got != test.want {
+			t.Errorf("%s: Unhealthy is %t, want %t", name, got, test.want)
+		}
+	}
+}
