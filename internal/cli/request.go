@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,27 +23,32 @@ type request struct {
 	what string
 }
 
-// direction says which way a command sends nodes.
-type direction int
+// purpose says what a steering command is for, which decides how sure it must be of the commit that it acts on.
+type purpose int
 
 const (
-	// forward rolls out a commit, so the command must be sure that it acts on the commit that the person means.
-	forward direction = iota
-	// back undoes a change, so the command must work while Git or the controller is unreachable.
-	back
+	// approving lets a commit go on, so the command must act on the commit that the person has reviewed.
+	approving purpose = iota
+	// retrying rolls a stopped change out again, so the command must act on the commit that the person means.
+	retrying
+	// undoing takes a change back, so the command must work while Git or the controller is unreachable.
+	undoing
 )
+
+// prepareFunc makes a command's request about a commit, or says why the Rollout's status allows none.
+type prepareFunc func(s *rolloutHandle, target commit, skipsWindows bool) (request, error)
 
 // steering holds the flags that all steering commands have.
 type steering struct {
 	*windowOverride
-	direction        direction
+	purpose          purpose
 	revision, digest string
 	timeout          time.Duration
 }
 
 // steeringCommand completes a command that fetches, makes a request about the status as it then is, and says what follows from it.
-func steeringCommand(command *cobra.Command, direction direction, prepare func(s *rolloutHandle, skipsWindows bool) (request, error)) *cobra.Command {
-	o := &steering{windowOverride: windowOverrideFlags(command), direction: direction}
+func steeringCommand(command *cobra.Command, purpose purpose, prepare prepareFunc) *cobra.Command {
+	o := &steering{windowOverride: windowOverrideFlags(command), purpose: purpose}
 	command.Flags().StringVar(&o.revision, "revision", "", "Refuse unless the rollout is of this commit, or the start of one")
 	command.Flags().StringVar(&o.digest, "digest", "", "Refuse unless the rollout has this digest")
 	command.Flags().DurationVar(&o.timeout, "timeout", time.Minute, "How long to wait for Git and for the controller")
@@ -54,13 +57,15 @@ func steeringCommand(command *cobra.Command, direction direction, prepare func(s
 		if err != nil {
 			return err
 		}
+		awaited := awaitingApproval(&s.Status)
 		if err := o.refresh(command, s); err != nil {
 			return err
 		}
-		if err := o.checkIdentity(s); err != nil {
+		target, err := o.target(s, awaited)
+		if err != nil {
 			return err
 		}
-		r, err := prepare(s, len(annotations) > 0)
+		r, err := prepare(s, target, len(annotations) > 0)
 		if err != nil {
 			return err
 		}
@@ -78,48 +83,23 @@ func (o *steering) named() bool { return o.revision != "" || o.digest != "" }
 // refresh has the controller fetch and plan, since right after a push the status is still about the commit before.
 func (o *steering) refresh(command *cobra.Command, s *rolloutHandle) error {
 	switch {
-	case s.Spec.Suspend && o.direction == forward:
+	case s.Spec.Suspend && o.purpose != undoing:
 		return s.suspended()
 	case s.Spec.Suspend:
 		return nil
 	}
 	timeout := o.timeout
-	if o.direction == back {
+	if o.purpose == undoing {
 		timeout = min(timeout, 10*time.Second)
 	}
 	err := within(command.Context(), timeout, noAnswer, s.reconcile)
-	if err != nil && o.direction == forward && !o.named() {
+	if err != nil && o.purpose != undoing && !o.named() {
 		return fmt.Errorf("%w; to act on commit %.7[2]s all the same, pass --revision %.7[2]s", err, s.Status.Revision)
 	}
 	if err != nil {
 		printNotes(command, warnings([]string{err.Error()}))
 	}
 	return command.Context().Err()
-}
-
-func (o *steering) checkIdentity(s *rolloutHandle) error {
-	status, latest := &s.Status, s.Status.Latest
-	switch {
-	case o.digest != "" && o.digest != status.Digest:
-		return fmt.Errorf("the Rollout %s is at digest %s, not %s; see `perch status`", s.Name, status.Digest, o.digest)
-	case o.revision != "" && !carries(status, o.revision):
-		return fmt.Errorf("the Rollout %s is at commit %.7s, not %.7s; see `perch status`", s.Name, status.Revision, o.revision)
-	case o.named() || o.direction == back || status.Pin != nil || latest.Revision == status.Revision:
-		return nil
-	}
-	why := "has not started"
-	if problem, _, _ := strings.Cut(latest.Problem, "\n"); problem != "" {
-		why = "is rejected (" + problem + ")"
-	}
-	return fmt.Errorf("the newest commit, %.7s, %s, so this would act on commit %.7[3]s; if you mean that, pass --revision %.7[3]s", latest.Revision, why, status.Revision)
-}
-
-// carries reports whether the status is about a commit, or about a later commit with the same digest.
-func carries(status *v1alpha1.RolloutStatus, revision string) bool {
-	return strings.HasPrefix(status.Revision, revision) || strings.HasPrefix(status.Origin.Revision, revision) ||
-		slices.ContainsFunc(status.History, func(t v1alpha1.Transition) bool {
-			return t.Digest != "" && t.Digest == status.Digest && strings.HasPrefix(t.Revision, revision)
-		})
 }
 
 // send sets the annotations, and then tells what the controller has made of them.

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/spf13/cobra"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/view"
@@ -63,15 +61,15 @@ func promoteCommand() *cobra.Command {
   git push && perch promote --now --revision "$(git rev-parse HEAD)"   # also outside a window
   perch promote prod --now --force                                     # even in a freeze`,
 	}
-	return steeringCommand(command, forward, func(s *rolloutHandle, skipsWindows bool) (request, error) {
+	return steeringCommand(command, approving, func(s *rolloutHandle, _ commit, skipsWindows bool) (request, error) {
 		status := &s.Status
 		r := request{digest: status.Digest, what: fmt.Sprintf("commit %.7s may skip the windows", status.Revision)}
-		switch ready := apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition); {
+		switch {
 		case status.Run.StandsInForLost():
 			return r, errors.New("the status was lost, so there is nothing to approve; see `perch status`, and then run `perch retry`")
 		case status.Run == nil && (!skipsWindows || status.Phase.IsOutcome()):
 			return r, s.notUnderWay("promote")
-		case ready != nil && ready.Reason == v1alpha1.ReasonAwaitingApproval:
+		case awaitingApproval(status) != nil:
 			r.annotation, r.what = v1alpha1.PromoteAnnotation, fmt.Sprintf("commit %.7s is approved", status.Revision)
 			if skipsWindows {
 				r.what += ", and may skip the windows"
@@ -90,7 +88,7 @@ func abortCommand() *cobra.Command {
 		Example: `  perch abort
   perch abort prod --now`,
 	}
-	return steeringCommand(command, back, func(s *rolloutHandle, _ bool) (request, error) {
+	return steeringCommand(command, undoing, func(s *rolloutHandle, _ commit, _ bool) (request, error) {
 		status := &s.Status
 		r := request{annotation: v1alpha1.AbortAnnotation, digest: status.Digest, what: fmt.Sprintf("commit %.7s is aborted", status.Revision)}
 		switch {
@@ -111,8 +109,8 @@ func retryCommand() *cobra.Command {
 		Short:   "Go on with a halted rollout, or try one that was rolled back again",
 		Example: "  perch retry prod",
 	}
-	return steeringCommand(command, forward, func(s *rolloutHandle, _ bool) (request, error) {
-		r := request{annotation: v1alpha1.RetryAnnotation, digest: s.Status.Digest, what: fmt.Sprintf("commit %.7s is tried again", s.Status.Revision)}
+	return steeringCommand(command, retrying, func(s *rolloutHandle, target commit, _ bool) (request, error) {
+		r := request{annotation: v1alpha1.RetryAnnotation, digest: target.digest, what: fmt.Sprintf("commit %.7s is tried again", target.revision)}
 		if s.Status.Phase != v1alpha1.PhaseHalted && s.Status.Phase != v1alpha1.PhaseRolledBack {
 			return r, fmt.Errorf("there is nothing to retry, because the Rollout %s has neither halted nor rolled back. Its status: %s",
 				s.Name, view.Line(s.Rollout))

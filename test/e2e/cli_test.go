@@ -179,6 +179,37 @@ func TestCLISteers(t *testing.T) {
 	}
 }
 
+func TestCLIDoesNotApproveACommitThatItsOwnFetchBrought(t *testing.T) {
+	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 2}, noSoak)}
+	reviewed := o.Push(files{"worker.yaml": irreversible(site("worker", "reviewed")["worker.yaml"])})
+	o.AwaitReason(v1alpha1.ReasonAwaitingApproval)
+	unseen, err := o.Repo.Push(t.Context(), "Set unseen", files{o.Name + "/worker.yaml": irreversible(site("worker", "unseen")["worker.yaml"])})
+	o.Must(err)
+
+	o.isTold("promote", "commit "+reviewed[:7]+" was waiting for approval, but commit "+unseen[:7]+" has replaced it")
+	o.AwaitReason(v1alpha1.ReasonAwaitingApproval)
+	o.does("promote --revision "+unseen[:7], "commit "+unseen[:7]+" is approved")
+}
+
+func TestCLIRetriesACommitThatRepeatsTheHaltedOne(t *testing.T) {
+	for name, line := range map[string]string{"unnamed": "retry", "named": "retry --revision LATEST"} {
+		t.Run(name, func(t *testing.T) {
+			o := operator{begin(t, small(), noSoak)}
+			o.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"worker-1"}, Contains: "risky"})
+			halted := o.Push(site("worker", "risky"))
+			timeOutNotReady(o.Rollout, "worker-1")
+			o.Await(halted, v1alpha1.PhaseHalted)
+			awaitReboots(o.Rollout, "worker-1", 2)
+			o.Heal()
+			latest := o.Push(unrelated("later"))
+
+			o.does(strings.ReplaceAll(line, "LATEST", latest), "commit "+latest[:7]+" is tried again")
+			o.Await(latest, v1alpha1.PhaseComplete)
+			expectFile(o.Rollout, "risky", o.Each(1, "worker"))
+		})
+	}
+}
+
 func TestOnlyTheLeaderReportsOnTheCluster(t *testing.T) {
 	leader := begin(t, mco.Topology{Masters: 1, Workers: 2}, "")
 	leader.StopPerch()

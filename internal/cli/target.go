@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+
+	"nodeperch.dev/perch/api/v1alpha1"
+)
+
+// commit is a revision with the digest of what it puts on nodes.
+type commit struct{ revision, digest string }
+
+// awaitingApproval returns the commit that waits for approval, or nil.
+func awaitingApproval(status *v1alpha1.RolloutStatus) *commit {
+	if ready := apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition); ready == nil || ready.Reason != v1alpha1.ReasonAwaitingApproval {
+		return nil
+	}
+	return &commit{status.Revision, status.Digest}
+}
+
+// target returns the commit that a command acts on, or refuses if the person may mean another.
+// The commit awaited is the one that waited for approval before the command fetched from Git.
+func (o *steering) target(s *rolloutHandle, awaited *commit) (commit, error) {
+	status := &s.Status
+	switch {
+	case o.purpose == retrying && latestRepeatsRun(status) && o.allowsLatest(status.Latest):
+		return commit{status.Latest.Revision, status.Latest.Digest}, nil
+	case o.purpose == approving && !o.named() && awaited != nil && awaited.digest != status.Digest:
+		return commit{}, fmt.Errorf("commit %.7s was waiting for approval, but commit %.7[2]s has replaced it; "+
+			"review that commit with `perch status`, and then pass --revision %.7[2]s", awaited.revision, status.Revision)
+	}
+	return commit{status.Revision, status.Digest}, o.checkIdentity(s)
+}
+
+// latestRepeatsRun reports whether Git's newest commit is held back only because it repeats the change of the halted run.
+// The status then tells the person to retry that commit, although the status is still about the halted one.
+func latestRepeatsRun(status *v1alpha1.RolloutStatus) bool {
+	return status.Phase == v1alpha1.PhaseHalted && status.Latest.Problem == "" && slices.ContainsFunc(status.Failed, func(failure v1alpha1.Failure) bool {
+		return failure.Digest == status.Latest.Digest && failure.Repeats == status.Digest
+	})
+}
+
+// allowsLatest reports whether --revision and --digest name Git's newest commit, as far as they are given.
+func (o *steering) allowsLatest(latest v1alpha1.Latest) bool {
+	return (o.digest == "" || o.digest == latest.Digest) &&
+		(strings.HasPrefix(latest.Revision, o.revision) || strings.HasPrefix(latest.Origin.Revision, o.revision))
+}
+
+func (o *steering) checkIdentity(s *rolloutHandle) error {
+	status, latest := &s.Status, s.Status.Latest
+	switch {
+	case o.digest != "" && o.digest != status.Digest:
+		return fmt.Errorf("the Rollout %s is at digest %s, not %s; see `perch status`", s.Name, status.Digest, o.digest)
+	case o.revision != "" && !carries(status, o.revision):
+		return fmt.Errorf("the Rollout %s is at commit %.7s, not %.7s; see `perch status`", s.Name, status.Revision, o.revision)
+	case o.named() || o.purpose == undoing || status.Pin != nil || latest.Revision == status.Revision:
+		return nil
+	}
+	why := "has not started"
+	if problem, _, _ := strings.Cut(latest.Problem, "\n"); problem != "" {
+		why = "is rejected (" + problem + ")"
+	}
+	return fmt.Errorf("the newest commit, %.7s, %s, so this would act on commit %.7[3]s; if you mean that, pass --revision %.7[3]s", latest.Revision, why, status.Revision)
+}
+
+// carries reports whether the status is about a commit, or about a later commit with the same digest.
+func carries(status *v1alpha1.RolloutStatus, revision string) bool {
+	return strings.HasPrefix(status.Revision, revision) || strings.HasPrefix(status.Origin.Revision, revision) ||
+		slices.ContainsFunc(status.History, func(t v1alpha1.Transition) bool {
+			return t.Digest != "" && t.Digest == status.Digest && strings.HasPrefix(t.Revision, revision)
+		})
+}
