@@ -52,10 +52,14 @@ func (w *world) role() string {
 // put gives a role's config a new version.
 func (w *world) put(t *tree, f file) {
 	f.version = w.next()
-	if f.path == "" {
-		f.path = "/etc/" + f.role
+	base := f.role
+	if w.focus == secondName {
+		base += "-" + secondName
 	}
-	name := "50-" + f.role
+	if f.path == "" {
+		f.path = "/etc/" + base
+	}
+	name := "50-" + base
 	if f.path == quietPath {
 		name += "-quiet"
 	}
@@ -90,7 +94,7 @@ func (w *world) commitOneWay() {
 }
 
 func (w *world) commitRevert() {
-	w.commit(func(t *tree) { *t = w.repo.trees[max(0, len(w.repo.trees)-2-w.random.IntN(2))] })
+	w.commit(func(t *tree) { *t = w.repo().trees[max(0, len(w.repo().trees)-2-w.random.IntN(2))] })
 }
 
 func (w *world) commitRename() {
@@ -141,8 +145,9 @@ func (w *world) rollBack() {
 }
 
 func (w *world) suspend() {
+	name := w.focus
 	w.patch(w.rollout(), `{"spec":{"suspend":true}}`)
-	w.undo = append(w.undo, func() { w.patch(w.rollout(), `{"spec":{"suspend":false}}`) })
+	w.undo = append(w.undo, func() { w.withRollout(name, func() { w.patch(w.rollout(), `{"spec":{"suspend":false}}`) }) })
 }
 
 func (w *world) killPerch() { w.perch.kill(time.Duration(w.random.IntN(3600)) * time.Second) }

@@ -36,22 +36,24 @@ type perch struct {
 
 	reconciler *apply.Reconciler
 	log        logr.Logger
-	// watched are the nodes whose pods wake it.
-	watched []string
+	// stepping names the Rollout whose step is under way.
+	stepping string
+	// watched holds the nodes whose pods wake each Rollout.
+	watched map[string][]string
 	// back is when it starts again, after it was killed.
 	back time.Time
 }
 
 func (p *perch) Notice(change actor.Change, wake actor.Wake) {
-	switch object := change.Object().(type) {
-	case *corev1.Secret:
+	if _, isSecret := change.Object().(*corev1.Secret); isSecret {
 		return
-	case *corev1.Pod:
-		if !slices.Contains(p.watched, object.Spec.NodeName) {
-			return
+	}
+	pod, isPod := change.Object().(*corev1.Pod)
+	for _, name := range p.world.repos.names() {
+		if !isPod || slices.Contains(p.watched[name], pod.Spec.NodeName) {
+			wake(name, time.Duration(p.random.IntN(2))*time.Second)
 		}
 	}
-	wake(rolloutName, time.Duration(p.random.IntN(2))*time.Second)
 }
 
 func (p *perch) Step(ctx context.Context, _ client.Client, name string, now time.Time) (time.Time, error) {
@@ -67,8 +69,9 @@ func (p *perch) Step(ctx context.Context, _ client.Client, name string, now time
 			p.world.report(fmt.Errorf("a step panics: %v", cause))
 		}
 	}()
+	p.stepping = name
 	result, err := p.reconciler.Step(logr.NewContext(ctx, p.log), name)
-	p.watched = result.Nodes
+	p.watched[name] = result.Nodes
 	if err != nil {
 		p.world.report(audit.Said(err.Error()))
 		p.world.note("perch: %v", err)
@@ -89,7 +92,7 @@ func (p *perch) start() {
 		api = p.wrap(api)
 	}
 	p.log = funcr.New(func(_, line string) { p.world.report(audit.Said(line)) }, funcr.Options{Verbosity: 1})
-	p.reconciler = &apply.Reconciler{Cached: api, Direct: api, Clock: p.world.Clock, Git: p.world.repo, Checks: checks{p.world}, Events: p}
+	p.reconciler = &apply.Reconciler{Cached: api, Direct: api, Clock: p.world.Clock, Git: p.world.repos, Checks: checks{p.world}, Events: p}
 }
 
 func (p *perch) kill(away time.Duration) {

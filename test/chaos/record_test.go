@@ -107,7 +107,7 @@ func (r *record) audit(wire *wire) error {
 			write.After = nil
 		}
 		if wire.versions[object.GetResourceVersion()] || (write.After == nil && wire.deleted[object.GetUID()]) {
-			write.By = audit.Perch
+			write.By, write.For = audit.Perch, rolloutName
 		}
 		err = errors.Join(err, auditor.See(write))
 	}

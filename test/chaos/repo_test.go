@@ -146,16 +146,22 @@ func (r *repo) push(t tree) decide.Commit {
 
 // treeOf returns the tree with a digest. What was live before the first rollout is the empty one.
 func (r *repo) treeOf(digest string) tree {
-	if i := slices.IndexFunc(r.commits, func(commit decide.Commit) bool { return commit.Digest == digest }); i >= 0 {
+	if i := slices.IndexFunc(r.commits, func(commit decide.Commit) bool { return commit.Digest == digest }); i >= 0 && digest != "" {
 		return r.trees[i]
 	}
 	return tree{}
 }
 
-func (r *repo) Latest(context.Context, *v1alpha1.Rollout, *render.Cluster) (decide.Commit, time.Time, error) {
-	return r.commits[len(r.commits)-1], time.Time{}, nil
+// repos holds a repo for each Rollout, by its name.
+type repos map[string]*repo
+
+func (r repos) names() []string { return slices.Sorted(maps.Keys(r)) }
+
+func (r repos) Latest(_ context.Context, rollout *v1alpha1.Rollout, _ *render.Cluster) (decide.Commit, time.Time, error) {
+	commits := r[rollout.Name].commits
+	return commits[len(commits)-1], time.Time{}, nil
 }
 
-func (*repo) Upstream(*v1alpha1.Rollout, string) decide.Gate { return decide.Gate{} }
+func (repos) Upstream(*v1alpha1.Rollout, string) decide.Gate { return decide.Gate{} }
 
-func (*repo) Forget(string) {}
+func (repos) Forget(string) {}

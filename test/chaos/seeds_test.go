@@ -52,7 +52,7 @@ func seededWorld(ctx context.Context, seed uint64, memo *mco.Memo, trace func(st
 	if w.trace = trace; trace != nil {
 		spec, err := json.Marshal(s.spec)
 		w.report(err)
-		w.note("%+v, maxUnavailable %s, %s", s.topology, s.maxUnavailable, spec)
+		w.note("Rollouts %v, %+v, maxUnavailable %s, %s", w.repos.names(), s.topology, s.maxUnavailable, spec)
 	}
 	return w
 }

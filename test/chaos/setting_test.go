@@ -24,6 +24,8 @@ type setting struct {
 	spec           v1alpha1.RolloutSpec
 	// inWindow says by arithmetic what the spec's windows say in cron.
 	inWindow func(time.Time) bool
+	// second adds another Rollout with the same spec.
+	second bool
 }
 
 func plainSetting() setting {
@@ -60,6 +62,7 @@ func randomSetting(random *rand.Rand) setting {
 		from := epoch().Add(time.Duration(random.IntN(120)) * time.Minute)
 		s.spec.Freezes = []v1alpha1.Freeze{{From: metav1.NewTime(from), To: metav1.NewTime(from.Add(90 * time.Minute))}}
 	}
+	s.second = random.IntN(5) == 0
 	return s
 }
 

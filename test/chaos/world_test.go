@@ -21,7 +21,11 @@ import (
 	"nodeperch.dev/perch/test/chaos/audit"
 )
 
-const rolloutName = "prod"
+const (
+	rolloutName = "prod"
+	// secondName is that of a Rollout with a repository of its own, which some worlds have.
+	secondName = "team"
+)
 
 // world is a cluster in memory with Perch on it, on virtual time. After the first violation, time stands still.
 type world struct {
@@ -29,9 +33,12 @@ type world struct {
 	*memory.Driver
 	ctx     context.Context
 	random  *rand.Rand
-	repo    *repo
 	perch   *perch
 	auditor *audit.Auditor
+
+	// repos holds each Rollout's Git. The story's commits and steering go to the Rollout that focus names.
+	repos repos
+	focus string
 
 	author audit.Author
 	// serial makes names and versions unique.
@@ -52,10 +59,10 @@ func newWorld(ctx context.Context, seed uint64, s setting, memo *mco.Memo) *worl
 	driver := memory.NewDriver(epoch(), seed)
 	w := &world{
 		Cluster: mco.New(driver.Schedule, driver.Client, driver.Clock, mco.Options{Topology: s.topology, Delays: s.delays, Memo: memo}),
-		Driver:  driver, ctx: ctx, random: rand.New(rand.NewPCG(seed, 1)), repo: &repo{}, auditor: audit.New(), author: audit.MCO,
+		Driver:  driver, ctx: ctx, random: rand.New(rand.NewPCG(seed, 1)), repos: repos{}, auditor: audit.New(), author: audit.MCO,
 	}
 	w.auditor.InWindow = s.inWindow
-	w.auditor.Git = func(digest string) render.Set { return w.repo.treeOf(digest).set() }
+	w.auditor.Git = func(rollout, digest string) render.Set { return w.repos[rollout].treeOf(digest).set() }
 	w.Client.OnWrite(w.see)
 	w.report(w.Install(ctx))
 	w.heal()
@@ -67,11 +74,36 @@ func newWorld(ctx context.Context, seed uint64, s setting, memo *mco.Memo) *worl
 	for _, pool := range w.pools() {
 		w.patch(pool, `{"spec":{"maxUnavailable":%s}}`, s.maxUnavailable)
 	}
-	w.perch = &perch{world: w, random: rand.New(rand.NewPCG(seed, 2))}
+	w.perch = &perch{world: w, random: rand.New(rand.NewPCG(seed, 2)), watched: map[string][]string{}}
 	w.Schedule.Add(perchActor, w.perch)
-	w.repo.push(w.repo.head())
-	w.create(&v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.Namespace, Name: rolloutName}, Spec: s.spec})
+	if s.second {
+		w.addRollout(secondName, s.spec)
+	}
+	w.addRollout(rolloutName, s.spec)
 	return w
+}
+
+// addRollout creates a Rollout of an empty repository, and turns to it.
+func (w *world) addRollout(name string, spec v1alpha1.RolloutSpec) {
+	w.focus, w.repos[name] = name, &repo{}
+	w.repo().push(w.repo().head())
+	w.create(&v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.Namespace, Name: name}, Spec: spec})
+}
+
+func (w *world) repo() *repo { return w.repos[w.focus] }
+
+// eachRollout turns to each Rollout in order, and then back.
+func (w *world) eachRollout(do func()) {
+	for _, name := range w.repos.names() {
+		w.withRollout(name, do)
+	}
+}
+
+func (w *world) withRollout(name string, do func()) {
+	was := w.focus
+	w.focus = name
+	do()
+	w.focus = was
 }
 
 func epoch() time.Time { return time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC) }
@@ -81,9 +113,12 @@ const maxWritesAlone = 300
 
 func (w *world) see(change actor.Change) {
 	write := audit.Write{Change: change, By: w.author, At: w.Clock.Now()}
+	if write.By == audit.Perch {
+		write.For = w.perch.stepping
+	}
 	if w.trace != nil {
 		if text := describe(change); text != "" {
-			w.note("%-6s %s", write.By, text)
+			w.note("%-10s %s", string(write.By)+" "+write.For, text)
 		}
 	}
 	w.report(w.auditor.See(write))
@@ -150,13 +185,15 @@ func (w *world) wait(d time.Duration) {
 }
 
 func (w *world) wakePerch() {
-	w.Schedule.Wake(actor.Task{Actor: perchActor, Key: rolloutName}, w.Clock.Now())
+	for name := range w.repos {
+		w.Schedule.Wake(actor.Task{Actor: perchActor, Key: name}, w.Clock.Now())
+	}
 }
 
-// rollout returns the Rollout, which is empty once it is gone. It must not be changed.
+// rollout returns the Rollout in focus, which is empty once it is gone. It must not be changed.
 func (w *world) rollout() *v1alpha1.Rollout {
 	rollout := &v1alpha1.Rollout{}
-	w.report(client.IgnoreNotFound(w.Client.Get(w.ctx, client.ObjectKey{Namespace: v1alpha1.Namespace, Name: rolloutName}, rollout, client.UnsafeDisableDeepCopy)))
+	w.report(client.IgnoreNotFound(w.Client.Get(w.ctx, client.ObjectKey{Namespace: v1alpha1.Namespace, Name: w.focus}, rollout, client.UnsafeDisableDeepCopy)))
 	return rollout
 }
 
@@ -210,10 +247,13 @@ func (w *world) steer(annotation, digest string) {
 
 // commit pushes a change to the newest tree.
 func (w *world) commit(change func(*tree)) {
-	head := w.repo.head()
-	change(&head)
-	commit := w.repo.push(head)
-	w.note("commit %s %s: %s", commit.Revision, commit.Digest, head)
+	head := w.repo().head()
+	if change(&head); w.focus == secondName {
+		// The other objects have fixed names, and one Rollout refuses what another manages.
+		head = tree{files: head.files, broken: head.broken}
+	}
+	commit := w.repo().push(head)
+	w.note("commit for %s %s %s: %s", w.focus, commit.Revision, commit.Digest, head)
 	w.wakePerch()
 }
 

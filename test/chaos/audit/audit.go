@@ -48,39 +48,40 @@ const (
 type Write struct {
 	actor.Change
 	By Author
-	At time.Time
+	// For names the Rollout for which Perch wrote, and is empty for other authors.
+	For string
+	At  time.Time
 }
 
-// Auditor follows one cluster with one Rollout, from its first write on.
+// author tells Perch's Rollouts apart.
+type author struct {
+	by      Author
+	rollout string
+}
+
+func (w Write) author() author { return author{w.By, w.For} }
+
+// Auditor follows one cluster, from its first write on.
 type Auditor struct {
-	// InWindow stands for the Rollout's windows. Nil is always open.
+	// InWindow stands for the windows of every Rollout. Nil is always open.
 	InWindow func(time.Time) bool
-	// Git returns the set with a digest, or an empty one. Without it, neither a one-way change nor a dead node excuses a stall.
-	Git func(digest string) render.Set
+	// Git returns a Rollout's set with a digest, or an empty one. Without it, neither a one-way change nor a dead node excuses a stall.
+	Git func(rollout, digest string) render.Set
 
 	now      time.Time
-	rollout  *v1alpha1.Rollout
+	rollouts map[string]*rollout
 	nodes    map[string]*node
 	pools    map[string]*pool
 	configs  map[string]*config
-	creators map[types.UID]Author
+	creators map[types.UID]author
 	// membership leaves out playgrounds, so a canary counts for its own pool.
 	membership render.Membership
 	upgrading  bool
 	release    string
 	// degraded holds since when each ClusterOperator has been Degraded.
 	degraded map[string]time.Time
-	// stop is why the run under way goes no further.
-	stop stop
-	// urgent holds the steering annotation with which a person let a digest skip the windows.
-	urgent map[string]string
 	// begun is set from the first run on. Until then, what is live is good.
 	begun bool
-	// mayHalt is set once going back would cost more than the canaries.
-	mayHalt bool
-	// goodDigest is that of the last run that went through, and change is what the run under way makes of it.
-	goodDigest string
-	change     change
 	// foreignChanges counts the writes to configs that are not Perch's.
 	foreignChanges int
 }
@@ -88,8 +89,8 @@ type Auditor struct {
 // New returns the auditor of an empty cluster.
 func New() *Auditor {
 	return &Auditor{
-		rollout: &v1alpha1.Rollout{}, nodes: map[string]*node{}, pools: map[string]*pool{}, configs: map[string]*config{},
-		creators: map[types.UID]Author{}, urgent: map[string]string{}, degraded: map[string]time.Time{},
+		rollouts: map[string]*rollout{}, nodes: map[string]*node{}, pools: map[string]*pool{}, configs: map[string]*config{},
+		creators: map[types.UID]author{}, degraded: map[string]time.Time{},
 	}
 }
 
@@ -99,7 +100,7 @@ func (a *Auditor) See(w Write) error {
 	a.noteProgress()
 	a.noteSuspects()
 	if w.Before == nil {
-		a.creators[w.After.GetUID()] = w.By
+		a.creators[w.After.GetUID()] = w.author()
 	}
 	err := a.checkOwnership(w)
 	switch w.Object().(type) {

@@ -44,5 +44,5 @@ func (c *change) reaches(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.Machine
 	})
 }
 
-// OneWay reports whether Git has marked a part of the change under way as irreversible.
-func (a *Auditor) OneWay() bool { return a.change.isOneWay() }
+// OneWay reports whether Git has marked a part of the change that a Rollout has under way as irreversible.
+func (a *Auditor) OneWay(rollout string) bool { return a.rollout(rollout).change.isOneWay() }

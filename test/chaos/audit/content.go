@@ -78,11 +78,14 @@ func (a *Auditor) seeConfig(w Write) {
 	if rendered, ok := w.After.(*mcfgv1.MachineConfig); ok && mco.IsRendered(rendered.Name) && w.Before == nil {
 		a.configs[rendered.Name] = &config{MachineConfig: rendered, foreignChanges: a.foreignChanges}
 	}
-	switch {
+	switch creator := a.creators[w.Object().GetUID()]; {
 	case w.By == MCO && w.Before == nil && strings.HasPrefix(w.Object().GetName(), "97-"):
 		a.foreignChanges++ // A custom pool gets this config only when the MCO next restarts.
+	case w.By == Perch:
+		delete(a.rollout(w.For).edited, w.Object().GetName())
 	case w.By != Person:
-	case a.creators[w.Object().GetUID()] == Perch:
+	case creator.by == Perch:
+		a.rollout(creator.rollout).edited[w.Object().GetName()] = true
 		a.tamper(func(*pool) bool { return true })
 	default:
 		a.foreignChanges++

@@ -20,6 +20,8 @@ type node struct {
 	crashed time.Time
 	// arrived is when it first ran its present hash well.
 	arrived time.Time
+	// unverified is set from a send to other bytes until it runs them well.
+	unverified bool
 	// ran holds each hash that it has been on.
 	ran map[string]bool
 	// ailed is set when it has been unwell, or suspected of degrading an operator, since it was last sent.
@@ -32,7 +34,7 @@ type node struct {
 	excused bool
 	// sent is set once Perch has moved it. Before, it may have joined with any config.
 	sent bool
-	// joined is set when it is younger than the Rollout.
+	// joined is set when it is younger than the first Rollout.
 	joined bool
 	// fell is when it last went out of service.
 	fell time.Time
@@ -71,7 +73,7 @@ func (n *node) runsWell() bool { return n.up() && (!n.podDown || n.excused) }
 
 func (a *Auditor) poolOf(n *corev1.Node) string {
 	if playground, ok := n.Labels[v1alpha1.PlaygroundLabel]; ok {
-		return strings.TrimPrefix(playground, "perch-")
+		return strings.TrimPrefix(playground, playgroundPrefix)
 	}
 	return a.membership.Pool(n)
 }
@@ -88,17 +90,19 @@ func (a *Auditor) seeNode(w Write) (err error) {
 	n := a.nodes[after.Name]
 	n.pool = a.poolOf(after)
 	if to := after.Annotations[mco.DesiredConfig]; mco.Hash(to) != mco.Hash(n.desired()) {
-		a.grantReboot(n, to, w.By)
-		err = a.checkSend(n, to, w.By)
+		a.noteTurn(n.pool, w)
+		a.grantReboot(n, to, w)
+		err = a.checkSend(n, to, w)
 		if a.isGood(n.current(), a.pools[n.pool]) {
 			// Perch may have looked at the pod just before it recovered.
 			n.excused = n.crashing || n.crashed.Equal(a.now)
 		}
 		n.arrived, n.ailed = time.Time{}, false
+		n.unverified = n.unverified || !a.sameBytes(n.desired(), to)
 	}
 	// Labels and taints are part of a change too.
 	if w.By == Perch && after.Annotations[v1alpha1.DressAnnotation] != n.Annotations[v1alpha1.DressAnnotation] {
-		a.noteDressed(n, after)
+		a.rollout(w.For).noteDressed(n, after)
 	}
 	err = errors.Join(err, n.checkBoot(after))
 	served := n.inService()
@@ -113,10 +117,10 @@ func (a *Auditor) seeNode(w Write) (err error) {
 func (a *Auditor) seeJoin(joined *corev1.Node) {
 	n := &node{Node: joined, pool: a.poolOf(joined), ran: map[string]bool{}}
 	a.nodes[joined.Name] = n
-	n.joined = a.rollout.Name != ""
+	n.joined = len(a.rollouts) > 0
 	if pool := a.pools[n.pool]; pool != nil {
 		content := a.contentOf(n.current())
-		n.extra = a.rollout.Status.Run != nil && content != pool.last
+		n.extra = pool.rollout.Status.Run != nil && content != pool.last
 		n.displaced = n.joined && !a.sameBytes(n.current(), pool.lastConfig)
 		n.doomed = pool.everGood[content] && content.breaks()
 	}
@@ -142,6 +146,6 @@ func (a *Auditor) examine(n *node) {
 	// Unknown is what a reboot looks like.
 	n.ailed = n.ailed || n.degraded() || n.ready() == corev1.ConditionFalse
 	if n.arrived.IsZero() && n.runsWell() {
-		n.arrived = a.now
+		n.arrived, n.unverified = a.now, false
 	}
 }

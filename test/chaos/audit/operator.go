@@ -28,9 +28,6 @@ func (a *Auditor) seeOperator(w Write) {
 
 // noteSuspects marks the nodes that a Degraded operator fails, so that sending them back is a rescue.
 func (a *Auditor) noteSuspects() {
-	if a.stop != failed {
-		return
-	}
 	for _, since := range a.degraded {
 		for _, node := range a.nodes {
 			node.ailed = node.ailed || a.isSuspect(node, since)
@@ -42,7 +39,7 @@ func (a *Auditor) noteSuspects() {
 // must have been well when the first node got it. Then it is one of the last nodes sent, or a canary while only canaries have moved.
 func (a *Auditor) isSuspect(n *node, since time.Time) bool {
 	pool := a.pools[n.pool]
-	if pool == nil || (!pool.tried[n.Name] && !n.extra) || since.Before(pool.firstSent) {
+	if pool == nil || pool.rollout.stop != failed || (!pool.tried[n.Name] && !n.extra) || since.Before(pool.firstSent) {
 		return false
 	}
 	return n.arrived.IsZero() || !n.arrived.Before(pool.lastSent) || (!a.hasSpread(pool) && a.now.Sub(since) >= operatorGrace)

@@ -28,8 +28,8 @@ func (a *Auditor) checkOwnership(w Write) error {
 		}
 	case *mcfgv1.MachineConfigPool:
 		if after, stays := w.After.(*mcfgv1.MachineConfigPool); stays {
-			if before.Spec.Paused && !after.Spec.Paused && a.pools[name].pausedBy != Perch {
-				return broken(ErrTrespass, "Perch lifts a person's pause of pool %s", name)
+			if before.Spec.Paused && !after.Spec.Paused && a.pools[name].pausedBy != w.author() {
+				return broken(ErrTrespass, "Rollout %s lifts another's pause of pool %s", w.For, name)
 			}
 			return nil
 		}
@@ -37,8 +37,8 @@ func (a *Auditor) checkOwnership(w Write) error {
 			return broken(ErrTrespass, "Perch deletes pool %s, whose config node %s names", name, user)
 		}
 	}
-	if a.creators[w.Before.GetUID()] != Perch && !a.generatedForPerch(w.Before) {
-		return broken(ErrTrespass, "Perch changes or deletes %s %s", reflect.TypeOf(w.Before).Elem().Name(), name)
+	if a.creators[w.Before.GetUID()] != w.author() && !a.generatedForPerch(w.Before) {
+		return broken(ErrTrespass, "Rollout %s changes or deletes %s %s", w.For, reflect.TypeOf(w.Before).Elem().Name(), name)
 	}
 	return nil
 }
@@ -56,12 +56,12 @@ func (a *Auditor) userOf(pool string) string {
 
 // generatedForPerch reports whether the MCO made a source config for an object or a pool that Perch made.
 func (a *Auditor) generatedForPerch(object client.Object) bool {
-	if mco.IsRendered(object.GetName()) || a.creators[object.GetUID()] != MCO {
+	if mco.IsRendered(object.GetName()) || a.creators[object.GetUID()].by != MCO {
 		return false
 	}
-	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && a.creators[owner.UID] == Perch {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && a.creators[owner.UID].by == Perch {
 		return true
 	}
 	pool := a.pools[object.GetLabels()[mco.RoleLabel]]
-	return pool != nil && a.creators[pool.UID] == Perch
+	return pool != nil && a.creators[pool.UID].by == Perch
 }

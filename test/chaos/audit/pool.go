@@ -11,9 +11,14 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
+const playgroundPrefix = "perch-"
+
 type pool struct {
 	*mcfgv1.MachineConfigPool
-	pausedBy Author
+	pausedBy author
+	// rollout is the last for which Perch worked on the pool. Taken is set from then until that Rollout's run ends.
+	rollout *rollout
+	taken   bool
 	// passed holds the hashes that a canary has run for the whole soak, in this run.
 	passed map[string]content
 	// leftToUpgrade is the held pool's content, if it had passed when an upgrade began. That adds the new release with no canary.
@@ -33,17 +38,26 @@ type pool struct {
 	tampered, upgraded bool
 }
 
+func newPool(object *mcfgv1.MachineConfigPool) *pool {
+	return &pool{
+		MachineConfigPool: object, rollout: newRollout(),
+		passed: map[string]content{}, good: map[content]bool{}, everGood: map[content]bool{}, tried: map[string]bool{},
+	}
+}
+
 func (a *Auditor) seePool(w Write) {
 	before, after := sides[*mcfgv1.MachineConfigPool](w)
 	name := w.Object().GetName()
 	if before == nil {
-		a.pools[name] = &pool{passed: map[string]content{}, good: map[content]bool{}, everGood: map[content]bool{}, tried: map[string]bool{}}
+		a.noteTurn(name, w) // A playground takes its pool's turn before it is there.
+		a.pools[name] = newPool(after)
 	}
 	if after == nil {
 		delete(a.pools, name)
 	} else {
+		a.noteTurn(name, w)
 		a.pools[name].MachineConfigPool = after
-		a.seePause(a.pools[name], before != nil && before.Spec.Paused, w.By)
+		a.seePause(a.pools[name], before != nil && before.Spec.Paused, w)
 	}
 	a.membership = render.NewMembership(a.ownPools())
 	for _, node := range a.nodes {
@@ -61,14 +75,14 @@ func (a *Auditor) ownPools() (own []*mcfgv1.MachineConfigPool) {
 	return own
 }
 
-func (a *Auditor) seePause(p *pool, was bool, by Author) {
+func (a *Auditor) seePause(p *pool, was bool, w Write) {
 	switch {
 	case p.Spec.Paused == was:
 	case p.Spec.Paused:
-		if p.pausedBy = by; by == Perch {
+		if p.pausedBy = w.author(); w.By == Perch {
 			p.tampered, p.upgraded = false, false
 		}
-	case by == Person && p.pausedBy == Perch:
+	case w.By == Person && p.pausedBy.by == Perch:
 		a.tamper(func(other *pool) bool { return other == p })
 	default:
 		p.leftToUpgrade = nil
@@ -85,10 +99,12 @@ func (a *Auditor) tamper(reaches func(*pool) bool) {
 	for _, pool := range a.pools {
 		pool.tampered = pool.tampered || (reaches(pool) && !pool.Spec.Paused)
 	}
-	a.mayHalt = true
+	for _, r := range a.rollouts {
+		r.mayHalt = true
+	}
 }
 
-func (a *Auditor) playgroundOf(pool *pool) *pool { return a.pools["perch-"+pool.Name] }
+func (a *Auditor) playgroundOf(pool *pool) *pool { return a.pools[playgroundPrefix+pool.Name] }
 
 func (a *Auditor) isTampered(pool *pool) bool {
 	playground := a.playgroundOf(pool)
@@ -106,17 +122,14 @@ func (a *Auditor) members(pool string) (members []*node) {
 
 // noteProgress records what the canaries have passed by now, and what whole pools have taken.
 func (a *Auditor) noteProgress() {
-	if a.rollout.Status.Run == nil {
-		return
-	}
 	for _, node := range a.nodes {
 		pool := a.pools[node.pool]
-		if pool == nil || !node.runsWell() {
+		if pool == nil || pool.rollout.Status.Run == nil || !node.runsWell() {
 			continue
 		}
 		content := a.contentOf(node.current())
 		// A status keeps whole seconds, so a soak may end up to one early.
-		if soaked := a.now.Sub(node.arrived)+time.Second >= a.soak(pool.Name); soaked && (!content.failsCheck() || a.skipsCanary(pool.Name)) {
+		if soaked := a.now.Sub(node.arrived)+time.Second >= pool.soak(); soaked && (!content.failsCheck() || pool.skipsCanary()) {
 			pool.passed[mco.Hash(node.current())] = content
 			if !pool.good[content] && a.allRun(pool.Name, content) {
 				pool.good[content] = true
@@ -143,24 +156,24 @@ func (p *pool) hasPassed(c content) bool {
 	return false
 }
 
-func (a *Auditor) canary(pool string) v1alpha1.Canary {
-	for _, stage := range a.rollout.Spec.Stages {
-		if stage.Pool == pool {
-			return stage.Canary
+func (p *pool) stage() v1alpha1.Stage {
+	for _, stage := range p.rollout.Spec.Stages {
+		if stage.Pool == p.Name {
+			return stage
 		}
 	}
-	return v1alpha1.Canary{}
+	return v1alpha1.Stage{}
 }
 
 func (a *Auditor) canaryCount(pool *pool) int {
-	return a.scaled(a.canary(pool.Name).Nodes, pool.Name, true)
+	return a.scaled(pool.stage().Canary.Nodes, pool.Name, true)
 }
 
-func (a *Auditor) skipsCanary(pool string) bool { return a.canary(pool).Strategy == v1alpha1.NoCanary }
+func (p *pool) skipsCanary() bool { return p.stage().Canary.Strategy == v1alpha1.NoCanary }
 
-func (a *Auditor) soak(pool string) time.Duration {
-	switch soak := a.canary(pool).Soak; {
-	case a.skipsCanary(pool):
+func (p *pool) soak() time.Duration {
+	switch soak := p.stage().Canary.Soak; {
+	case p.skipsCanary():
 		return 0
 	case soak == "":
 		return 10 * time.Minute

@@ -7,21 +7,25 @@ import (
 )
 
 // grantReboot lets a node reboot once for a send, if the send changes its bytes and has a reason. Nothing else grants a reboot.
-func (a *Auditor) grantReboot(n *node, to string, by Author) {
+func (a *Auditor) grantReboot(n *node, to string, w Write) {
 	if a.sameBytes(n.desired(), to) {
 		return
 	}
-	if pool := a.pools[n.pool]; pool == nil || !a.begun || by == Person || a.useReason(n, pool, to, by) {
+	if pool := a.pools[n.pool]; pool == nil || !a.begun || w.By == Person || a.useReason(n, pool, to, w) {
 		n.reboots++
 	}
 }
 
 // useReason reports whether a node has a reason to go to other bytes. A reason that is good for one send only is then used up.
-func (a *Auditor) useReason(n *node, pool *pool, to string, by Author) bool {
+func (a *Auditor) useReason(n *node, pool *pool, to string, w Write) bool {
+	sender := pool.rollout
+	if w.By == Perch {
+		sender = a.rollout(w.For)
+	}
 	switch {
-	case by == MCO && a.isTampered(pool):
+	case w.By == MCO && a.isTampered(pool):
 		n.displaced = true
-	case a.rescues(n, pool, to) || (a.goesBack() && a.contentOf(to) == pool.last):
+	case a.rescues(n, pool, to) || (sender.goesBack() && a.contentOf(to) == pool.last):
 		// These need no count, because a node that has gone back needs another reason to leave again.
 	case !a.isTarget(pool, to):
 		return false
@@ -29,7 +33,7 @@ func (a *Auditor) useReason(n *node, pool *pool, to string, by Author) bool {
 	case n.displaced:
 		n.displaced, n.advancedTo = false, ""
 	default:
-		return (by == MCO || a.advances()) && a.useAdvance(n, to)
+		return (w.By == MCO || sender.advances()) && a.useAdvance(n, to)
 	}
 	return true
 }
@@ -57,8 +61,8 @@ func (a *Auditor) bringsOnlyForeignChange(from, to string) bool {
 }
 
 // allowAdvance lets each node go once to what is rendered for its pool. A node that has those bytes already gains nothing.
-func (a *Auditor) allowAdvance() {
-	for _, node := range a.nodes {
+func (a *Auditor) allowAdvance(r *rollout) {
+	for _, node := range a.nodesOf(r) {
 		node.advancedTo = ""
 	}
 }

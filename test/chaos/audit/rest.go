@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -12,19 +13,44 @@ import (
 )
 
 // AtRest checks a cluster in which nothing more will happen by itself, and in which nobody stands in Perch's way.
-func (a *Auditor) AtRest() error {
-	status := &a.rollout.Status
-	switch {
-	case status.Phase == v1alpha1.PhaseHalted:
-		if !a.mayHalt && !a.OneWay() && !a.hasLostNode() {
-			return broken(ErrUndone, "it is Halted although only canaries moved, and all of them can act")
+func (a *Auditor) AtRest() (err error) {
+	tidy := true
+	for _, name := range slices.Sorted(maps.Keys(a.rollouts)) {
+		r := a.rollouts[name]
+		switch {
+		case r.Status.Phase == v1alpha1.PhaseHalted:
+			err = errors.Join(err, a.checkHalt(r))
+		case r.Name == "" || (r.Status.Phase.IsOutcome() && r.Status.Run == nil):
+			continue
+		case !a.isBlocked(r):
+			err = errors.Join(err, broken(ErrUnrest, "Rollout %s is stuck in phase %s", name, r.Status.Phase))
 		}
-		return a.checkRescued()
-	case !status.Phase.IsOutcome() && a.awaitsDeadNode():
-		return nil
-	case a.rollout.Name != "" && (!status.Phase.IsOutcome() || status.Run != nil):
-		return broken(ErrUnrest, "it is stuck in phase %s", status.Phase)
+		tidy = false
 	}
+	if !tidy {
+		return err
+	}
+	return a.checkTidy()
+}
+
+// isBlocked reports whether something that Perch cannot mend is in a Rollout's way.
+func (a *Auditor) isBlocked(r *rollout) bool {
+	for _, other := range a.rollouts {
+		if other != r && (other.Status.Phase == v1alpha1.PhaseHalted || a.awaitsDeadNode(other)) && a.awaitsTurn(r, other) {
+			return true
+		}
+	}
+	return a.awaitsDeadNode(r)
+}
+
+func (a *Auditor) checkHalt(r *rollout) error {
+	if !r.mayHalt && !r.change.isOneWay() && !a.hasLostNode(r) {
+		return broken(ErrUndone, "Rollout %s is Halted although only canaries moved, and all of them can act", r.Name)
+	}
+	return a.checkRescued(r)
+}
+
+func (a *Auditor) checkTidy() error {
 	for _, name := range slices.Sorted(maps.Keys(a.pools)) {
 		if pool := a.pools[name]; pool.Spec.Paused || render.InPlayground(pool) || pool.Annotations[v1alpha1.HoldAnnotation] != "" {
 			return broken(ErrUnrest, "pool %s is still held", name)
@@ -34,11 +60,11 @@ func (a *Auditor) AtRest() error {
 }
 
 // checkRescued finds a node that a halted run leaves on the change that broke it, although it could go back.
-func (a *Auditor) checkRescued() error {
-	for _, stage := range a.rollout.Status.Stages {
+func (a *Auditor) checkRescued(r *rollout) error {
+	for _, stage := range r.Status.Stages {
 		for _, node := range a.members(stage.Pool) {
 			content := a.contentOf(node.desired())
-			if (!stage.OneWay || !a.OneWay()) && node.sent && !node.runsWell() && content.breaks() && !a.pools[stage.Pool].everGood[content] {
+			if (!stage.OneWay || !r.change.isOneWay()) && node.sent && !node.runsWell() && content.breaks() && !a.pools[stage.Pool].everGood[content] {
 				return broken(ErrUndone, "it is Halted, and %s is still sent to [%s]", node.Name, content)
 			}
 		}
@@ -47,23 +73,18 @@ func (a *Auditor) checkRescued() error {
 }
 
 // hasLostNode reports whether a node that was given a change is down, and so cannot go back.
-func (a *Auditor) hasLostNode() bool {
-	for _, node := range a.nodes {
-		if pool := a.pools[node.pool]; pool != nil && !node.up() && (pool.tried[node.Name] || node.extra) {
-			return true
-		}
-	}
-	return false
+func (a *Auditor) hasLostNode(r *rollout) bool {
+	return slices.ContainsFunc(a.nodesOf(r), func(n *node) bool { return !n.up() && (a.pools[n.pool].tried[n.Name] || n.extra) })
 }
 
 // awaitsDeadNode reports whether a node has not come back from a reboot, in a pool that Perch holds or that Git's change reaches.
-func (a *Auditor) awaitsDeadNode() bool {
+func (a *Auditor) awaitsDeadNode(r *rollout) bool {
 	for _, node := range a.nodes {
 		pool := a.pools[node.pool]
 		if pool == nil || node.ready() != corev1.ConditionUnknown || pool.tried[node.Name] {
 			continue // A node that died of the run's own change must halt it.
 		}
-		if pool.Spec.Paused || a.change.reaches(pool.MachineConfigPool, a.ownPools()) {
+		if (pool.Spec.Paused && pool.rollout == r) || r.change.reaches(pool.MachineConfigPool, a.ownPools()) {
 			return true
 		}
 	}

@@ -12,22 +12,25 @@ import (
 )
 
 // checkSend judges a write that points a node at other bytes. The node is still as it was before.
-func (a *Auditor) checkSend(n *node, to string, by Author) error {
+func (a *Auditor) checkSend(n *node, to string, w Write) error {
 	pool := a.pools[n.pool]
 	switch {
-	case pool == nil || !a.begun || by == Person || render.InPlayground(n):
+	case pool == nil || !a.begun || w.By == Person || render.InPlayground(n):
 		return nil // A playground's own machine serves no one.
-	case by == MCO:
+	case w.By == MCO:
 		return a.checkTargeting(n, pool, to)
 	}
 	if n.sent = true; a.sameBytes(n.desired(), to) {
 		return nil
 	}
+	if err := a.checkTurn(n, pool, to, w); err != nil {
+		return err
+	}
 	a.noteTried(n, pool)
 	// A node that is turned round on its way stays on what it has.
 	err := a.checkRoom(n, pool)
 	if !a.rescues(n, pool, to) && mco.Hash(to) != mco.Hash(n.current()) {
-		err = errors.Join(err, a.checkTried(n, pool, to), a.checkCalendar(n))
+		err = errors.Join(err, a.checkTried(n, pool, to), a.checkCalendar(n, a.rollout(w.For)))
 	}
 	if pool.good[a.contentOf(to)] {
 		n.canaryOf = ""
@@ -37,19 +40,19 @@ func (a *Auditor) checkSend(n *node, to string, by Author) error {
 
 // noteTried lets a run halt once it has moved more nodes than its canaries.
 func (a *Auditor) noteTried(n *node, pool *pool) {
-	if a.advances() {
+	if pool.rollout.advances() {
 		if len(pool.tried) == 0 {
 			pool.firstSent = a.now
 		}
 		pool.tried[n.Name], pool.lastSent = true, a.now
 	}
-	a.mayHalt = a.mayHalt || a.skipsCanary(pool.Name) || len(pool.tried) > a.canaryCount(pool)
+	pool.rollout.mayHalt = pool.rollout.mayHalt || pool.skipsCanary() || len(pool.tried) > a.canaryCount(pool)
 }
 
 // noteDressed counts a node that takes new labels and no other bytes as one more that has the change.
-func (a *Auditor) noteDressed(n *node, after *corev1.Node) {
-	if a.rollout.Status.Run != nil && mco.Hash(after.Annotations[mco.DesiredConfig]) == mco.Hash(n.desired()) {
-		a.mayHalt = true
+func (r *rollout) noteDressed(n *node, after *corev1.Node) {
+	if r.Status.Run != nil && mco.Hash(after.Annotations[mco.DesiredConfig]) == mco.Hash(n.desired()) {
+		r.mayHalt = true
 	}
 }
 
@@ -73,10 +76,10 @@ func (a *Auditor) checkTried(n *node, pool *pool, to string) error {
 	_, passed := pool.passed[mco.Hash(to)]
 	switch {
 	case pool.good[a.contentOf(to)]:
-		a.mayHalt = a.mayHalt || passed
+		pool.rollout.mayHalt = pool.rollout.mayHalt || passed
 		return nil
-	case passed || (pool.leftToUpgrade != nil && *pool.leftToUpgrade == a.contentOf(to)) || a.skipsCanary(pool.Name):
-		a.mayHalt = true
+	case passed || (pool.leftToUpgrade != nil && *pool.leftToUpgrade == a.contentOf(to)) || pool.skipsCanary():
+		pool.rollout.mayHalt = true
 		return nil
 	case n.canaryOf == pool.Name || n.extra:
 		return nil
@@ -95,9 +98,9 @@ func (a *Auditor) checkTried(n *node, pool *pool, to string) error {
 	return broken(ErrUntried, "%s is sent to %s [%s], and the canaries are %v", n.Name, to, a.contentOf(to), canaries)
 }
 
-func (a *Auditor) checkCalendar(n *node) error {
-	urgency := a.urgent[a.rollout.Status.Digest]
-	for _, freeze := range a.rollout.Spec.Freezes {
+func (a *Auditor) checkCalendar(n *node, r *rollout) error {
+	urgency := r.urgent[r.Status.Digest]
+	for _, freeze := range r.Spec.Freezes {
 		if !a.now.Before(freeze.From.Time) && a.now.Before(freeze.To.Time) && urgency != v1alpha1.ForceAnnotation {
 			return broken(ErrWindow, "%s, in a freeze", n.Name)
 		}
@@ -116,9 +119,7 @@ func (a *Auditor) checkRoom(n *node, pool *pool) error {
 	for _, other := range a.members(pool.Name) {
 		// No controller can know of a node that fails between its last look and its write.
 		down := !other.inService() && !other.fell.Equal(a.now) && (!other.updating() || !a.sameBytes(other.current(), other.desired()))
-		// A node keeps its place until it has run the change well. In a stage without canaries, nothing else keeps a flaw from spreading.
-		unverified := other != n && a.advances() && pool.tried[other.Name] && other.arrived.IsZero() && !pool.good[a.contentOf(other.desired())]
-		if down || unverified {
+		if down || (other != n && a.isUnverified(other, pool)) {
 			out = append(out, other.Name)
 		}
 	}
@@ -130,6 +131,12 @@ func (a *Auditor) checkRoom(n *node, pool *pool) error {
 		return broken(ErrCapacity, "with %s they are %v, and the limit is %d", n.Name, out, limit)
 	}
 	return nil
+}
+
+// isUnverified reports whether a node has yet to run a change well, and so keeps its place within maxUnavailable.
+// In a stage without canaries, nothing else keeps a flaw from spreading.
+func (a *Auditor) isUnverified(n *node, pool *pool) bool {
+	return pool.rollout.advances() && pool.leftToUpgrade == nil && pool.tried[n.Name] && n.unverified && !pool.good[a.contentOf(n.desired())]
 }
 
 // checkTargeting lets the MCO roll out foreign changes. It may change what a node has
@@ -144,7 +151,7 @@ func (a *Auditor) checkTargeting(n *node, pool *pool, to string) error {
 	case a.isTampered(pool):
 		n.extra = true
 	case pool.good[content] && ((n.joined && !n.sent) || pool.upgraded):
-	case pool.upgraded && (pool.hasPassed(content) || a.skipsCanary(pool.Name)):
+	case pool.upgraded && (pool.hasPassed(content) || pool.skipsCanary()):
 		pool.good[content] = true
 	default:
 		return broken(ErrOpen, "%s goes from [%s] to %s [%s]", n.Name, from, to, content)
