@@ -95,18 +95,28 @@ func (p *planner) takeTurn(run *v1alpha1.Run) flow {
 	}
 	for i := range p.Rollouts {
 		other := &p.Rollouts[i]
-		if other.Name == p.name || other.Status.Run == nil || other.Status.Run.StartedAt == nil {
+		if other.Name == p.name || !p.yieldsTo(&other.Status) {
 			continue
 		}
-		// A run that replaced one of this Rollout's own has the turn already.
 		for _, pool := range other.Status.Run.Pools {
-			if slices.Contains(run.Pools, pool) && len(p.status.Held) == 0 {
+			if slices.Contains(run.Pools, pool) {
 				return p.wait(v1alpha1.ReasonAwaitingTurn, "Rollout %s is at work on pool %s", other.Name, pool)
 			}
 		}
 	}
 	run.StartedAt = p.now()
 	return again
+}
+
+// yieldsTo reports whether another Rollout has the turn on the pools of its run. A run that has replaced one has not started,
+// but keeps the turn through the pools that it still holds. If this Rollout holds a pool that the other needs, each would wait for ever.
+func (p *planner) yieldsTo(other *v1alpha1.RolloutStatus) bool {
+	if other.Run == nil || (other.Run.StartedAt == nil && len(other.Held) == 0) {
+		return false
+	}
+	return !slices.ContainsFunc(other.Run.Pools, func(pool string) bool {
+		return slices.Contains(p.status.Held, pool) || slices.Contains(p.status.Held, p.playground(pool).Name())
+	})
 }
 
 // awaitPools waits until the pools that a stage reaches can be held. Without a stage, it is about what is left.

@@ -10,14 +10,18 @@ import (
 	names "nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/test/harness"
 )
 
 // Each scenario is a story that a seed once found a fault with. A seed's story changes with the code, and these do not.
-func TestScenarios(t *testing.T) {
-	for name, story := range scenarios() {
+func TestScenarios(t *testing.T) { playAll(t, plainWorld, scenarios()) }
+
+// playAll plays each story in a world of its own, and then ends the chaos.
+func playAll(t *testing.T, begin func(*testing.T) *world, stories map[string]func(*world)) {
+	for name, story := range stories {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := plainWorld(t)
+			w := begin(t)
 			w.trace = func(line string) { fmt.Fprintln(t.Output(), line) }
 			story(w)
 			if w.calm(); w.err != nil {
@@ -235,5 +239,11 @@ func (w *world) reach(pool string, step v1alpha1.Step) {
 func (w *world) expectPhase(want v1alpha1.Phase) {
 	if got := w.rollout().Status.Phase; got != want {
 		w.report(fmt.Errorf("the phase is %s, want %s", got, want))
+	}
+}
+
+func (w *world) expectReason(want string) {
+	if ready := harness.Ready(w.rollout()); ready.Reason != want {
+		w.report(fmt.Errorf("the reason is %s, want %s: %s", ready.Reason, want, ready.Message))
 	}
 }
