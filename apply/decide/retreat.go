@@ -34,7 +34,7 @@ func (p *planner) retreat() flow {
 func (p *planner) retreatStage(stage *v1alpha1.StageStatus) flow {
 	switch {
 	case stage.Step == v1alpha1.StepPending || (stage.OneWay && p.status.Run.Committed):
-	case !p.verified(stage) || p.bindsUnverified(stage):
+	case !p.verified(stage) || p.bindsUnverified(stage) || p.leavesUnwatched(stage):
 		*stage = v1alpha1.StageStatus{
 			Pool: stage.Pool, Strategy: stage.Strategy, OneWay: stage.OneWay, Reshapes: stage.Reshapes, Step: v1alpha1.StepPending,
 		}
@@ -104,6 +104,11 @@ func (p *planner) verified(stage *v1alpha1.StageStatus) bool {
 	}
 	pool := p.pool(stage.Pool)
 	return p.status.Run.Stopped == "" && pool != nil && (p.status.Run.Spread || mco.Hash(pool.Spec.Configuration.Name) == stage.Hash)
+}
+
+// leavesUnwatched reports whether an upgrade would take over a stage that has no canary. The MCO verifies no node, and nothing else has.
+func (p *planner) leavesUnwatched(stage *v1alpha1.StageStatus) bool {
+	return p.Platform.Upgrading != "" && stage.Strategy == v1alpha1.NoCanary && stage.Step != v1alpha1.StepDone
 }
 
 // bindsUnverified reports whether a stage's objects keep a pool held that must be freed, and that has not tried them.

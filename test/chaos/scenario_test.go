@@ -194,6 +194,12 @@ func scenarios() map[string]func(*world) {
 			w.report(w.Join(w.ctx, mco.NewNode{Name: "late", Labels: map[string]string{names.NodeRolePrefix + infraPool: ""}}))
 			w.reach(infraPool, v1alpha1.StepSoak)
 		},
+		"an upgrade begins during a crashing change with no canary": func(w *world) {
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master","canary":{"strategy":"None"}}]}}`)
+			w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop)})
+			w.reach(names.Master, v1alpha1.StepPromote)
+			w.upgrade()
+		},
 		"a pool goes while an earlier stage changes its sources": func(w *world) {
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
 			w.settle()

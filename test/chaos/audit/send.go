@@ -151,7 +151,7 @@ func (a *Auditor) checkTargeting(n *node, pool *pool, to string) error {
 	case a.isTampered(pool):
 		n.extra = true
 	case pool.good[content] && ((n.joined && !n.sent) || pool.upgraded):
-	case pool.upgraded && (pool.hasPassed(content) || pool.skipsCanary()):
+	case pool.upgraded && pool.hasPassed(content):
 		pool.good[content] = true
 	default:
 		return broken(ErrOpen, "%s goes from [%s] to %s [%s]", n.Name, from, to, content)
