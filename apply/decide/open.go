@@ -115,6 +115,12 @@ func (p *planner) takeOver(unfinished []string) {
 
 func (p *planner) addStage(pool string) *v1alpha1.StageStatus {
 	stage := v1alpha1.StageStatus{Pool: pool, Step: v1alpha1.StepPending, Strategy: policy.Stage(p.spec.Stages, pool).Canary.Strategy}
+	// A commit in between may have had no stage for the pool. A node that is still on an earlier candidate stays the canary all the same.
+	for _, move := range p.status.Moves {
+		if move.Trial && move.Pool == pool && !p.status.Run.Spread {
+			stage.Canaries = append(stage.Canaries, move.Node)
+		}
+	}
 	c := p.runChange()
 	if slices.ContainsFunc(c.keys, func(key render.Key) bool { return key.Kind == poolKind }) {
 		for way := range p.migrations(c.before, c.after) {

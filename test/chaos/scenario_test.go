@@ -200,6 +200,14 @@ func scenarios() map[string]func(*world) {
 			w.reach(names.Master, v1alpha1.StepPromote)
 			w.upgrade()
 		},
+		"a commit for another pool comes between two for the canary's": func(w *world) {
+			w.pushFile(file{role: names.Master})
+			w.reach(names.Master, v1alpha1.StepCanary)
+			w.wait(time.Minute)
+			w.commit(func(t *tree) { clear(t.files); w.put(t, file{role: edgePool}) })
+			w.wait(10 * time.Second)
+			w.pushFile(file{role: names.Master})
+		},
 		"a pool goes while an earlier stage changes its sources": func(w *world) {
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
 			w.settle()
