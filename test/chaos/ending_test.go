@@ -44,6 +44,11 @@ func (w *world) calm() {
 		w.expectRest()
 	}
 
+	// Another Rollout's canary fails on such a flaw too. After a one-way change, that Rollout keeps the turn that the fix needs.
+	if len(w.repos) > 1 && (w.auditor.Holds(flawPrefix) || w.auditor.Holds(audit.FailsCheck)) {
+		return
+	}
+
 	w.note("the nodes are repaired, and Git is fixed")
 	w.Heal()
 	w.eachRollout(w.commitFix)

@@ -36,6 +36,8 @@ type node struct {
 	sent bool
 	// joined is set when it is younger than the first Rollout.
 	joined bool
+	// unplanned is set when it joined during the run under way, whose plan therefore does not know it.
+	unplanned bool
 	// fell is when it last went out of service.
 	fell time.Time
 	// doomed is set when it joined with a flaw that had become good, because no node was there to try it.
@@ -122,6 +124,7 @@ func (a *Auditor) seeJoin(joined *corev1.Node) {
 		content := a.contentOf(n.current())
 		n.extra = pool.rollout.Status.Run != nil && content != pool.last
 		n.displaced = n.joined && !a.sameBytes(n.current(), pool.lastConfig)
+		n.unplanned = pool.rollout.Status.Run != nil
 		n.doomed = pool.everGood[content] && content.breaks()
 	}
 }

@@ -61,7 +61,11 @@ func (a *Auditor) seePool(w Write) {
 	}
 	a.membership = render.NewMembership(a.ownPools())
 	for _, node := range a.nodes {
-		node.pool = a.poolOf(node.Node)
+		was := node.pool
+		// The plan could not send it straight to its new pool, so it takes the change once in each.
+		if node.pool = a.poolOf(node.Node); node.pool != was && node.unplanned {
+			node.advancedTo = ""
+		}
 	}
 }
 

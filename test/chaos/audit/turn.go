@@ -31,7 +31,7 @@ func (a *Auditor) isUntouched(pool *pool) bool {
 func (a *Auditor) endTurn(pool *pool) {
 	for _, node := range a.nodes {
 		if node.pool == pool.Name {
-			node.canaryOf, node.extra, node.advancedTo = "", false, ""
+			node.canaryOf, node.extra, node.unplanned, node.advancedTo = "", false, false, ""
 			node.displaced = node.displaced && !a.sameBytes(node.desired(), pool.Spec.Configuration.Name)
 		}
 	}
