@@ -7,6 +7,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -61,12 +62,19 @@ func (p *planner) commit(edits []edit) {
 		case e.live == nil:
 			p.create(e.next)
 		case e.live.GetDeletionTimestamp() != nil:
-		case e.next == nil:
+		case e.next == nil || p.changesRole(e):
 			p.remove(e.live)
 		default:
 			p.update(e.live, e.next)
 		}
 	}
+}
+
+// changesRole reports whether an edit moves one of this Rollout's MachineConfigs to other pools. The MCO does not notice
+// an edit to labels alone, and never tells the pool that loses the config, so Perch deletes it and then creates it again.
+func (p *planner) changesRole(e edit) bool {
+	_, isConfig := e.live.(*mcfgv1.MachineConfig)
+	return isConfig && p.owns(e.live) && e.live.GetLabels()[mco.RoleLabel] != e.next.GetLabels()[mco.RoleLabel]
 }
 
 // touchedBy returns the pools whose sources or nodes the edits change.
