@@ -42,11 +42,24 @@ func (p *planner) open(goal Commit, base, target render.Set, plan v1alpha1.PlanS
 	order := policy.StageOrder(p.spec.Stages)
 	slices.SortFunc(p.status.Stages, func(a, b v1alpha1.StageStatus) int { return order(a.Pool, b.Pool) })
 
-	for _, pool := range p.runChange().after {
-		if p.stage(pool.Name) != nil || p.runChange().reaches(nil, pool.Name) {
-			run.Pools = append(run.Pools, pool.Name)
+	run.Pools = p.poolsOfRun()
+}
+
+// poolsOfRun names the pools that the run may hold. That includes one whose nodes change pools, even if they keep their bytes.
+func (p *planner) poolsOfRun() (pools []string) {
+	c := p.runChange()
+	for _, pool := range c.after {
+		if p.stage(pool.Name) != nil || c.reaches(nil, pool.Name) {
+			pools = append(pools, pool.Name)
 		}
 	}
+	if slices.ContainsFunc(c.keys, func(key render.Key) bool { return key.Kind == poolKind }) {
+		for way := range p.migrations(c.before, c.after) {
+			pools = including(including(pools, way.from), way.to)
+		}
+	}
+	slices.Sort(pools)
+	return pools
 }
 
 // inheritStages keeps what the replaced run knew of each pool. Where the pool gets the same as before,

@@ -32,6 +32,13 @@ func TestTwoRollouts(t *testing.T) {
 				w.expectReason(v1alpha1.ReasonAwaitingTurn)
 			})
 		},
+		"a new pool would take the other's canary": func(w *world) {
+			w.withRollout(secondName, func() {
+				commitForWorkers(w)
+				w.reach(names.Worker, v1alpha1.StepSoak)
+			})
+			w.commit(func(t *tree) { t.edge = "b" })
+		},
 		"a run that replaces another keeps the turn": func(w *world) {
 			w.commit(func(t *tree) { w.put(t, file{role: infraPool}); w.put(t, file{role: names.Master}) })
 			w.reach(infraPool, v1alpha1.StepSoak)
