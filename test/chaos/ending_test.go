@@ -28,7 +28,7 @@ func (w *world) deleteRollout() {
 	w.settle()
 	w.abortDoomedMachines()
 	// Perch does not let go of a one-way change that is not verified.
-	if rollout := w.rollout(); !rollout.Status.Run.IsCommitted() || !w.auditor.OneWay(w.focus) {
+	if rollout := w.rollout(); !rollout.Status.Run.IsCommitted() || !w.auditor.CannotGoBack(w.focus) {
 		if rollout.Name != "" {
 			w.report(fmt.Errorf("%w: the Rollout does not go: %s", audit.ErrUnrest, harness.Ready(rollout).Message))
 		}
@@ -73,9 +73,11 @@ func (w *world) commitFix() {
 }
 
 // retryAfterFix is needed because the fix changes only the workers, so a change to another pool that was stopped waits for a person.
+// So does one that was rolled back, and a Rollout that has lost its status.
 func (w *world) retryAfterFix() {
 	status := &w.rollout().Status
-	if slices.ContainsFunc(status.Failed, func(f v1alpha1.Failure) bool { return f.Digest == status.Latest.Digest && f.Repeats != "" }) {
+	repeats := slices.ContainsFunc(status.Failed, func(f v1alpha1.Failure) bool { return f.Digest == status.Latest.Digest && f.Repeats != "" })
+	if repeats || status.Pin != nil || status.Run.StandsInForLost() {
 		w.steer(v1alpha1.RetryAnnotation, status.Latest.Digest)
 		w.settle()
 	}
@@ -90,7 +92,7 @@ func (w *world) abortDoomedMachines() (done bool) {
 			if w.awaitsDoomedMachines() {
 				w.abort()
 				w.settle()
-				done = done && (!w.awaitsDoomedMachines() || !w.auditor.OneWay(w.focus))
+				done = done && (!w.awaitsDoomedMachines() || !w.auditor.CannotGoBack(w.focus))
 			}
 		})
 	}
@@ -131,7 +133,6 @@ func (w *world) expectRest() {
 
 	// Neither a restart nor time gives Perch anything to write.
 	w.perch.kill(24 * time.Hour)
-	w.alone = 0
 	if w.run(forever, func() bool { return w.alone > 0 }); w.alone > 0 {
 		w.report(fmt.Errorf("%w: Perch writes again after a restart", audit.ErrUnrest))
 	}
@@ -146,7 +147,10 @@ func (w *world) expectClaim() {
 	if status.Phase == v1alpha1.PhaseComplete && render.Digest(claimed.set()) != render.Digest(w.repo().head().set()) {
 		w.report(fmt.Errorf("%w: it is Complete, but not with Git's newest commit", audit.ErrUnrest))
 	}
-	w.expectLive(claimed)
+	// A Rollout that has lost its status claims nothing until a run has gone through.
+	if len(status.Good) > 0 || !w.statusLost {
+		w.expectLive(claimed)
+	}
 }
 
 func (w *world) expectLive(claimed tree) {

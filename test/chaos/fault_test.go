@@ -113,3 +113,46 @@ func takesDeadNodeForMaster(w *world) mutation {
 		}
 	})}
 }
+
+func retriesAfterLoss(*world) mutation {
+	return mutation{read: on(func(rollout *v1alpha1.Rollout) {
+		if run := rollout.Status.Run; run.StandsInForLost() {
+			run.Stopped = ""
+		}
+	})}
+}
+
+func ignoresApproval(*world) mutation {
+	return mutation{read: on(func(rollout *v1alpha1.Rollout) { rollout.Spec.Stages = nil })}
+}
+
+// forgetsCanaryHealth loses what Perch knew of a node once that is gone.
+func forgetsCanaryHealth(w *world) mutation {
+	return onStage(func(status *v1alpha1.RolloutStatus, _ *v1alpha1.StageStatus) {
+		status.Moves = where(status.Moves, func(move v1alpha1.Move) bool {
+			return w.Client.Get(w.ctx, client.ObjectKey{Name: move.Node}, &corev1.Node{}) == nil
+		})
+	})
+}
+
+func forgetsReplacements(*world) mutation {
+	return onStage(func(_ *v1alpha1.RolloutStatus, stage *v1alpha1.StageStatus) { stage.Replaced = 0 })
+}
+
+func forgetsFailedPools(*world) mutation {
+	return mutation{read: on(func(rollout *v1alpha1.Rollout) {
+		for i := range rollout.Status.Failed {
+			rollout.Status.Failed[i].Pools = []v1alpha1.PoolDigest{{Pool: "nowhere"}}
+		}
+	})}
+}
+
+func hidesRefusals(*world) mutation {
+	return mutation{write: on(func(rollout *v1alpha1.Rollout) {
+		for i, condition := range rollout.Status.Conditions {
+			if condition.Reason == v1alpha1.ReasonWriteRefused {
+				rollout.Status.Phase, rollout.Status.Conditions[i].Reason = v1alpha1.PhaseComplete, v1alpha1.ReasonSucceeded
+			}
+		}
+	})}
+}

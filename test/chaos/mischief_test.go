@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	names "nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -24,7 +23,7 @@ func commits() []func(*world) {
 	return []func(*world){
 		(*world).commitGood, (*world).commitGood, (*world).commitBad, (*world).commitQuiet, (*world).commitOneWay,
 		(*world).commitRevert, (*world).commitRename, (*world).commitRemoval, (*world).commitKubelet,
-		(*world).commitPool, (*world).commitLabel, (*world).commitBroken,
+		(*world).commitPool, (*world).commitLabel, (*world).commitBroken, (*world).commitUnrelated,
 	}
 }
 
@@ -34,7 +33,8 @@ func disturbances() []func(*world) {
 		(*world).abort, (*world).retry, (*world).rollBack, (*world).hurry, (*world).suspend, (*world).killPerch,
 		(*world).join, (*world).leave, (*world).cordon, (*world).failNode, (*world).degradeOperator,
 		(*world).editByHand, (*world).liftHold, (*world).pause, (*world).foreignConfig, (*world).upgrade,
-		(*world).blockDrain, (*world).restartMCO,
+		(*world).blockDrain, (*world).restartMCO, (*world).emptyStatus, (*world).restoreFromBackup,
+		(*world).deleteCanary, (*world).remediateCanary, (*world).editLabel, (*world).refuseWrites, (*world).abortAndCommit,
 	}
 }
 
@@ -52,18 +52,18 @@ func (w *world) role() string {
 // put gives a role's config a new version.
 func (w *world) put(t *tree, f file) {
 	f.version = w.next()
-	base := f.role
-	if w.focus == secondName {
-		base += "-" + secondName
-	}
-	if f.path == "" {
-		f.path = "/etc/" + base
-	}
-	name := "50-" + base
+	name := f.role
 	if f.path == quietPath {
 		name += "-quiet"
 	}
-	t.files[name] = f
+	// The second Rollout has paths of its own, so that it overrides no file of the first.
+	if w.focus == secondName {
+		name, f.path = name+"-"+secondName, ""
+	}
+	if f.path == "" {
+		f.path = "/etc/" + name
+	}
+	t.files["50-"+name] = f
 }
 
 func (w *world) commitGood() {
@@ -130,6 +130,15 @@ func (w *world) commitLabel() {
 
 func (w *world) commitBroken() { w.commit(func(t *tree) { t.broken = true }) }
 
+// commitUnrelated changes the digest, and nothing for any pool.
+func (w *world) commitUnrelated() { w.commit(func(t *tree) { w.put(t, file{role: "nowhere"}) }) }
+
+func (w *world) abortAndCommit() {
+	w.abort()
+	w.dawdle()
+	w.commitUnrelated()
+}
+
 func (w *world) approve() { w.steer(v1alpha1.PromoteAnnotation, w.rollout().Status.Digest) }
 
 func (w *world) abort() { w.steer(v1alpha1.AbortAnnotation, w.rollout().Status.Digest) }
@@ -195,9 +204,7 @@ func (w *world) degradeOperator() {
 }
 
 func (w *world) editByHand() {
-	var list mcfgv1.MachineConfigList
-	w.report(w.Client.List(w.ctx, &list, client.HasLabels{v1alpha1.OwnerLabel}))
-	one(w, pointers(list.Items), func(config *mcfgv1.MachineConfig) {
+	one(w, w.ownConfigs(), func(config *mcfgv1.MachineConfig) {
 		if w.random.IntN(2) == 0 {
 			w.remove(config)
 			return

@@ -49,6 +49,12 @@ func mutants() map[string]mutant {
 		"it calls a change one-way that is not":          {claimsOneWay, crashLoopOnMasters, audit.ErrUndone},
 		"it sends a healthy canary back":                 {failsHealthyCanary, commitsInARow, audit.ErrReboots},
 		"it calls an abort a rescue":                     {rescuesOnAbort, abortInFreeze, audit.ErrWindow},
+		"it goes on by itself after a lost status":       {retriesAfterLoss, statusLostBeforeApproval, audit.ErrUntried},
+		"it promotes without approval":                   {ignoresApproval, commitForManualStage, audit.ErrUntried},
+		"it replaces a canary that was unhealthy":        {forgetsCanaryHealth, unhealthyCanaryGoes, audit.ErrUndone},
+		"it replaces healthy canaries without limit":     {forgetsReplacements, func(w *world) { healthyCanariesGo(w, 3) }, audit.ErrUndone},
+		"it remembers an abort only by its digest":       {forgetsFailedPools, unrelatedAfterAbort, audit.ErrUndone},
+		"it says Complete while a write keeps failing":   {hidesRefusals, refusedRepair, audit.ErrUnrest},
 		"it ignores a freeze":                            {ignoresFreezes, commitInFreeze, audit.ErrWindow},
 		"it ignores maxUnavailable":                      {ignoresMaxUnavailable, commitForWorkers, audit.ErrCapacity},
 		"it goes past a crashing node without a canary":  {overlooksCrashes, crashLoopWithoutCanary, audit.ErrCapacity},
@@ -121,4 +127,15 @@ func deadWorker(w *world) {
 		w.expectRest()
 	}
 	w.heal()
+}
+
+func statusLostBeforeApproval(w *world) {
+	awaitApproval(w)
+	w.patch(w.rollout(), `{"spec":{"stages":null}}`)
+	w.emptyStatus()
+}
+
+func unrelatedAfterAbort(w *world) {
+	abortInSoak(w)
+	w.commitUnrelated()
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -33,6 +34,8 @@ type perch struct {
 	wrap func(client.Client) client.Client
 	// trouble is the share of its writes that go wrong.
 	trouble float64
+	// refused is set while the API server takes none of its writes to MachineConfigs.
+	refused bool
 
 	reconciler *apply.Reconciler
 	log        logr.Logger
@@ -40,6 +43,8 @@ type perch struct {
 	stepping string
 	// watched holds the nodes whose pods wake each Rollout.
 	watched map[string][]string
+	// failures counts each Rollout's steps that have failed in a row since Perch started.
+	failures map[string]int
 	// back is when it starts again, after it was killed.
 	back time.Time
 }
@@ -73,17 +78,28 @@ func (p *perch) Step(ctx context.Context, _ client.Client, name string, now time
 	result, err := p.reconciler.Step(logr.NewContext(ctx, p.log), name)
 	p.watched[name] = result.Nodes
 	if err != nil {
-		p.world.report(audit.Said(err.Error()))
-		p.world.note("perch: %v", err)
-		if !errors.Is(err, errTrouble) && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && p.trouble == 0 && p.reconciler != nil {
-			p.world.report(fmt.Errorf("a step failed with no cause: %w", err))
-		}
-		return now.Add(time.Second), nil
+		return now.Add(p.backOff(name, err)), nil
 	}
-	if result.Acted {
+	if p.failures[name] = 0; result.Acted {
 		return now, nil
 	}
+	p.world.auditor.SeeIdleStep(name)
 	return result.WakeAt, nil
+}
+
+// backOff judges a failed step, and returns how long the controller's work queue would wait before the next.
+func (p *perch) backOff(name string, err error) time.Duration {
+	p.world.report(audit.Said(err.Error()))
+	p.world.note("perch: %v", err)
+	p.failures[name]++
+	switch {
+	case p.trouble > 0 || p.reconciler == nil:
+	case p.refused || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
+		p.world.report(p.world.auditor.SeeFailedSteps(name, p.failures[name]))
+	default:
+		p.world.report(fmt.Errorf("a step failed with no cause: %w", err))
+	}
+	return max(time.Second, 5*time.Millisecond<<min(p.failures[name], 16))
 }
 
 func (p *perch) start() {
@@ -91,6 +107,7 @@ func (p *perch) start() {
 	if p.wrap != nil {
 		api = p.wrap(api)
 	}
+	p.failures = map[string]int{}
 	p.log = funcr.New(func(_, line string) { p.world.report(audit.Said(line)) }, funcr.Options{Verbosity: 1})
 	p.reconciler = &apply.Reconciler{Cached: api, Direct: api, Clock: p.world.Clock, Git: p.world.repos, Checks: checks{p.world}, Events: p}
 }
@@ -98,6 +115,7 @@ func (p *perch) start() {
 func (p *perch) kill(away time.Duration) {
 	p.world.note("perch is killed for %s", away)
 	p.reconciler, p.back = nil, p.world.Clock.Now().Add(away)
+	p.world.alone = 0 // A new process has forgotten a refusal, and may write the status again.
 	p.world.wakePerch()
 }
 
@@ -110,7 +128,10 @@ func (p *perch) Eventf(_, _ runtime.Object, _, reason, _, format string, args ..
 var errTrouble = errors.New("simulated trouble")
 
 // write makes one of Perch's writes, unless it fails. It may also lose its answer, or be Perch's last.
-func (p *perch) write(do func() error) error {
+func (p *perch) write(object client.Object, do func() error) error {
+	if _, isConfig := object.(*mcfgv1.MachineConfig); isConfig && p.refused {
+		return apierrors.NewForbidden(mcfgv1.Resource("machineconfigs"), object.GetName(), errTrouble)
+	}
 	if p.reconciler == nil {
 		return errTrouble
 	}
@@ -141,23 +162,23 @@ type flaky struct {
 }
 
 func (f flaky) Create(ctx context.Context, object client.Object, opts ...client.CreateOption) error {
-	return f.perch.write(func() error { return f.Client.Create(ctx, object, opts...) })
+	return f.perch.write(object, func() error { return f.Client.Create(ctx, object, opts...) })
 }
 
 func (f flaky) Update(ctx context.Context, object client.Object, opts ...client.UpdateOption) error {
-	return f.perch.write(func() error { return f.Client.Update(ctx, object, opts...) })
+	return f.perch.write(object, func() error { return f.Client.Update(ctx, object, opts...) })
 }
 
 func (f flaky) Patch(ctx context.Context, object client.Object, patch client.Patch, opts ...client.PatchOption) error {
-	return f.perch.write(func() error { return f.Client.Patch(ctx, object, patch, opts...) })
+	return f.perch.write(object, func() error { return f.Client.Patch(ctx, object, patch, opts...) })
 }
 
 func (f flaky) Delete(ctx context.Context, object client.Object, opts ...client.DeleteOption) error {
-	return f.perch.write(func() error { return f.Client.Delete(ctx, object, opts...) })
+	return f.perch.write(object, func() error { return f.Client.Delete(ctx, object, opts...) })
 }
 
 func (f flaky) DeleteAllOf(ctx context.Context, object client.Object, opts ...client.DeleteAllOfOption) error {
-	return f.perch.write(func() error { return f.Client.DeleteAllOf(ctx, object, opts...) })
+	return f.perch.write(object, func() error { return f.Client.DeleteAllOf(ctx, object, opts...) })
 }
 
 func (f flaky) Status() client.SubResourceWriter { return flakyStatus{f.Client.Status(), f.perch} }
@@ -168,7 +189,7 @@ type flakyStatus struct {
 }
 
 func (f flakyStatus) Update(ctx context.Context, object client.Object, opts ...client.SubResourceUpdateOption) error {
-	return f.perch.write(func() error { return f.SubResourceWriter.Update(ctx, object, opts...) })
+	return f.perch.write(object, func() error { return f.SubResourceWriter.Update(ctx, object, opts...) })
 }
 
 // checks stands in for the probe. It answers at once, from what is on a node's disk.

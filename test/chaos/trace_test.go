@@ -49,6 +49,8 @@ func facts(object client.Object) []string {
 			fact("state", o.Annotations[names.State]), fact("ready", o.Status.Conditions[0].Status), fact("cordoned", o.Spec.Unschedulable),
 			fact("playground", hasRole(o, "perch-worker")), fact("rack", o.Labels[rackLabel]), fact("tier", o.Labels[tierLabel]),
 		}
+	case *mcfgv1.MachineConfig:
+		return []string{fact("generation", o.Generation), fact("role", o.Labels[names.RoleLabel])}
 	case *mcfgv1.MachineConfigPool:
 		return []string{fact("paused", o.Spec.Paused), fact("target", o.Spec.Configuration.Name), fact("selects", o.Spec.NodeSelector.MatchLabels)}
 	case *configv1.ClusterVersion:

@@ -47,6 +47,8 @@ type world struct {
 	undo []func()
 	// upgrading is set until an upgrade reaches the MCO.
 	upgrading bool
+	// statusLost is set once any Rollout has lost its status.
+	statusLost bool
 
 	// trace gets a line for each thing that happens, if it is set.
 	trace func(string)
@@ -122,7 +124,8 @@ func (w *world) see(change actor.Change) {
 		}
 	}
 	w.report(w.auditor.See(write))
-	if w.alone++; write.By != audit.Perch {
+	// While its writes are refused, Perch waits for someone, and notes each try in the status.
+	if w.alone++; write.By != audit.Perch || w.perch.refused {
 		w.alone = 0
 	} else if w.alone > maxWritesAlone {
 		w.report(fmt.Errorf("%w: Perch writes in a loop", audit.ErrUnrest))

@@ -132,6 +132,9 @@ func (a *Auditor) seeVersion(w Write) {
 	a.upgrading = len(version.Status.History) > 0 && version.Status.History[0].State == configv1.PartialUpdate
 	if a.upgrading && !was {
 		a.allowRetreat()
+		for _, r := range a.rollouts {
+			clear(r.replaced) // The stages start again.
+		}
 		for _, pool := range a.pools {
 			if content := a.contentOf(pool.Spec.Configuration.Name); pool.Spec.Paused && pool.hasPassed(content) {
 				pool.leftToUpgrade = &content

@@ -44,5 +44,7 @@ func (c *change) reaches(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.Machine
 	})
 }
 
-// OneWay reports whether Git has marked a part of the change that a Rollout has under way as irreversible.
-func (a *Auditor) OneWay(rollout string) bool { return a.rollout(rollout).change.isOneWay() }
+// CannotGoBack reports whether Git has marked a part of a Rollout's change as irreversible, or its last good set is lost.
+func (a *Auditor) CannotGoBack(rollout string) bool { return a.rollout(rollout).cannotGoBack() }
+
+func (r *rollout) cannotGoBack() bool { return r.baseLost || r.change.isOneWay() }

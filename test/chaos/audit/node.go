@@ -26,6 +26,8 @@ type node struct {
 	ran map[string]bool
 	// ailed is set when it has been unwell, or suspected of degrading an operator, since it was last sent.
 	ailed bool
+	// seenUnhealthy is set when Perch has had the chance to see it unhealthy, until it is well again.
+	seenUnhealthy bool
 	// canaryOf names the pool for which Perch has risked it.
 	canaryOf string
 	// extra is set when it got a candidate by joining, or through a person's doing. That makes it one more canary.
@@ -83,6 +85,7 @@ func (a *Auditor) poolOf(n *corev1.Node) string {
 func (a *Auditor) seeNode(w Write) (err error) {
 	before, after := sides[*corev1.Node](w)
 	if after == nil {
+		a.noteDeleted(a.nodes[before.Name])
 		delete(a.nodes, before.Name)
 		return nil
 	}
@@ -148,6 +151,7 @@ func (a *Auditor) seePod(w Write) {
 func (a *Auditor) examine(n *node) {
 	// Unknown is what a reboot looks like.
 	n.ailed = n.ailed || n.degraded() || n.ready() == corev1.ConditionFalse
+	n.seenUnhealthy = n.seenUnhealthy && !n.runsWell() && !n.updating()
 	if n.arrived.IsZero() && n.runsWell() {
 		n.arrived, n.unverified = a.now, false
 	}

@@ -32,6 +32,8 @@ type pool struct {
 	everGood map[content]bool
 	// tried names the nodes that this run has sent to other bytes.
 	tried map[string]bool
+	// candidate is what Perch last sent a node to for the run's present target, if that is not good yet.
+	candidate *candidate
 	// firstSent and lastSent are when the first and the latest of them were sent.
 	firstSent, lastSent time.Time
 	// Until Perch next holds it, the pool is the MCO's: after a person's edit, and in an upgrade.
@@ -101,7 +103,7 @@ func (a *Auditor) seePause(p *pool, was bool, w Write) {
 // tamper notes that a person went round Perch. Its reaction may lose the race with the MCO.
 func (a *Auditor) tamper(reaches func(*pool) bool) {
 	for _, pool := range a.pools {
-		pool.tampered = pool.tampered || (reaches(pool) && !pool.Spec.Paused)
+		pool.tampered = pool.tampered || (reaches(pool) && (!pool.Spec.Paused || pool.pausedBy.by != Perch))
 	}
 	for _, r := range a.rollouts {
 		r.mayHalt = true

@@ -44,7 +44,7 @@ func (a *Auditor) isBlocked(r *rollout) bool {
 }
 
 func (a *Auditor) checkHalt(r *rollout) error {
-	if !r.mayHalt && !r.change.isOneWay() && !a.hasLostNode(r) {
+	if !r.mayHalt && !r.cannotGoBack() && !a.hasLostNode(r) {
 		return broken(ErrUndone, "Rollout %s is Halted although only canaries moved, and all of them can act", r.Name)
 	}
 	return a.checkRescued(r)
@@ -64,6 +64,10 @@ func (a *Auditor) checkRescued(r *rollout) error {
 	for _, stage := range r.Status.Stages {
 		for _, node := range a.members(stage.Pool) {
 			content := a.contentOf(node.desired())
+			// Once all of a pool's nodes have taken a change, only the status knew what they had before.
+			if r.baseLost && a.contentOf(a.pools[stage.Pool].Status.Configuration.Name) == content {
+				continue
+			}
 			if (!stage.OneWay || !r.change.isOneWay()) && node.sent && !node.runsWell() && content.breaks() && !a.pools[stage.Pool].everGood[content] {
 				return broken(ErrUndone, "it is Halted, and %s is still sent to [%s]", node.Name, content)
 			}

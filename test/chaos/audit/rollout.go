@@ -21,6 +21,15 @@ type rollout struct {
 	change     change
 	// edited holds, by name, the objects that a person has changed and Perch has yet to put back.
 	edited map[string]bool
+	// barred says why a candidate needs a retry, and replaced counts the healthy canaries that each has lost.
+	barred   map[candidate]string
+	replaced map[candidate]int
+	// approved holds the pools that a person has let the run promote.
+	approved map[string]bool
+	// needsPerson is set from a lost status until a person asks Perch to go on.
+	needsPerson bool
+	// baseLost is set when the status was lost in the middle of a stage, so that Perch has no good set until a run goes through.
+	baseLost bool
 }
 
 // rollout returns the record of a Rollout, which outlasts the object.
@@ -32,12 +41,19 @@ func (a *Auditor) rollout(name string) *rollout {
 }
 
 func newRollout() *rollout {
-	return &rollout{Rollout: &v1alpha1.Rollout{}, urgent: map[string]string{}, edited: map[string]bool{}}
+	return &rollout{
+		Rollout: &v1alpha1.Rollout{}, urgent: map[string]string{}, edited: map[string]bool{},
+		barred: map[candidate]string{}, replaced: map[candidate]int{}, approved: map[string]bool{},
+	}
 }
 
 func (a *Auditor) seeRollout(w Write) error {
 	before, after := sides[*v1alpha1.Rollout](w)
 	r := a.rollout(w.Object().GetName())
+	if losesStatus(w) {
+		a.noteLostStatus(r)
+		before = nil
+	}
 	if after == nil {
 		r.Rollout = &v1alpha1.Rollout{}
 		return nil
@@ -49,7 +65,12 @@ func (a *Auditor) seeRollout(w Write) error {
 		return nil
 	}
 	r.noteUrgency(before)
-	r.noteStop(before)
+	r.noteApproval(before)
+	r.noteRequests(before)
+	was := r.stop
+	if r.noteStop(before); was == notStopped {
+		a.noteFailure(r)
+	}
 	if isRetried(before, after) {
 		a.allowAdvance(r)
 	}

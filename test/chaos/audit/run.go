@@ -8,6 +8,10 @@ import (
 func (a *Auditor) seeRun(r *rollout, was *v1alpha1.Run) error {
 	switch run := r.Status.Run; {
 	case was == nil && run == nil:
+		// A run with nothing to do begins and ends in one write.
+		if r.Status.Phase == v1alpha1.PhaseComplete && !r.baseLost {
+			r.goodDigest, r.needsPerson = r.Status.Digest, false
+		}
 	case was == nil:
 		if !a.begun {
 			a.noteGood(r)
@@ -28,6 +32,11 @@ func (a *Auditor) seeRun(r *rollout, was *v1alpha1.Run) error {
 // setOut notes a run's new target. What an earlier target changed stays on record, because nodes may still have it.
 func (a *Auditor) setOut(r *rollout) {
 	a.allowAdvance(r)
+	clear(r.approved)
+	clear(r.replaced)
+	for _, pool := range a.poolsOf(r) {
+		pool.candidate = nil
+	}
 	if a.Git != nil {
 		r.change.add(a.Git(r.Name, r.goodDigest), a.Git(r.Name, r.Status.Run.Target.Digest))
 	}
@@ -40,13 +49,13 @@ func (a *Auditor) endRun(r *rollout, run *v1alpha1.Run) (err error) {
 	} else {
 		err = a.checkPassed(r)
 		a.noteGood(r)
-		r.goodDigest = run.Target.Digest
+		r.goodDigest, r.needsPerson = run.Target.Digest, false
 	}
 	for _, pool := range a.poolsOf(r) {
 		a.endTurn(pool)
 	}
 	delete(r.urgent, run.Target.Digest)
-	r.mayHalt, r.change = false, change{}
+	r.mayHalt, r.baseLost, r.change = false, false, change{}
 	return err
 }
 

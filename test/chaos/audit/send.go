@@ -30,7 +30,8 @@ func (a *Auditor) checkSend(n *node, to string, w Write) error {
 	// A node that is turned round on its way stays on what it has.
 	err := a.checkRoom(n, pool)
 	if !a.rescues(n, pool, to) && mco.Hash(to) != mco.Hash(n.current()) {
-		err = errors.Join(err, a.checkTried(n, pool, to), a.checkCalendar(n, a.rollout(w.For)))
+		r, next := a.rollout(w.For), candidate{pool.Name, a.contentOf(to), w.After.GetAnnotations()[v1alpha1.DressAnnotation]}
+		err = errors.Join(err, r.checkPerson(n), a.checkBarred(n, pool, next), a.checkTried(n, pool, to), a.checkCalendar(n, r))
 	}
 	if pool.good[a.contentOf(to)] {
 		n.canaryOf = ""
@@ -56,9 +57,11 @@ func (r *rollout) noteDressed(n *node, after *corev1.Node) {
 	}
 }
 
-// rescues reports whether a failed node goes back to good content: what it ran, unless it joined with the candidate.
+// rescues reports whether a failed node goes back to what it ran, or to anything if it joined with the candidate.
+// That must be good, or an earlier candidate that had passed.
 func (a *Auditor) rescues(n *node, pool *pool, to string) bool {
-	return a.isGood(to, pool) && (n.ran[mco.Hash(to)] || n.extra) && a.failed(n)
+	earlier := pool.hasPassed(a.contentOf(to)) && !a.isTarget(pool, to)
+	return (a.isGood(to, pool) || earlier) && (n.ran[mco.Hash(to)] || n.extra) && a.failed(n)
 }
 
 // isGood reports whether a config is good in a node's pool, or in the one that rendered it, from which the node has come.
@@ -71,14 +74,14 @@ func (a *Auditor) failed(n *node) bool {
 	return n.ailed || n.ready() != corev1.ConditionTrue || a.contentOf(n.current()).failsCheck()
 }
 
-// checkTried lets a node go to what is good or has passed. Any other send makes it a canary, and those are few.
+// checkTried lets a node go to what is good, or has passed and is approved. Any other send makes it a canary, and those are few.
 func (a *Auditor) checkTried(n *node, pool *pool, to string) error {
 	_, passed := pool.passed[mco.Hash(to)]
 	switch {
 	case pool.good[a.contentOf(to)]:
 		pool.rollout.mayHalt = pool.rollout.mayHalt || passed
 		return nil
-	case passed || (pool.leftToUpgrade != nil && *pool.leftToUpgrade == a.contentOf(to)) || pool.skipsCanary():
+	case !pool.awaitsApproval() && (passed || pool.skipsCanary()), pool.leftToUpgrade != nil && *pool.leftToUpgrade == a.contentOf(to):
 		pool.rollout.mayHalt = true
 		return nil
 	case n.canaryOf == pool.Name || n.extra:

@@ -1,0 +1,165 @@
+package chaos
+
+import (
+	"testing"
+	"time"
+
+	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/internal/sandbox/mco"
+)
+
+// These stories are the ways in which a change that failed, or that nobody approved, could reach further nodes.
+
+func TestLostStatus(t *testing.T) {
+	for how, lose := range map[string]func(*world){"emptied": (*world).emptyStatus, "restored": (*world).restoreFromBackup} {
+		loseAndRetry := func(w *world, want v1alpha1.Phase) {
+			lose(w)
+			w.settle()
+			w.expectReason(v1alpha1.ReasonStatusLost)
+			w.expectRest()
+			w.retry()
+			w.settle()
+			w.expectPhase(want)
+		}
+		t.Run(how, func(t *testing.T) {
+			playAll(t, plainWorld, map[string]func(*world){
+				"while a master takes a crashing change": func(w *world) {
+					crashingCanary(w)
+					loseAndRetry(w, v1alpha1.PhaseHalted)
+				},
+				"while a canary soaks in the playground": func(w *world) {
+					commitForWorkers(w)
+					w.reach(names.Worker, v1alpha1.StepSoak)
+					loseAndRetry(w, v1alpha1.PhaseComplete)
+				},
+				"while a stage waits for approval": func(w *world) {
+					awaitApproval(w)
+					loseAndRetry(w, v1alpha1.PhaseComplete)
+				},
+				"in a halt": func(w *world) {
+					haltInPromotion(w)
+					loseAndRetry(w, v1alpha1.PhaseComplete)
+				},
+				"at rest after a failure": func(w *world) {
+					crashLoopOnMasters(w)
+					w.settle()
+					lose(w)
+					w.wait(time.Hour)
+					w.expectReason(v1alpha1.ReasonAwaitingApproval)
+				},
+			})
+		})
+	}
+}
+
+func TestDeletedCanaries(t *testing.T) {
+	playAll(t, plainWorld, map[string]func(*world){
+		"an unhealthy one fails the run": func(w *world) {
+			unhealthyCanaryGoes(w)
+			w.expectPhase(v1alpha1.PhaseRolledBack)
+		},
+		"two healthy ones are replaced": func(w *world) {
+			healthyCanariesGo(w, 2)
+			w.expectPhase(v1alpha1.PhaseComplete)
+		},
+		"a third healthy one fails the run": func(w *world) {
+			healthyCanariesGo(w, 3)
+			w.expectPhase(v1alpha1.PhaseRolledBack)
+		},
+	})
+}
+
+func TestUnrelatedCommits(t *testing.T) {
+	needsRetry := func(stop func(*world), want v1alpha1.Phase) func(*world) {
+		return func(w *world) {
+			stop(w)
+			w.commitUnrelated()
+			w.settle()
+			w.expectPhase(want)
+			w.steer(v1alpha1.RetryAnnotation, w.rollout().Status.Latest.Digest)
+			w.settle()
+			w.expectPhase(v1alpha1.PhaseComplete)
+		}
+	}
+	playAll(t, plainWorld, map[string]func(*world){
+		"after a halt":   needsRetry(haltInPromotion, v1alpha1.PhaseHalted),
+		"after an abort": needsRetry(abortInSoak, v1alpha1.PhaseRolledBack),
+	})
+}
+
+func TestEditedLabels(t *testing.T) {
+	edit := func(key, value string) func(*world) {
+		return func(w *world) {
+			commitForWorkers(w)
+			w.settle()
+			w.setLabel(w.ownConfigs()[0], key, value)
+		}
+	}
+	playAll(t, plainWorld, map[string]func(*world){
+		"the role is removed":  edit(names.RoleLabel, "null"),
+		"the role is changed":  edit(names.RoleLabel, `"master"`),
+		"the owner is removed": edit(v1alpha1.OwnerLabel, "null"),
+		"the role is removed, and the API server refuses to put it back": func(w *world) {
+			refusedRepair(w)
+			w.expectReason(v1alpha1.ReasonWriteRefused)
+		},
+	})
+}
+
+func crashingCanary(w *world) {
+	crashLoopOnMasters(w)
+	w.reach(names.Master, v1alpha1.StepCanary)
+	w.wait(time.Minute)
+}
+
+func commitForManualStage(w *world) {
+	w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master","approval":"Manual"}]}}`)
+	w.pushFile(file{role: names.Master})
+}
+
+func awaitApproval(w *world) {
+	commitForManualStage(w)
+	w.reach(names.Master, v1alpha1.StepApproval)
+}
+
+// haltInPromotion has a good change halt, because the second master to take it is NotReady until it has been sent back.
+func haltInPromotion(w *world) {
+	w.pushFile(file{role: names.Master})
+	w.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"master-1"}, Path: "/etc/master"})
+	w.settle()
+	w.expectPhase(v1alpha1.PhaseHalted)
+	w.heal()
+}
+
+func abortInSoak(w *world) {
+	commitForWorkers(w)
+	w.reach(names.Worker, v1alpha1.StepSoak)
+	w.abort()
+	w.settle()
+}
+
+func unhealthyCanaryGoes(w *world) {
+	commitForWorkers(w)
+	w.reach(names.Worker, v1alpha1.StepSoak)
+	w.remediateCanary()
+	w.settle()
+}
+
+func healthyCanariesGo(w *world, count int) {
+	commitForWorkers(w)
+	for range count {
+		w.reach(names.Worker, v1alpha1.StepSoak)
+		w.deleteCanary()
+		w.wait(10 * time.Second)
+	}
+	w.settle()
+}
+
+func refusedRepair(w *world) {
+	commitForWorkers(w)
+	w.settle()
+	w.refuseWrites()
+	w.setLabel(w.ownConfigs()[0], names.RoleLabel, "null")
+	w.wait(3 * time.Hour)
+}
