@@ -75,10 +75,11 @@ func (p *planner) pinCandidate(stage *v1alpha1.StageStatus) flow {
 	return p.enter(stage, v1alpha1.StepBaseline)
 }
 
-// witness returns a node that shows what is unwell without the change, or nil. One that has any candidate would excuse what that broke.
+// witness returns a node that shows what is unwell without the change, or nil. One that has any candidate would excuse what that broke,
+// and one that is NotReady would excuse every DaemonSet.
 func (p *planner) witness(stage *v1alpha1.StageStatus, config string) *corev1.Node {
 	for _, node := range slices.Backward(p.members[stage.Pool]) {
-		if mco.Hash(node.Annotations[mco.DesiredConfig]) != mco.Hash(config) && p.moveOf(node.Name) == nil && !p.hasOneWay(node, stage) {
+		if mco.Hash(node.Annotations[mco.DesiredConfig]) != mco.Hash(config) && p.moveOf(node.Name) == nil && !p.hasOneWay(node, stage) && policy.Ready(node) {
 			return node
 		}
 	}

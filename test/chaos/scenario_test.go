@@ -208,6 +208,16 @@ func scenarios() map[string]func(*world) {
 			w.wait(10 * time.Second)
 			w.pushFile(file{role: names.Master})
 		},
+		"a master is NotReady when a crashing one-way change is taken over": func(w *world) {
+			w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop), oneWay: true})
+			w.reach(names.Master, v1alpha1.StepCanary)
+			w.wait(time.Minute)
+			w.pushFile(file{role: infraPool})
+			w.wait(time.Hour)
+			w.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"master-2"}})
+			w.settle()
+			w.heal()
+		},
 		"a pool goes while an earlier stage changes its sources": func(w *world) {
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
 			w.settle()
