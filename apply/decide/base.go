@@ -19,7 +19,8 @@ func (p *planner) baseFor(goal render.Set) render.Set {
 	case len(p.status.Good) == 0:
 		rules = p.liveRules(goal.Nodes)
 		for key, live := range p.live {
-			if p.owns(live) {
+			// A pool that is on its way out would be deleted and created again without end.
+			if p.owns(live) && !retired(live) {
 				known[key] = snapshot(live)
 			}
 		}

@@ -25,6 +25,9 @@ func (p *planner) detectLostStatus() flow {
 	run := &v1alpha1.Run{StatusLost: true, StartedAt: p.now()}
 	var stages []v1alpha1.StageStatus
 	for _, pool := range p.pools {
+		if retired(pool) {
+			continue // It has no nodes, and goes once none names its configs.
+		}
 		if playground := p.pool(p.playground(pool.Name).Name()); p.marked(pool) || playground != nil && p.marked(playground) {
 			stages, run.Pools = append(stages, p.lostStage(pool)), append(run.Pools, pool.Name)
 			run.Committed = run.Committed || p.marked(pool)

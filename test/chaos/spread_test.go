@@ -41,6 +41,13 @@ func TestLostStatus(t *testing.T) {
 					haltInPromotion(w)
 					loseAndRetry(w, v1alpha1.PhaseComplete)
 				},
+				"while a pool is being removed": func(w *world) {
+					w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
+					w.settle()
+					w.commit(func(t *tree) { t.edge = "" })
+					w.reach(names.Worker, v1alpha1.StepSoak)
+					loseAndRetry(w, v1alpha1.PhaseComplete)
+				},
 				"at rest after a failure": func(w *world) {
 					crashLoopOnMasters(w)
 					w.settle()
