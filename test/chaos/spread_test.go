@@ -48,6 +48,12 @@ func TestLostStatus(t *testing.T) {
 					w.reach(names.Worker, v1alpha1.StepSoak)
 					loseAndRetry(w, v1alpha1.PhaseComplete)
 				},
+				"while a pool's only node is crashing": func(w *world) {
+					w.remove(w.nodes()[1]) // That is infra-1.
+					w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop)})
+					w.wait(5 * time.Minute)
+					loseAndRetry(w, v1alpha1.PhaseHalted)
+				},
 				"at rest after a failure": func(w *world) {
 					crashLoopOnMasters(w)
 					w.settle()
