@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -49,10 +50,11 @@ func (p *planner) detectLostStatus() flow {
 // lostStage treats a held pool's objects as a one-way change, since there is no good set to restore.
 // The config on which all its nodes last agreed is still known to the MCO, and failed nodes go back to that.
 func (p *planner) lostStage(pool *mcfgv1.MachineConfigPool) v1alpha1.StageStatus {
-	stage := v1alpha1.StageStatus{Pool: pool.Name, Step: v1alpha1.StepPending, Strategy: v1alpha1.Playground, From: pool.Status.Configuration.Name}
+	stage := v1alpha1.StageStatus{Pool: pool.Name, Step: v1alpha1.StepPending, Strategy: v1alpha1.Playground, From: pool.Spec.Configuration.Name}
 	if !p.marked(pool) {
-		return stage
+		return stage // Only the playground has the change, and the pool's status may lag behind the last rollout.
 	}
+	stage.From = pool.Status.Configuration.Name
 	stage.Strategy, stage.OneWay, stage.Rescuable = v1alpha1.InPlace, true, stage.From != ""
 	for _, live := range p.live {
 		if p.owns(live) && live.GetAnnotations()[v1alpha1.IrreversibleAnnotation] == "true" && render.Touches(live, pool, p.pools) {
@@ -82,8 +84,7 @@ func (p *planner) watchSuspects() flow {
 		stage := &p.status.Stages[i]
 		stage.Canaries, stage.Evidence = nil, v1alpha1.Evidence{}
 		for _, node := range p.members[stage.Pool] {
-			suspect := mco.Hash(node.Annotations[mco.DesiredConfig]) != mco.Hash(stage.From) || stage.OneWay && len(p.members[stage.Pool]) == 1
-			if suspect && p.moveOf(node.Name) == nil && (len(stage.Canaries) < maxSuspects || !policy.InService(node)) {
+			if p.isSuspect(node, stage) && p.moveOf(node.Name) == nil && (len(stage.Canaries) < maxSuspects || !policy.InService(node)) {
 				if witness := p.witness(stage, node.Annotations[mco.DesiredConfig]); witness != nil {
 					stage.Unready = policy.UnwellDaemonSets(p.Lookup.Pods(witness.Name), p.Now)
 				}
@@ -96,6 +97,16 @@ func (p *planner) watchSuspects() flow {
 		}
 	}
 	return next
+}
+
+// isSuspect reports whether a node may run the change that was lost. What the MCO gives the nodes of a pool that is not held is another's change.
+func (p *planner) isSuspect(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
+	differs := mco.Hash(node.Annotations[mco.DesiredConfig]) != mco.Hash(stage.From)
+	if !stage.OneWay {
+		return differs && p.inPlayground(node, stage.Pool)
+	}
+	// Where a pool's only node has taken the change, the MCO counts the change as agreed.
+	return differs || len(p.members[stage.Pool]) == 1
 }
 
 // awaitRecovery moves no node until a person has asked for Git's commit to be tried anew, or has finished by hand.

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -53,6 +54,18 @@ func TestLostStatus(t *testing.T) {
 					w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop)})
 					w.wait(5 * time.Minute)
 					loseAndRetry(w, v1alpha1.PhaseHalted)
+				},
+				"before a foreign config breaks a node outside the playground": func(w *world) {
+					commitForWorkers(w)
+					w.reach(names.Worker, v1alpha1.StepSoak)
+					lose(w)
+					w.Fail(mco.Fault{Effect: mco.NotReady, Path: "/etc/foreign"})
+					w.create(machineConfig("90-foreign", names.Worker, "/etc/foreign", "foreign"))
+					w.settle()
+					if moves := w.rollout().Status.Moves; len(moves) != 1 {
+						w.report(fmt.Errorf("the moves are %v, want only the canary", moves))
+					}
+					w.heal()
 				},
 				"at rest after a failure": func(w *world) {
 					crashLoopOnMasters(w)
