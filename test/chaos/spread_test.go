@@ -111,6 +111,14 @@ func TestUnrelatedCommits(t *testing.T) {
 	playAll(t, plainWorld, map[string]func(*world){
 		"after a halt":   needsRetry(haltInPromotion, v1alpha1.PhaseHalted),
 		"after an abort": needsRetry(abortInSoak, v1alpha1.PhaseRolledBack),
+		"after the abort of a new pool whose config was there before": needsRetry(func(w *world) {
+			w.pushFile(file{role: edgePool})
+			w.settle()
+			w.commit(func(t *tree) { t.edge = "a" })
+			w.reach(edgePool, v1alpha1.StepSoak)
+			w.abort()
+			w.settle()
+		}, v1alpha1.PhaseRolledBack),
 	})
 }
 
