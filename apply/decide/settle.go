@@ -80,8 +80,14 @@ func (p *planner) releasable(pool *mcfgv1.MachineConfigPool, config string) bool
 		return true
 	}
 	return !slices.ContainsFunc(p.members[pool.Name], func(node *corev1.Node) bool {
-		return !policy.On(node, config) || p.moveOf(node.Name) != nil
+		return !p.isOthersCanary(node, pool) && (!policy.On(node, config) || p.moveOf(node.Name) != nil)
 	})
+}
+
+// isOthersCanary reports whether a node is in another Rollout's playground. Undoing a hand edit in its pool must leave it there.
+func (p *planner) isOthersCanary(node *corev1.Node, pool *mcfgv1.MachineConfigPool) bool {
+	_, labelled := node.Labels[p.playground(pool.Name).NodeLabel()]
+	return labelled && !p.inPlayground(node, pool.Name)
 }
 
 // strays returns the nodes of a pool that Perch must move although it does not hold the pool:
@@ -115,7 +121,7 @@ func (p *planner) settle(e errand) flow {
 	if !p.holds(e.pool) {
 		return p.send(p.strays(e.pool), e)
 	}
-	members := p.staying(e.pool)
+	members := slices.DeleteFunc(slices.Clone(p.staying(e.pool)), func(node *corev1.Node) bool { return p.isOthersCanary(node, e.pool) })
 	// The plan can be out of date, since the cluster changes while a run waits. What it missed gets a stage too.
 	if p.forward() && !p.deleting() && p.stage(e.pool.Name) == nil && p.appliedTo(e.pool.Name) &&
 		slices.ContainsFunc(members, func(node *corev1.Node) bool { return p.changes(node, e) }) {

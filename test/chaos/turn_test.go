@@ -39,6 +39,15 @@ func TestTwoRollouts(t *testing.T) {
 			})
 			w.commit(func(t *tree) { t.edge = "b" })
 		},
+		"a hand edit is undone while the other has a playground": func(w *world) {
+			commitForWorkers(w)
+			w.settle()
+			w.withRollout(secondName, func() {
+				commitForWorkers(w)
+				w.reach(names.Worker, v1alpha1.StepSoak)
+			})
+			w.remove(machineConfig("50-worker", names.Worker, "", ""))
+		},
 		"a run that replaces another keeps the turn": func(w *world) {
 			w.commit(func(t *tree) { w.put(t, file{role: infraPool}); w.put(t, file{role: names.Master}) })
 			w.reach(infraPool, v1alpha1.StepSoak)
