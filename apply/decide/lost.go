@@ -61,8 +61,8 @@ func (p *planner) lostStage(pool *mcfgv1.MachineConfigPool) v1alpha1.StageStatus
 			stage.Rescuable = false
 		}
 	}
-	// Where a pool's only node has taken the change, the MCO counts the change as agreed, and no earlier config is known.
-	if members := p.members[pool.Name]; len(members) == 1 && mco.Hash(members[0].Annotations[mco.DesiredConfig]) == mco.Hash(stage.From) {
+	// Where every node has taken the change, the MCO counts the change as agreed, and nothing is left to go back to.
+	if p.rendering(pool).config == stage.From {
 		stage.Rescuable = false
 	}
 	if p.Lookup.Change(pool.Spec.Configuration.Name, stage.From).Disruption == v1alpha1.DisruptionIrreconcilable {
@@ -105,8 +105,9 @@ func (p *planner) isSuspect(node *corev1.Node, stage *v1alpha1.StageStatus) bool
 	if !stage.OneWay {
 		return differs && p.inPlayground(node, stage.Pool)
 	}
-	// Where a pool's only node has taken the change, the MCO counts the change as agreed.
-	return differs || len(p.members[stage.Pool]) == 1
+	// Where every node has taken the change, the MCO counts the change as agreed.
+	pool := p.pool(stage.Pool)
+	return differs || (!stage.Rescuable && pool != nil && pool.Spec.Configuration.Name == stage.From)
 }
 
 // awaitRecovery moves no node until a person has asked for Git's commit to be tried anew, or has finished by hand.

@@ -52,7 +52,7 @@ func TestLostStatus(t *testing.T) {
 				"while a pool's only node is crashing": func(w *world) {
 					w.remove(w.nodes()[1]) // That is infra-1.
 					w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop)})
-					w.wait(5 * time.Minute)
+					w.wait(3 * time.Minute)
 					loseAndRetry(w, v1alpha1.PhaseHalted)
 				},
 				"before a foreign config breaks a node outside the playground": func(w *world) {
@@ -66,6 +66,13 @@ func TestLostStatus(t *testing.T) {
 						w.report(fmt.Errorf("the moves are %v, want only the canary", moves))
 					}
 					w.heal()
+				},
+				"while all of a pool's nodes are crashing canaries": func(w *world) {
+					w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","canary":{"nodes":2}}]}}`)
+					w.patch(w.pools()[0], `{"spec":{"maxUnavailable":2}}`) // That is infra.
+					w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop)})
+					w.wait(3 * time.Minute)
+					loseAndRetry(w, v1alpha1.PhaseHalted)
 				},
 				"at rest after a failure": func(w *world) {
 					crashLoopOnMasters(w)
