@@ -25,7 +25,7 @@ func (a *Auditor) useReason(n *node, pool *pool, to string, w Write) bool {
 	switch {
 	case w.By == MCO && a.isTampered(pool):
 		n.displaced = true
-	case a.rescues(n, pool, to) || (sender.goesBack() && a.contentOf(to) == pool.last):
+	case a.rescues(n, pool, to) || (sender.goesBack() && a.isLastGood(to, pool)):
 		// These need no count, because a node that has gone back needs another reason to leave again.
 	case !a.isTarget(pool, to):
 		return false
@@ -45,6 +45,12 @@ func (a *Auditor) useAdvance(n *node, to string) bool {
 	}
 	n.advancedTo = to
 	return true
+}
+
+// isLastGood reports whether a config has the last good content of a node's pool, or of the one from which the node has come.
+func (a *Auditor) isLastGood(config string, in *pool) bool {
+	own := a.pools[mco.RenderedFor(config)]
+	return a.contentOf(config) == in.last || (own != nil && a.contentOf(config) == own.last)
 }
 
 // isTarget reports whether the MCO renders a config for a pool or its playground at this moment.
