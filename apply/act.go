@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
-	"slices"
 	"strings"
-	"sync"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +15,6 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide"
-	"nodeperch.dev/perch/render"
 )
 
 // act carries a decision out. The status goes before the writes, so that
@@ -45,9 +42,9 @@ func (r *Reconciler) act(ctx context.Context, world decide.World, decision decid
 			write.After.SetResourceVersion(saved.ResourceVersion)
 			write.Before.SetResourceVersion(saved.ResourceVersion)
 		}
-	}
-	if failed, err := r.writeAll(ctx, decision.Writes); err != nil {
-		return changed, memory.writeFailures.noteWrite(failed, err)
+		if err := r.write(ctx, write); err != nil {
+			return changed, memory.writeFailures.noteWrite(write, err)
+		}
 	}
 	if memory.store.holdsOtherThan(needs) {
 		err = prune()
@@ -77,34 +74,6 @@ func (r *Reconciler) reportUnsaved(ctx context.Context, world decide.World, refu
 		return nil
 	}
 	return err
-}
-
-// writeAll makes writes in order, up to the first that fails. A playground has a mirror of each of
-// a pool's configs, and their order does not matter, so those that follow each other go side by side.
-func (r *Reconciler) writeAll(ctx context.Context, writes []decide.Write) (decide.Write, error) {
-	for len(writes) > 0 {
-		size := 1
-		for size < min(len(writes), r.Batch) && isMirror(writes[0]) && isMirror(writes[size]) {
-			size++
-		}
-		errs := make([]error, size)
-		var group sync.WaitGroup
-		for i := 1; i < size; i++ {
-			group.Go(func() { errs[i] = r.write(ctx, writes[i]) })
-		}
-		errs[0] = r.write(ctx, writes[0])
-		group.Wait()
-		if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-			return writes[i], errs[i]
-		}
-		writes = writes[size:]
-	}
-	return decide.Write{}, nil
-}
-
-func isMirror(write decide.Write) bool {
-	config, ok := subject(write).(*mcfgv1.MachineConfig)
-	return ok && render.InPlayground(config)
 }
 
 var errNotKept = errors.New("it keeps the object as it was, so an admission webhook may be undoing the change")

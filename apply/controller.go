@@ -54,7 +54,6 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 			Checks:  checker,
 			Events:  mgr.GetEventRecorder("perch"),
 			Self:    options.Self,
-			Batch:   16,
 			watched: &podWatch{ctx: ctx, client: direct, wake: alarms.ring, watching: map[podsOf]*nodePods{}},
 			Git: &builder{
 				ctx: ctx, client: mgr.GetClient(), clock: options.Clock, wake: alarms.ring,

@@ -32,8 +32,6 @@ type Reconciler struct {
 	Events events.EventRecorder
 	// Self names the node that Perch runs on, if any.
 	Self string
-	// Batch is how many of a playground's mirrors may be written at once. Without it, one.
-	Batch int
 
 	memories map[string]*memory
 	// secretEvents counts the changes to the Secrets of stored sets.

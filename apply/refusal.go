@@ -52,7 +52,7 @@ func (f *failures) note(what string, err error) error {
 // noteWrite is note for a decision's write. Only a node object that is invalid is the commit's fault.
 func (f *failures) noteWrite(write decide.Write, err error) error {
 	err = f.note(describe(write), err)
-	if f.lasting != nil && render.KeyOf(subject(write)).Kind == "" {
+	if _, unknown := render.KindOf(subject(write)); f.lasting != nil && unknown != nil {
 		f.lasting.Invalid = false
 	}
 	return err

@@ -25,6 +25,7 @@ import (
 
 	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/render"
 )
 
 // watches returns a source for each kind that a decision reads, and the kinds that this cluster lacks.
@@ -45,12 +46,15 @@ func watches(mgr manager.Manager) (sources []source.Source, absent map[schema.Gr
 	sources = []source.Source{source.Kind[client.Object](mgr.GetCache(), &v1alpha1.Rollout{}, &handler.EnqueueRequestForObject{})}
 
 	absent = map[schema.GroupKind]bool{}
-	for _, object := range []client.Object{
+	objects := []client.Object{
 		&v1alpha1.Rollout{}, &v1alpha1.GitRepository{}, &corev1.Node{},
-		&mcfgv1.MachineConfigPool{}, &mcfgv1.MachineConfig{}, &mcfgv1.KubeletConfig{}, &mcfgv1.ContainerRuntimeConfig{},
 		&mcfgv1.ControllerConfig{}, &mcfgv1.OSImageStream{}, &mcfgv1.MachineOSConfig{}, &operatorv1.MachineConfiguration{},
 		&configv1.ClusterVersion{}, &configv1.ClusterOperator{}, &configv1.FeatureGate{},
-	} {
+	}
+	for _, kind := range render.Kinds() {
+		objects = append(objects, kind.New())
+	}
+	for _, object := range objects {
 		kind, err := mgr.GetClient().GroupVersionKindFor(object)
 		if err == nil {
 			_, err = mgr.GetRESTMapper().RESTMapping(kind.GroupKind(), kind.Version)

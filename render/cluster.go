@@ -16,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/mco"
-	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render/release"
 )
 
@@ -40,6 +39,7 @@ type Cluster struct {
 // Policy returns the disruption policy that the cluster's daemons go by.
 func (c *Cluster) Policy() operatorv1.NodeDisruptionPolicyClusterStatus { return c.policyOf(c.Release) }
 
+// policyOf is Policy for another release than the cluster's.
 func (c *Cluster) policyOf(r release.Release) operatorv1.NodeDisruptionPolicyClusterStatus {
 	operator := cmp.Or(c.MachineConfiguration, &operatorv1.MachineConfiguration{})
 	status := operator.Status.NodeDisruptionPolicyStatus.ClusterPolicies
@@ -52,7 +52,7 @@ func (c *Cluster) policyOf(r release.Release) operatorv1.NodeDisruptionPolicyClu
 // hasRendered returns a test for the configs that the MCO has merged into a pool as they are.
 // Those are valid on this cluster, whatever Perch knows of its release.
 func (c *Cluster) hasRendered(pool string) func(*mcfgv1.MachineConfig) bool {
-	live := cmp.Or(named(c.Live.Pools, pool), named(c.Live.Pools, mco.Worker), &mcfgv1.MachineConfigPool{})
+	live := cmp.Or(Named(c.Live.Pools, pool), Named(c.Live.Pools, mco.Worker), &mcfgv1.MachineConfigPool{})
 	listed := map[string]bool{}
 	for _, source := range live.Spec.Configuration.Source {
 		listed[source.Name] = RenderError(live) == ""
@@ -89,7 +89,7 @@ func (c *Cluster) images(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.Machine
 		return MergeOptions{OSImage: cmp.Or(spec.BaseOSContainerImage, spec.OSImageURL), ExtensionsImage: spec.BaseOSExtensionsContainerImage}, "", nil
 	}
 	name := pool.Spec.OSImageStream.Name
-	if worker := named(pools, mco.Worker); worker != nil && !mco.IsBuiltIn(pool.Name) {
+	if worker := Named(pools, mco.Worker); worker != nil && !mco.IsBuiltIn(pool.Name) {
 		name = cmp.Or(name, worker.Spec.OSImageStream.Name)
 	}
 	name = cmp.Or(name, c.ImageStream.Status.DefaultStream)
@@ -109,7 +109,7 @@ func (c *Cluster) images(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.Machine
 // it, which also tells for a cluster's file that names no release. Without them, it is that of the release.
 func (c *Cluster) ignitionVersion(r release.Release) semver.Version {
 	for _, pool := range []string{mco.Worker, mco.Master} {
-		if base := named(c.Live.MachineConfigs, "00-"+pool); base != nil && isGenerated(base) && !c.Release.Known() {
+		if base := Named(c.Live.MachineConfigs, "00-"+pool); base != nil && isGenerated(base) && !c.Release.Known() {
 			if version, _, err := ignutil.GetConfigVersion(base.Spec.Config.Raw); err == nil {
 				return version
 			}
@@ -126,21 +126,9 @@ func (c *Cluster) With(s Set) *Cluster {
 }
 
 // overlay returns base without the given keys, and with the objects of top.
-func overlay(base Set, without map[Key]Object, top Set) Set {
-	result := Set{Nodes: top.Nodes}
-	for object := range base.All() {
-		if without[KeyOf(object)] == nil && !isPlayground(object) {
-			result.Add(object)
-		}
-	}
-	for object := range top.All() {
-		result.Add(object)
-	}
-	return result
+func overlay(base Set, without Index, top Set) Set {
+	return base.Filter(func(object Object) bool { return without[KeyOf(object)] == nil && !InPlayground(object) }).Plus(top)
 }
-
-// isPlayground reports whether an object is a passing copy, which no plan counts.
-func isPlayground(object Object) bool { return object.GetLabels()[v1alpha1.PlaygroundLabel] != "" }
 
 // AssumePools stands in for a cluster whose pools are unknown. It gives it master and worker, and a custom pool
 // for each further role, named here or by a config, that no pool of the sets selects. It returns a warning for each of those.
@@ -164,7 +152,7 @@ func (c *Cluster) AssumePools(roles []string, sets ...Set) (warnings []string) {
 		selects := func(pool *mcfgv1.MachineConfigPool) bool {
 			return matches(pool.Spec.MachineConfigSelector, wanted[role])
 		}
-		if role == "" || named(pools, role) != nil || !slices.Contains(roles, role) && slices.ContainsFunc(pools, selects) {
+		if role == "" || Named(pools, role) != nil || !slices.Contains(roles, role) && slices.ContainsFunc(pools, selects) {
 			continue
 		}
 		c.Live.Pools = append(c.Live.Pools, assumedPool(role))
@@ -178,7 +166,7 @@ func (c *Cluster) AssumePools(roles []string, sets ...Set) (warnings []string) {
 // unplaced warns of generators that select none of the pools. People often label a pool by hand for that.
 func unplaced(pools []*mcfgv1.MachineConfigPool, sets []Set) (warnings []string) {
 	for _, s := range sets {
-		for _, generator := range generators(s) {
+		for _, generator := range s.Generators() {
 			if len(Targets(generator, pools)) == 0 {
 				warnings = append(warnings, fmt.Sprintf(
 					"%s selects a label that no pool has here, so it is left out although it may reboot nodes; add --cluster or --live", KeyOf(generator)))
@@ -205,13 +193,4 @@ func assumedPool(name string) *mcfgv1.MachineConfigPool {
 		{Key: mco.RoleLabel, Operator: metav1.LabelSelectorOpIn, Values: roles},
 	}}
 	return pool
-}
-
-// named returns the object of that name, or nil.
-func named[T Object](objects []T, name string) T {
-	var none T
-	if i := slices.IndexFunc(objects, func(object T) bool { return object.GetName() == name }); i >= 0 {
-		return objects[i]
-	}
-	return none
 }

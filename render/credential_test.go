@@ -16,7 +16,7 @@ func withText(text string) render.Object {
 
 func firstDiff(t *testing.T, from, to render.Set) render.Diff {
 	t.Helper()
-	plan, err := smallCluster().With(from).Plan(from, to)
+	plan, err := render.Between(smallCluster().With(from), from, to)
 	if err != nil {
 		t.Fatal(err)
 	}

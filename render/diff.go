@@ -130,7 +130,7 @@ func (d *differ) hides(name string, secretBefore, secretAfter bool) bool {
 // shown asks only the object that gives the contents, so that no other can disclose them.
 func (d *differ) shown(name string, r *poolRender) bool {
 	provider := d.merger.provider(name, r.sources)
-	return shows(named(d.after.sources, provider), name) || shows(named(r.sources, provider), name)
+	return shows(Named(d.after.sources, provider), name) || shows(Named(r.sources, provider), name)
 }
 
 // hidePlatformPart reduces the platform's whole file to no settings at all, where the other side is only a user's settings.
@@ -138,7 +138,7 @@ func (d *differ) hidePlatformPart(path string, whole *side, r *poolRender, other
 	if !bytes.HasPrefix(other.text, []byte(overPlatform)) {
 		return
 	}
-	if source := named(r.sources, d.merger.provider(path, r.sources)); source != nil && isGenerated(source) && !isPredicted(source) {
+	if source := Named(r.sources, d.merger.provider(path, r.sources)); source != nil && isGenerated(source) && !isPredicted(source) {
 		whole.text = []byte(overPlatform)
 	}
 }

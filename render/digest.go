@@ -19,7 +19,7 @@ import (
 // to Ignition versions, to order that means nothing, and to annotations but the one for irreversible.
 func Digest(s Set) string {
 	var parts []string
-	for object := range s.All() {
+	for kind, object := range s.byKind() {
 		labels := maps.Clone(object.GetLabels())
 		delete(labels, v1alpha1.OwnerLabel)
 		parts = append(parts, fingerprint(struct {
@@ -27,7 +27,7 @@ func Digest(s Set) string {
 			Labels       map[string]string `json:"labels,omitempty"`
 			Irreversible bool              `json:"irreversible,omitempty"`
 			Spec         string            `json:"spec"`
-		}{KeyOf(object), labels, isIrreversible(object), specFingerprint(object)}))
+		}{KeyOf(object), labels, isIrreversible(object), fingerprint(kind.digestForm(object))}))
 	}
 	for _, rule := range s.Nodes {
 		parts = append(parts, fingerprint(rule))
@@ -36,10 +36,12 @@ func Digest(s Set) string {
 	return fingerprint(parts)[:16]
 }
 
+// isIrreversible reports whether an object, which may be nil, is annotated as a one-way change.
 func isIrreversible(object Object) bool {
 	return object != nil && object.GetAnnotations()[v1alpha1.IrreversibleAnnotation] == "true"
 }
 
+// fingerprint hashes a value's JSON.
 func fingerprint(value any) string {
 	hash := sha256.New()
 	if err := json.NewEncoder(hash).Encode(value); err != nil {
@@ -48,28 +50,37 @@ func fingerprint(value any) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-func specFingerprint(object Object) string {
-	switch o := object.(type) {
-	case *mcfgv1.MachineConfig:
-		spec := o.Spec
-		spec.Config = runtime.RawExtension{}
-		spec.KernelType = cmp.Or(spec.KernelType, defaultKernel)
-		spec.KernelArguments, spec.Extensions = slices.Concat(spec.KernelArguments), slices.Concat(spec.Extensions) // Empty becomes nil.
-		return fingerprint([]any{inForm[machineConfigForm](spec), configFingerprint(o.Spec.Config.Raw)})
-	case *mcfgv1.MachineConfigPool:
-		return fingerprint(inForm[poolForm](o.Spec))
-	case *mcfgv1.KubeletConfig:
-		// Raw JSON keeps the order of its keys, and a map does not.
-		var settings map[string]any
-		spec := o.Spec
-		if spec.KubeletConfig != nil && json.Unmarshal(spec.KubeletConfig.Raw, &settings) == nil {
-			spec.KubeletConfig = nil
-		}
-		return fingerprint([]any{inForm[kubeletConfigForm](spec), settings})
-	case *mcfgv1.ContainerRuntimeConfig:
-		return fingerprint(inForm[runtimeConfigForm](o.Spec))
+// SpecDigest identifies what an object's spec puts on nodes. It is blind to what Digest is blind to.
+func SpecDigest(object Object) (string, error) {
+	kind, err := KindOf(object)
+	if err != nil {
+		return "", err
 	}
-	return ""
+	return fingerprint(kind.digestForm(object)), nil
+}
+
+func machineConfigDigestForm(config *mcfgv1.MachineConfig) any {
+	spec := config.Spec
+	spec.Config = runtime.RawExtension{}
+	spec.KernelType = cmp.Or(spec.KernelType, defaultKernel)
+	spec.KernelArguments, spec.Extensions = slices.Concat(spec.KernelArguments), slices.Concat(spec.Extensions) // Empty becomes nil.
+	return []any{inForm[machineConfigForm](spec), configFingerprint(config.Spec.Config.Raw)}
+}
+
+func poolDigestForm(pool *mcfgv1.MachineConfigPool) any { return inForm[poolForm](pool.Spec) }
+
+func kubeletConfigDigestForm(config *mcfgv1.KubeletConfig) any {
+	// Raw JSON keeps the order of its keys, and a map does not.
+	var settings map[string]any
+	spec := config.Spec
+	if spec.KubeletConfig != nil && json.Unmarshal(spec.KubeletConfig.Raw, &settings) == nil {
+		spec.KubeletConfig = nil
+	}
+	return []any{inForm[kubeletConfigForm](spec), settings}
+}
+
+func runtimeConfigDigestForm(config *mcfgv1.ContainerRuntimeConfig) any {
+	return inForm[runtimeConfigForm](config.Spec)
 }
 
 // configFingerprint is equal for Ignition configs that put the same on a node.

@@ -1,13 +1,11 @@
 package render
 
 import (
-	"cmp"
 	"path"
 	"reflect"
 	"slices"
 	"strings"
 
-	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 
@@ -83,6 +81,7 @@ func disrupt(from, to nodeConfig, policy operatorv1.NodeDisruptionPolicyClusterS
 	return change, err
 }
 
+// worsen makes the change as disruptive as the one given, unless it is so already.
 func (c *Change) worsen(disruption v1alpha1.Disruption, cause string) {
 	if c.Empty || severity(disruption) > severity(c.Disruption) {
 		*c = Change{Disruption: disruption, Cause: cause}
@@ -90,6 +89,7 @@ func (c *Change) worsen(disruption v1alpha1.Disruption, cause string) {
 	}
 }
 
+// severity ranks a disruption. A worse one has a higher number.
 func severity(disruption v1alpha1.Disruption) int {
 	return slices.Index([]v1alpha1.Disruption{
 		v1alpha1.DisruptionNone, v1alpha1.DisruptionReload, v1alpha1.DisruptionRestart,
@@ -146,45 +146,4 @@ func unitActions(policy operatorv1.NodeDisruptionPolicyClusterStatus, unit strin
 		}
 	}
 	return nil, false
-}
-
-// pair is an entry before and after. Either side is nil where the entry is absent.
-type pair[T entry] struct {
-	key           string
-	before, after *T
-}
-
-// differing returns the entries that were added, changed or removed, by key.
-func differing[T entry](before, after []T) []pair[T] {
-	earlier := indexEntries(before)
-	var pairs []pair[T]
-	for i := range after {
-		key := after[i].Key()
-		if !reflect.DeepEqual(earlier[key], &after[i]) {
-			pairs = append(pairs, pair[T]{key, earlier[key], &after[i]})
-		}
-		delete(earlier, key)
-	}
-	for key, removed := range earlier {
-		pairs = append(pairs, pair[T]{key, removed, nil})
-	}
-	slices.SortFunc(pairs, func(a, b pair[T]) int { return cmp.Compare(a.key, b.key) })
-	return pairs
-}
-
-func indexEntries[T entry](entries []T) map[string]*T {
-	index := make(map[string]*T, len(entries))
-	for i := range entries {
-		index[entries[i].Key()] = &entries[i]
-	}
-	return index
-}
-
-// findFile returns the entry for a path, or an empty one.
-func findFile(config ign.Config, path string) ign.File {
-	i := slices.IndexFunc(config.Storage.Files, func(file ign.File) bool { return file.Path == path })
-	if i < 0 {
-		return ign.File{}
-	}
-	return config.Storage.Files[i]
 }

@@ -16,30 +16,34 @@ import (
 
 func TestPlanOfNodeRules(t *testing.T) {
 	evict := render.NodeRule{Role: "worker", Taints: []corev1.Taint{{Key: "go", Effect: corev1.TaintEffectNoExecute}}}
-	ssd := labelRule("disk", "ssd")
+	ssd := workerLabel("disk", "ssd")
 	for name, c := range map[string]struct {
 		to         []render.NodeRule
 		want, note string
 	}{
 		"no change":         {[]render.NodeRule{ssd}, "[]", ""},
-		"another value":     {[]render.NodeRule{labelRule("disk", "hdd")}, "[worker None]", "in pool worker, label disk=hdd goes on"},
+		"another value":     {[]render.NodeRule{workerLabel("disk", "hdd")}, "[worker None]", "in pool worker, label disk=hdd goes on"},
 		"removal":           {nil, "[worker None]", "in pool worker, label disk=ssd comes off"},
 		"eviction":          {[]render.NodeRule{ssd, evict}, "[worker Drain]", "taint go:NoExecute goes on"},
-		"another's value":   {[]render.NodeRule{ssd, labelRule("rack", "2")}, "refused", "someone else set label rack"},
-		"a pool's selector": {[]render.NodeRule{ssd, labelRule("gpu", "true")}, "refused", "decides which nodes are in pool gpu"},
+		"another's value":   {[]render.NodeRule{ssd, workerLabel("rack", "2")}, "refused", "someone else set label rack"},
+		"a pool's selector": {[]render.NodeRule{ssd, workerLabel("gpu", "true")}, "refused", "decides which nodes are in pool gpu"},
 	} {
 		var cluster render.Cluster
 		cluster.AssumePools([]string{"gpu"})
 		cluster.Live.Pools[2].Spec.NodeSelector.MatchLabels = map[string]string{"gpu": "true"}
 		cluster.Live.Pools[2].Spec.MachineConfigSelector = &metav1.LabelSelector{MatchLabels: map[string]string{mco.RoleLabel: "gpu"}}
-		node := nodeToDress()
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n", Labels: map[string]string{"rack": "1"}}}
 		node.Labels[mco.NodeRolePrefix+"worker"] = ""
-		cluster.Nodes = []*corev1.Node{dress(t, node, "a", ssd)}
+		labelled, err := render.Dress(node, render.Named(cluster.Live.Pools, "worker"), []render.NodeRule{ssd}, "a")
+		if err != nil {
+			t.Fatal(err)
+		}
+		cluster.Nodes = []*corev1.Node{labelled}
 
 		from, to := render.Set{Nodes: []render.NodeRule{ssd}}, render.Set{Nodes: c.to}
 		for way, plan := range map[string]func() (*render.Plan, error){
-			"Plan":    func() (*render.Plan, error) { return cluster.Plan(from, to) },
-			"PlanFor": func() (*render.Plan, error) { return cluster.PlanFor("a", to) },
+			"Plan":    func() (*render.Plan, error) { return render.Between(&cluster, from, to) },
+			"PlanFor": func() (*render.Plan, error) { return render.AgainstLive(&cluster, "a", to) },
 		} {
 			plan, err := plan()
 			var pools []string
@@ -65,4 +69,8 @@ func TestAClosedGateHoldsBackNodeRules(t *testing.T) {
 	if len(gated.Nodes) != 1 || gated.Nodes[0].Profile != "b" {
 		t.Errorf("got %v", gated.Nodes)
 	}
+}
+
+func workerLabel(key, value string) render.NodeRule {
+	return render.NodeRule{Role: "worker", Labels: map[string]string{key: value}}
 }

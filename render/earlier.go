@@ -17,17 +17,17 @@ type Earlier struct {
 	Problems Problems
 }
 
-// PlanSince is Plan between two states of a repository, as if the earlier one had been rolled out. Neither is resolved.
-func (c *Cluster) PlanSince(earlier Earlier, to Set) (*Plan, error) {
+// Since is Between for two states of a repository, as if the earlier one had been rolled out. Neither is resolved.
+func Since(c *Cluster, earlier Earlier, to Set) (*Plan, error) {
 	from := c.Resolve(earlier.Set)
 	for _, written := range earlier.Pools {
-		if pool := named(from.Pools, written.Name); pool != written && mco.IsBuiltIn(pool.Name) {
+		if pool := Named(from.Pools, written.Name); pool != written && mco.IsBuiltIn(pool.Name) {
 			pool.Annotations = map[string]string{v1alpha1.LabelsAnnotation: strings.Join(slices.Collect(maps.Keys(written.Labels)), ",")}
 			maps.Copy(pool.Annotations, written.Annotations)
 		}
 	}
 	to = c.With(from).Resolve(to)
-	p := c.newPlanner(from, to)
+	p := newPlanner(c, from, to)
 	if p.pastProblems = earlier.Problems; len(p.pastProblems) > 0 {
 		p.note("the earlier state does not pass the checks, so what cannot be read of it shows as added, and the nodes may run an older one; its first problem: %s", p.pastProblems[0])
 	}

@@ -13,18 +13,12 @@ import (
 
 // Gated returns the set without the objects whose feature gate is off.
 func (c *Cluster) Gated(s Set) Set {
-	var gated Set
-	closed := map[Key]bool{}
-	for object := range s.All() {
-		if c.closedGate(object) == "" {
-			gated.Add(object)
-		} else {
-			closed[KeyOf(object)] = true
-		}
-	}
+	gated := s.Filter(func(object Object) bool { return c.closedGate(object) == "" })
+	all, open := s.Index(), gated.Index()
 	// A profile's node rules go with its MachineConfig.
 	gated.Nodes = slices.DeleteFunc(slices.Clone(s.Nodes), func(rule NodeRule) bool {
-		return closed[Key{Kind: "MachineConfig", Name: rule.Profile}]
+		key := Key{Kind: MachineConfigKind, Name: rule.Profile}
+		return all[key] != nil && open[key] == nil
 	})
 	return gated
 }

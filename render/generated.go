@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,11 +30,8 @@ func GeneratedName(object Object, pool string) string {
 }
 
 func generatedName(generator Object, pool, suffix string) string {
-	what := "containerruntime"
-	if _, isKubelet := generator.(*mcfgv1.KubeletConfig); isKubelet {
-		what = "kubelet"
-	}
-	return strings.TrimSuffix("99-"+pool+"-generated-"+what+"-"+suffix, "-")
+	kind, _ := KindOf(generator) // A generator is of a kind in the table.
+	return strings.TrimSuffix("99-"+pool+"-generated-"+kind.Generates+"-"+suffix, "-")
 }
 
 func suffixOf(generator Object) (suffix string, has bool) {
@@ -43,32 +41,30 @@ func suffixOf(generator Object) (suffix string, has bool) {
 
 // Targets names the pools that a KubeletConfig or ContainerRuntimeConfig selects.
 func Targets(generator Object, pools []*mcfgv1.MachineConfigPool) []string {
-	var selector *metav1.LabelSelector
-	switch g := generator.(type) {
-	case *mcfgv1.KubeletConfig:
-		selector = g.Spec.MachineConfigPoolSelector
-	case *mcfgv1.ContainerRuntimeConfig:
-		selector = g.Spec.MachineConfigPoolSelector
-	}
+	spec, isGenerator := AsGenerator(generator)
 	var names []string
 	for _, pool := range pools {
-		if matches(selector, pool.Labels) {
+		if isGenerator && matches(*spec.PoolSelector, pool.Labels) {
 			names = append(names, pool.Name)
 		}
 	}
 	return names
 }
 
-func generators(s Set) []Object {
-	return slices.Collect(Set{KubeletConfigs: s.KubeletConfigs, RuntimeConfigs: s.RuntimeConfigs}.All())
+// GeneratorOf returns the key of the object that a config was generated from, if any.
+func GeneratorOf(config *mcfgv1.MachineConfig) (Key, bool) {
+	for _, owner := range config.OwnerReferences {
+		if kind, err := KindNamed(owner.Kind); err == nil && kind.Generates != "" {
+			return Key{Kind: owner.Kind, Name: owner.Name}, true
+		}
+	}
+	return Key{}, false
 }
 
 // origin returns the object that people write to get a config: its generator, or itself.
 func origin(config *mcfgv1.MachineConfig) Key {
-	for _, owner := range config.OwnerReferences {
-		if isGenerated(config) && (owner.Kind == "KubeletConfig" || owner.Kind == "ContainerRuntimeConfig") {
-			return Key{Kind: owner.Kind, Name: owner.Name}
-		}
+	if generator, has := GeneratorOf(config); has && isGenerated(config) {
+		return generator
 	}
 	return KeyOf(config)
 }
@@ -76,6 +72,7 @@ func origin(config *mcfgv1.MachineConfig) Key {
 // predicted stands where a generated config has the version of its controller.
 const predicted = "predicted"
 
+// isPredicted reports whether a config only stands in for one that the MCO will generate.
 func isPredicted(config *mcfgv1.MachineConfig) bool {
 	return config.Annotations[mco.GeneratedByAnnotation] == predicted
 }
@@ -89,6 +86,8 @@ func predict(generator Object, pool string) (*mcfgv1.MachineConfig, error) {
 		files, err = kubeletFiles(g.Spec)
 	case *mcfgv1.ContainerRuntimeConfig:
 		files, err = runtimeFiles(*cmp.Or(g.Spec.ContainerRuntimeConfig, &mcfgv1.ContainerRuntimeConfiguration{}))
+	default:
+		err = errors.New("nothing predicts what the MCO generates from this kind")
 	}
 	if err != nil {
 		return nil, Problems{{Object: KeyOf(generator), Field: "spec", Cause: err.Error()}}
@@ -174,6 +173,7 @@ func runtimeFiles(spec mcfgv1.ContainerRuntimeConfiguration) (map[string]string,
 	return files, err
 }
 
+// crioDropIns is the folder of CRI-O's drop-in files.
 const crioDropIns = "/etc/crio/crio.conf.d/"
 
 func overPlatformText(settings any) (string, error) {

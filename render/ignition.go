@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/coreos/go-semver/semver"
@@ -23,7 +24,14 @@ import (
 // MaxFileSize is the most that one file may hold once it is decompressed.
 const MaxFileSize = 32 << 20
 
-const configField = "spec.config"
+const (
+	// configField is where a MachineConfig has its Ignition config.
+	configField = "spec.config"
+	// coreUser is the one user whose logins the MCO manages.
+	coreUser = "core"
+	// defaultKernel is the kernel type of a config that names none.
+	defaultKernel = "default"
+)
 
 // ParseIgnition reads a MachineConfig's spec.config as the MCO does, and lifts it to spec 3.5.
 // No config at all is an empty one. The error is Problems, with Field set.
@@ -32,9 +40,6 @@ const configField = "spec.config"
 func ParseIgnition(raw []byte) (ign.Config, error) {
 	if len(raw) == 0 {
 		return ign.Config{Ignition: ign.Ignition{Version: ign.MaxVersion.String()}}, nil
-	}
-	if config, isPlain := parsePlain(raw); isPlain {
-		return config, nil
 	}
 	config, err := parseAnySpec(raw)
 	if err != nil {
@@ -68,11 +73,13 @@ func parseAnySpec(raw []byte) (ign.Config, error) {
 	return ign.Config{}, fatal(findings)
 }
 
+// isLaterSpec reports whether an Ignition version is newer than any that Perch knows.
 func isLaterSpec(version string) bool {
 	parsed, err := semver.NewVersion(version)
 	return err == nil && ign.MaxVersion.LessThan(*parsed)
 }
 
+// unknownVersion is the problem with a config whose Ignition version no release reads.
 func unknownVersion() Problems {
 	return Problems{{
 		Field: configField + ".ignition.version",
@@ -145,3 +152,22 @@ func gunzip(compressed []byte) ([]byte, error) {
 	}
 	return data, nil
 }
+
+// checkMode refuses a mode that the MCO does not set. The file is given by its index.
+func checkMode(file, mode int) Problems {
+	if mode <= 0o777 {
+		return nil
+	}
+	fix := "the MCO sets no setuid, setgid or sticky bit"
+	if meant, err := strconv.ParseInt(strconv.Itoa(mode), 8, 0); err == nil && meant <= 0o777 {
+		fix = fmt.Sprintf("did you mean 0%d?", mode)
+	}
+	return Problems{{
+		Field: fileField(file) + ".mode",
+		Cause: fmt.Sprintf("mode %d is %#o in octal, and the most is 0777", mode, mode),
+		Fix:   fix,
+	}}
+}
+
+// fileField returns the field of a config's file, by its index.
+func fileField(i int) string { return configField + ".storage.files." + strconv.Itoa(i) }

@@ -46,6 +46,7 @@ func parseSpec2(raw []byte) (ign.Config, error) {
 }
 
 // isSpec2 reports whether a config is in spec 2, whose lists are not in the same order once parsed.
+// isSpec2 reports whether a config is written in Ignition 2.
 func isSpec2(config *mcfgv1.MachineConfig) bool {
 	version, _, err := ignutil.GetConfigVersion(config.Spec.Config.Raw)
 	return err == nil && version.Major == 2

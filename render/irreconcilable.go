@@ -35,6 +35,7 @@ type section struct {
 	override operatorv1.IrreconcilableValidationOverridesStorage
 }
 
+// differs reports whether the section changes between two configs.
 func (s section) differs(from, to nodeConfig) bool {
 	before, after := reflect.ValueOf(s.of(from)), reflect.ValueOf(s.of(to))
 	if before.Kind() == reflect.Slice && before.Len()+after.Len() == 0 {
@@ -47,6 +48,7 @@ func (s section) obstacle() obstacle {
 	return obstacle{section: s, cause: "the MCO cannot change " + s.name + " on a running node", fix: s.fix}
 }
 
+// keepOrReplace is the fix for a change that only new machines can take.
 const keepOrReplace = "keep it as it is, or give it to a new pool of new machines"
 
 func fixedSections() []section {
@@ -96,6 +98,7 @@ func onlyCoreLogin(users []ign.PasswdUser) bool {
 	})
 }
 
+// unwritable returns the files that no running node takes.
 func unwritable(files []ign.File) []obstacle {
 	var obstacles []obstacle
 	for _, file := range files {

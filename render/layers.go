@@ -72,9 +72,6 @@ func mergeEntry[T any](earlier, later T) T {
 	return entry
 }
 
-// entry is an item of an Ignition list.
-type entry interface{ Key() string }
-
 // keyed is a list in which an entry is merged into its namesake, which keeps its place.
 type keyed[T entry] struct {
 	entries []T

@@ -84,3 +84,9 @@ func TakeOver(object Object, rollout string) {
 	object.SetLabels(labels)
 	delete(object.GetAnnotations(), argoTrackingID)
 }
+
+// InPlayground reports whether an object or a node belongs to a playground.
+func InPlayground(object metav1.Object) bool {
+	_, ok := object.GetLabels()[v1alpha1.PlaygroundLabel]
+	return ok
+}

@@ -10,15 +10,6 @@ import (
 	"nodeperch.dev/perch/api/mco"
 )
 
-// matches reads a selector as the MCO does: an empty one matches nothing.
-func matches(selector *metav1.LabelSelector, labels map[string]string) bool {
-	return selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) > 0 &&
-		picks(selector, func(key string) (string, bool) {
-			value, found := labels[key]
-			return value, found
-		})
-}
-
 // Sources returns the configs that a pool selects, in the order given.
 func Sources(pool *mcfgv1.MachineConfigPool, configs []*mcfgv1.MachineConfig) []*mcfgv1.MachineConfig {
 	var sources []*mcfgv1.MachineConfig
@@ -44,7 +35,7 @@ type customPool struct {
 // NewMembership takes the pools' node selectors.
 func NewMembership(pools []*mcfgv1.MachineConfigPool) Membership {
 	var m Membership
-	for _, pool := range slices.SortedFunc(slices.Values(pools), byName) {
+	for _, pool := range slices.SortedFunc(slices.Values(pools), ByName) {
 		switch nodes := pool.Spec.NodeSelector; pool.Name {
 		case mco.Master:
 			m.master = nodes
@@ -99,4 +90,13 @@ func Touches(object Object, pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.Mach
 	return slices.ContainsFunc(Targets(object, pools), func(role string) bool {
 		return matches(pool.Spec.MachineConfigSelector, map[string]string{mco.RoleLabel: role})
 	})
+}
+
+// Admitted reports whether OpenShift's admission policy accepts a pool's selector of MachineConfigs.
+func Admitted(selector *metav1.LabelSelector) bool {
+	return mco.IsBuiltIn(selector.MatchLabels[mco.RoleLabel]) ||
+		slices.ContainsFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool {
+			worker := slices.Contains(e.Values, mco.Worker)
+			return e.Key == mco.RoleLabel && (e.Operator == metav1.LabelSelectorOpIn && worker || e.Operator == metav1.LabelSelectorOpNotIn && !worker)
+		})
 }

@@ -65,12 +65,14 @@ type nodeConfig struct {
 	ignition ign.Config
 }
 
+// encode returns the config as a rendered spec.
 func (c nodeConfig) encode() (mcfgv1.MachineConfigSpec, error) {
 	var err error
 	c.Config.Raw, err = sparsejson.Marshal(c.ignition)
 	return c.MachineConfigSpec, err
 }
 
+// decode parses a spec's Ignition config.
 func (m *Merger) decode(spec mcfgv1.MachineConfigSpec) (nodeConfig, error) {
 	ignition, err := m.Parse(spec.Config.Raw)
 	spec.Config.Raw = nil
@@ -142,9 +144,13 @@ func InMergeOrder(configs []*mcfgv1.MachineConfig) []*mcfgv1.MachineConfig {
 			others = append(others, config)
 		}
 	}
-	slices.SortStableFunc(workers, byName)
-	slices.SortStableFunc(others, byName)
+	slices.SortStableFunc(workers, ByName)
+	slices.SortStableFunc(others, ByName)
 	return append(workers, others...)
 }
 
-func byName[T Object](a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) }
+// precedesPlatform reports whether a config merges before the last of the platform's templates.
+func precedesPlatform(config *mcfgv1.MachineConfig) bool {
+	role := config.Labels[mco.RoleLabel]
+	return mco.IsBuiltIn(role) && !isGenerated(config) && config.Name < "01-"+role+"-kubelet"
+}

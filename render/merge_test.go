@@ -55,25 +55,6 @@ func randomIgnition(r *rand.Rand) []byte {
 	return raw
 }
 
-func TestPlainParsingAgreesWithIgnition(t *testing.T) {
-	r, taken := rand.New(rand.NewPCG(1, 2)), 0
-	for range 4000 {
-		raw := randomIgnition(r)
-		got, isPlain := parsePlain(raw)
-		if !isPlain {
-			continue
-		}
-		taken++
-		want, _, err := v3_5.ParseCompatibleVersion(raw)
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
-			t.Fatalf("%s: %v\n%s", raw, err, diff)
-		}
-	}
-	if taken < 500 {
-		t.Errorf("only %d configs took the short way", taken)
-	}
-}
-
 func TestLayersAgreeWithIgnition(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 200 {

@@ -8,9 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Check refuses a resolved set that the cluster would not render. Unlike Plan, it does not judge the way there.
-func (c *Cluster) Check(s Set) (notes []string, err error) {
-	p := c.newPlanner(c.namesakes(s), s)
+// Check refuses a resolved set that the cluster would not render. Unlike Between, it does not judge the way there.
+func Check(c *Cluster, s Set) (notes []string, err error) {
+	wanted := s.Index()
+	p := newPlanner(c, c.Live.Filter(func(live Object) bool { return wanted[KeyOf(live)] != nil }), s)
 	p.pastUnknown = len(c.Live.MachineConfigs) == 0
 	p.problems = append(p.problems, p.after.problems...)
 	p.checkObjects()
@@ -23,22 +24,11 @@ func (c *Cluster) Check(s Set) (notes []string, err error) {
 	return firstOfEach(p.plan.Notes, func(note string) string { return note }), asError(p.problems)
 }
 
-func (c *Cluster) namesakes(s Set) Set {
-	var found Set
-	wanted := s.Index()
-	for live := range c.Live.All() {
-		if wanted[KeyOf(live)] != nil {
-			found.Add(live)
-		}
-	}
-	return found
-}
-
 // Merged returns the MachineConfig that the MCO would render for a pool, with a resolved set in force.
 // The notes name the generated configs that the cluster does not have yet, which are only predicted.
-func (c *Cluster) Merged(s Set, pool string) (merged *mcfgv1.MachineConfig, notes []string, err error) {
-	view, live := c.scene(new(Merger), s.Index(), s), c.Live.Index()
-	if named(view.Pools, pool) == nil {
+func Merged(c *Cluster, s Set, pool string) (merged *mcfgv1.MachineConfig, notes []string, err error) {
+	view, live := newScene(c, new(Merger), s.Index(), s), c.Live.Index()
+	if Named(view.Pools, pool) == nil {
 		return nil, nil, fmt.Errorf("there is no pool %q; see oc get machineconfigpools", pool)
 	}
 	outdated := view.generated()

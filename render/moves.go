@@ -44,7 +44,7 @@ func (p *planner) followNodes() {
 			contested[claims] = append(contested[claims], node)
 		case source == "":
 			// Whatever such a node runs, it most likely began as a worker.
-			if named(p.before.Pools, mco.Worker) != nil {
+			if Named(p.before.Pools, mco.Worker) != nil {
 				p.arrive(pool, mco.Worker, 1)
 			}
 		default:
@@ -61,7 +61,7 @@ func (p *planner) followNodes() {
 
 // assumeMoves stands in for unknown nodes: a custom pool takes its nodes from worker, and gives them back.
 func (p *planner) assumeMoves() {
-	if named(p.before.Pools, mco.Worker) == nil {
+	if Named(p.before.Pools, mco.Worker) == nil {
 		return
 	}
 	for key := range p.changes {
@@ -87,16 +87,14 @@ func (p *planner) refuseHomeless(nodes []*corev1.Node, claims []string, source s
 		who += fmt.Sprintf(" and %d more", len(nodes)-1)
 	}
 	problem := Problem{
-		Object: poolKey(source), Field: "spec.nodeSelector",
+		Object: PoolKey(source), Field: "spec.nodeSelector",
 		Cause: who + " would be left in no pool", Fix: "give it the worker role first",
 	}
 	if len(claims) > 1 {
-		changed := slices.IndexFunc(claims, func(pool string) bool { return p.changes[poolKey(pool)].Action != "" })
-		problem.Object = poolKey(claims[max(changed, 0)])
+		changed := slices.IndexFunc(claims, func(pool string) bool { return p.changes[PoolKey(pool)].Action != "" })
+		problem.Object = PoolKey(claims[max(changed, 0)])
 		problem.Cause = who + " would land in two custom pools, " + strings.Join(claims, " and ") + ", and the MCO would degrade it"
 		problem.Fix = "make the node selectors exclude each other"
 	}
 	p.problems = append(p.problems, problem)
 }
-
-func poolKey(name string) Key { return Key{Kind: "MachineConfigPool", Name: name} }

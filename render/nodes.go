@@ -12,33 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/mco"
+
 	"nodeperch.dev/perch/api/v1alpha1"
 )
-
-// NodeRule gives labels and taints to some nodes of the pools that select its role.
-type NodeRule struct {
-	// Profile names the NodeProfile that the rule comes from.
-	Profile string `json:"profile"`
-	Role    string `json:"role"`
-	// Selector narrows the nodes; nil picks all. It does not see the labels that rules have set,
-	// so the result depends neither on the rules' order nor on earlier revisions.
-	Selector *metav1.LabelSelector `json:"selector,omitempty"`
-	Labels   map[string]string     `json:"labels,omitempty"`
-	Taints   []corev1.Taint        `json:"taints,omitempty"`
-}
-
-// AppliesTo reports whether the pool selects the rule's role.
-func (r NodeRule) AppliesTo(pool *mcfgv1.MachineConfigPool) bool {
-	return pool != nil && picks(pool.Spec.MachineConfigSelector, func(key string) (string, bool) {
-		return r.Role, key == mco.RoleLabel
-	})
-}
-
-// IsReservedLabel reports whether a node label is a role, or one of Perch's own. No rule may set those.
-func IsReservedLabel(key string) bool {
-	return strings.HasPrefix(key, mco.NodeRolePrefix) || key == "kubernetes.io/role" ||
-		strings.HasPrefix(key, "nodeperch.dev/")
-}
 
 // Dress returns the node with the labels and taints of the rules that apply to it, and without those
 // that the Rollout set earlier and no rule wants any more. If nothing changes, that is the node
@@ -147,35 +123,8 @@ func (d *dresser) refuse(rule *NodeRule, cause, fix string) {
 	d.problems = append(d.problems, rule.problem(cause, fix))
 }
 
-func (r NodeRule) problem(cause, fix string) Problem {
-	return Problem{Object: Key{Kind: "NodeProfile", Name: r.Profile}, Field: "spec.nodes", Cause: cause, Fix: fix}
-}
-
 func (d *dresser) settled() bool {
 	return maps.Equal(d.earlier.Labels, d.mine.Labels) && maps.Equal(d.earlier.Taints, d.mine.Taints) && d.mine.isOn(d.node)
-}
-
-// picks evaluates a selector as it stands. Converting it first would validate it anew for each node,
-// which costs far more than the match. As everywhere in Kubernetes, nil picks nothing.
-func picks(selector *metav1.LabelSelector, label func(key string) (string, bool)) bool {
-	if selector == nil {
-		return false
-	}
-	for key, want := range selector.MatchLabels {
-		if value, found := label(key); !found || value != want {
-			return false
-		}
-	}
-	for _, term := range selector.MatchExpressions {
-		value, holds := label(term.Key)
-		if term.Operator == metav1.LabelSelectorOpIn || term.Operator == metav1.LabelSelectorOpNotIn {
-			holds = holds && slices.Contains(term.Values, value)
-		}
-		if holds == (term.Operator == metav1.LabelSelectorOpNotIn || term.Operator == metav1.LabelSelectorOpDoesNotExist) {
-			return false
-		}
-	}
-	return true
 }
 
 // mentions reports whether the selector's answer can depend on a label.

@@ -38,7 +38,7 @@ func (c ObjectChange) compare(other ObjectChange) int {
 	return cmp.Or(cmp.Compare(c.Kind, other.Kind), cmp.Compare(c.Name, other.Name))
 }
 
-func objectChanges(from, to map[Key]Object) map[Key]ObjectChange {
+func objectChanges(from, to Index) map[Key]ObjectChange {
 	changes := map[Key]ObjectChange{}
 	for key, object := range to {
 		if from[key] == nil || !sameObject(from[key], object) {
@@ -69,7 +69,9 @@ func sameObject(before, after Object) bool {
 		current.Spec.Paused = current.Spec.Paused || old.Spec.Paused
 		after = current
 	}
-	return specFingerprint(before) == specFingerprint(after)
+	old, errOld := SpecDigest(before)
+	current, errCurrent := SpecDigest(after)
+	return cmp.Or(errOld, errCurrent) == nil && old == current
 }
 
 func ownLabels(object Object) map[string]string {

@@ -39,31 +39,28 @@ type PoolPlan struct {
 	pastProblems  Problems
 }
 
-// Plan compares the cluster with from in force to the cluster with to in force. Both sets are resolved.
+// Between compares the cluster with from in force to the cluster with to in force. Both sets are resolved.
 // The error is Problems. The plan is never nil, so that it can show what a refused change would do.
-func (c *Cluster) Plan(from, to Set) (*Plan, error) {
-	p := c.newPlanner(from, to)
+func Between(c *Cluster, from, to Set) (*Plan, error) {
+	p := newPlanner(c, from, to)
 	return p.run(func(plan *PoolPlan, pool *mcfgv1.MachineConfigPool) {
 		p.planRules(plan, pool, from, to)
 	})
 }
 
-// PlanFor is Plan from what is live: the objects of the named Rollout, and the namesakes of those in the set.
-func (c *Cluster) PlanFor(rollout string, to Set) (*Plan, error) {
-	var from Set
-	var notes []string
+// AgainstLive is Between from what is live: the objects of the named Rollout, and the namesakes of those in the set.
+func AgainstLive(c *Cluster, rollout string, to Set) (*Plan, error) {
 	wanted := to.Index()
-	for live := range c.Live.All() {
-		ours := Owns(rollout, live) && !isPlayground(live)
-		if !ours && wanted[KeyOf(live)] == nil {
-			continue
-		}
-		from.Add(live)
+	from := c.Live.Filter(func(live Object) bool {
+		return Owns(rollout, live) && !InPlayground(live) || wanted[KeyOf(live)] != nil
+	})
+	var notes []string
+	for live := range from.All() {
 		if manager := Manager(live, rollout); manager != "" {
 			notes = append(notes, fmt.Sprintf("%s is managed by %s, and is refused until it is handed over; see perch adopt", KeyOf(live), manager))
 		}
 	}
-	p := c.newPlanner(from, to)
+	p := newPlanner(c, from, to)
 	p.plan.Notes = notes
 	return p.run(func(plan *PoolPlan, pool *mcfgv1.MachineConfigPool) {
 		before, after := p.dressMembers(pool, to.Nodes, rollout)
@@ -75,7 +72,7 @@ func (c *Cluster) PlanFor(rollout string, to Set) (*Plan, error) {
 type planner struct {
 	moves
 	cluster       *Cluster
-	from, to      map[Key]Object
+	from, to      Index
 	before, after *scene
 	changes       map[Key]ObjectChange
 	plan          Plan
@@ -86,17 +83,17 @@ type planner struct {
 	pastProblems Problems
 }
 
-func (c *Cluster) newPlanner(from, to Set) *planner {
+func newPlanner(c *Cluster, from, to Set) *planner {
 	from, to = c.asWritten(from), c.asWritten(to)
 	p := &planner{cluster: c, from: from.Index(), to: to.Index()}
 	for _, pool := range from.Pools {
 		if mco.IsBuiltIn(pool.Name) && p.to[KeyOf(pool)] == nil {
-			to.Add(pool)
+			to.Pools = append(to.Pools, pool)
 			delete(p.from, KeyOf(pool))
 		}
 	}
 	for _, pool := range to.Pools {
-		if live := named(c.Live.Pools, pool.Name); live != nil && mco.IsBuiltIn(pool.Name) && named(from.Pools, pool.Name) == nil {
+		if live := Named(c.Live.Pools, pool.Name); live != nil && mco.IsBuiltIn(pool.Name) && Named(from.Pools, pool.Name) == nil {
 			from.Pools = append(slices.Clip(from.Pools), live)
 			p.from[KeyOf(live)] = live
 		}
@@ -105,7 +102,7 @@ func (c *Cluster) newPlanner(from, to Set) *planner {
 	maps.Copy(managed, p.to)
 
 	merger := &Merger{onPlatform: true}
-	p.before, p.after = c.scene(merger, managed, from), c.scene(merger, managed, to)
+	p.before, p.after = newScene(c, merger, managed, from), newScene(c, merger, managed, to)
 	// A real generated config and a predicted one cannot be compared, so both sides are predicted.
 	generated := p.before.generated()
 	maps.Copy(generated, p.after.generated())
@@ -120,7 +117,7 @@ func (c *Cluster) newPlanner(from, to Set) *planner {
 func (p *planner) run(relabel func(*PoolPlan, *mcfgv1.MachineConfigPool)) (*Plan, error) {
 	p.problems = append(p.problems, p.after.problems...)
 	p.checkObjects()
-	for _, pool := range slices.SortedFunc(slices.Values(p.after.Pools), byName) {
+	for _, pool := range slices.SortedFunc(slices.Values(p.after.Pools), ByName) {
 		plan := p.planPool(pool)
 		relabel(&plan, pool)
 		if plan.Empty {
@@ -164,7 +161,7 @@ func (p *planner) planPool(pool *mcfgv1.MachineConfigPool) PoolPlan {
 	if len(p.after.render(pool.Name).problems) > 0 {
 		return plan
 	}
-	if named(p.before.Pools, pool.Name) != nil {
+	if Named(p.before.Pools, pool.Name) != nil {
 		p.addPassage(&plan, pool.Name)
 	}
 	for _, source := range slices.Sorted(maps.Keys(p.arrivals[pool.Name])) {
@@ -210,7 +207,7 @@ func (p *planner) addPassage(plan *PoolPlan, source string) {
 
 // reaching returns the changed objects that are, or were, among a pool's sources.
 func (p *planner) reaching(pool *mcfgv1.MachineConfigPool) []ObjectChange {
-	earlier := cmp.Or(named(p.before.Pools, pool.Name), named(p.before.Pools, mco.Worker), pool)
+	earlier := cmp.Or(Named(p.before.Pools, pool.Name), Named(p.before.Pools, mco.Worker), pool)
 	var changes []ObjectChange
 	for _, change := range p.plan.Objects {
 		old, current := p.from[change.Key], p.to[change.Key]

@@ -53,7 +53,9 @@ func annotated[T render.Object](object T, key, value string) T {
 
 func setOf(objects ...render.Object) (s render.Set) {
 	for _, object := range objects {
-		s.Add(object)
+		if err := s.Add(object); err != nil {
+			panic(err)
+		}
 	}
 	return s
 }
@@ -114,7 +116,7 @@ func TestPlan(t *testing.T) {
 			c.Layered = test.layered
 			from := c.Resolve(test.from)
 			c = c.With(from)
-			plan, err := c.Plan(from, c.Resolve(test.to))
+			plan, err := render.Between(c, from, c.Resolve(test.to))
 			if (err != nil) != (test.refusal != "") || !strings.Contains(fmt.Sprint(err), test.refusal) {
 				t.Errorf("refusal %v, want %q", err, test.refusal)
 			}
@@ -195,7 +197,7 @@ func TestGatesAndDefaultImages(t *testing.T) {
 		c.ControllerConfig = fromYAML[mcfgv1.ControllerConfig](`spec: {baseOSContainerImage: base, osImageURL: old}`)
 		c.ImageStream = fromYAML[mcfgv1.OSImageStream](`status: {defaultStream: a, availableStreams: [{name: a, osImage: stream}]}`)
 		gated := c.Gated(setOf(annotated(withFile("a", "data:,"), v1alpha1.FeatureGateAnnotation, "OSStreams")))
-		merged, _, err := c.Merged(gated, "infra")
+		merged, _, err := render.Merged(c, gated, "infra")
 		if err != nil || merged.Spec.OSImageURL != want || (gated.Len() == 1) != (want == "stream") {
 			t.Errorf("%s: %v, %d objects, want image %s in %+v", gate, err, gated.Len(), want, merged)
 		}
@@ -209,12 +211,12 @@ func BenchmarkPlan(b *testing.B) {
 			for i := range configs {
 				name := fmt.Sprintf("50-%04d", i)
 				file := `files: [{path: /etc/` + name + `, contents: {source: "data:;base64,` + strings.Repeat("eHh4", 100) + `%s"}}]`
-				from.Add(withStorage(name, fmt.Sprintf(file, "")))
-				to.Add(withStorage(name, fmt.Sprintf(file, strings.Repeat("eHh4", max(1-i, 0)))))
+				from.MachineConfigs = append(from.MachineConfigs, withStorage(name, fmt.Sprintf(file, "")))
+				to.MachineConfigs = append(to.MachineConfigs, withStorage(name, fmt.Sprintf(file, strings.Repeat("eHh4", max(1-i, 0)))))
 			}
 			c := smallCluster().With(from)
 			for b.Loop() {
-				if plan, err := c.Plan(from, c.Resolve(to)); err != nil || len(plan.Pools) != 2 {
+				if plan, err := render.Between(c, from, c.Resolve(to)); err != nil || len(plan.Pools) != 2 {
 					b.Fatal(plan, err)
 				}
 			}
@@ -239,7 +241,7 @@ func TestWhatNoNodeSeesIsNoReboot(t *testing.T) {
 	} {
 		c := &render.Cluster{}
 		c.AssumePools(nil)
-		plan, err := c.Plan(sets[0], sets[1])
+		plan, err := render.Between(c, sets[0], sets[1])
 		if err != nil || len(plan.Pools) != 1 || plan.Pools[0].Change != (render.Change{Disruption: v1alpha1.DisruptionNone, Cause: "passwd"}) {
 			t.Errorf("%s: %+v, %v", name, plan.Pools, err)
 		}

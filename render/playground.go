@@ -85,22 +85,15 @@ func (p Playground) Mirror(sources, reserve []*mcfgv1.MachineConfig) []*mcfgv1.M
 	return mirrors
 }
 
-// Aim returns a copy of a KubeletConfig or ContainerRuntimeConfig that generates its config for the playground.
+// Aim returns a copy of a generator that generates its config for the playground.
 // The copy's name follows its content, so that what it generates is never that of an earlier version.
 func (p Playground) Aim(generator Object) Object {
-	var alone Set
-	alone.Add(generator)
-	meta := p.Meta(p.Name() + "-" + Digest(alone))
+	meta := p.Meta(p.Name() + "-" + Digest(Index{KeyOf(generator): generator}.Set()))
 	meta.Annotations[mco.SuffixAnnotation] = generator.GetAnnotations()[mco.SuffixAnnotation]
-	selector := &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.PlaygroundLabel: p.Name()}}
-
-	if kubelet, ok := generator.(*mcfgv1.KubeletConfig); ok {
-		aimed := &mcfgv1.KubeletConfig{ObjectMeta: meta, Spec: kubelet.Spec}
-		aimed.Spec.MachineConfigPoolSelector = selector
-		return aimed
+	aimed := WithMetadata(generator, meta)
+	if spec, isGenerator := AsGenerator(aimed); isGenerator {
+		*spec.PoolSelector = &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.PlaygroundLabel: p.Name()}}
 	}
-	aimed := &mcfgv1.ContainerRuntimeConfig{ObjectMeta: meta, Spec: generator.(*mcfgv1.ContainerRuntimeConfig).Spec}
-	aimed.Spec.MachineConfigPoolSelector = selector
 	return aimed
 }
 
@@ -111,10 +104,4 @@ func (p Playground) Meta(name string) metav1.ObjectMeta {
 		Labels:      map[string]string{v1alpha1.PlaygroundLabel: p.Name()},
 		Annotations: map[string]string{v1alpha1.HoldAnnotation: p.Rollout},
 	}
-}
-
-// InPlayground reports whether an object belongs to a playground.
-func InPlayground(object metav1.Object) bool {
-	_, ok := object.GetLabels()[v1alpha1.PlaygroundLabel]
-	return ok
 }

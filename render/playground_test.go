@@ -20,7 +20,9 @@ func TestMirrorsMergeAsTheirSources(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		var configs []*mcfgv1.MachineConfig
 		for i := range count + 3 {
-			config := withFile(fmt.Sprintf("%d-%d", random.IntN(120), i), fmt.Sprint("data:,", i))
+			config := &mcfgv1.MachineConfig{}
+			config.Name = fmt.Sprintf("%d-%d", random.IntN(120), i)
+			config.Spec.Config.Raw = fmt.Appendf(nil, `{"ignition": {"version": "3.4.0"}, "storage": {"files": [{"path": "/etc/a", "contents": {"source": "data:,%d"}}]}}`, i)
 			config.Labels = map[string]string{mco.RoleLabel: []string{"worker", "infra"}[random.IntN(2)]}
 			config.Spec.KernelArguments = []string{fmt.Sprint("n=", i)}
 			configs = append(configs, config)

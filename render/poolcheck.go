@@ -42,14 +42,14 @@ func (s *scene) check(pool *mcfgv1.MachineConfigPool) Problems {
 func (r *poolRender) checkSize(pool string) Problems {
 	spec, err := r.encode()
 	if err != nil {
-		return asProblems(err)
+		return AsProblems(err)
 	}
 	raw := spec.Config.Raw
 	spec.Config.Raw = nil
 	fields, err := json.Marshal(spec)
 	size := len(raw) + len(fields) + renderedMetadataSize
 	if err != nil || size <= maxRenderedSize {
-		return asProblems(err)
+		return AsProblems(err)
 	}
 	largest := slices.MaxFunc(r.sources, func(a, b *mcfgv1.MachineConfig) int { return len(a.Spec.Config.Raw) - len(b.Spec.Config.Raw) })
 	return Problems{{

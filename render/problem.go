@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 
@@ -52,4 +53,12 @@ func (problems Problems) Error() string {
 		lines[i] = problem.String()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// AsProblems returns the problems that an error stands for.
+func AsProblems(err error) Problems {
+	if problems, ok := errors.AsType[Problems](err); ok || err == nil {
+		return problems
+	}
+	return Problems{{Cause: err.Error()}}
 }

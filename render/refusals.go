@@ -19,7 +19,7 @@ func (p *planner) checkObjects() {
 		if object == nil {
 			continue
 		}
-		p.refuseByRelease(func(r release.Release) Problems { return p.cluster.releaseProblems(r, p.from[change.Key], object) })
+		p.refuseByRelease(func(r release.Release) Problems { return releaseProblems(p.cluster, r, p.from[change.Key], object) })
 		if config, isConfig := object.(*mcfgv1.MachineConfig); isConfig {
 			p.warnByRelease(func(r release.Release) Problems { return releaseWarnings(r, config) })
 			p.checkNewFiles(config)
@@ -140,7 +140,7 @@ func (p *planner) refuseObstacles(obstacles []obstacle, before, after *poolRende
 func (p *planner) blameSection(section section, before, after *poolRender) Problem {
 	part := func(r *poolRender, name string) nodeConfig {
 		var spec mcfgv1.MachineConfigSpec
-		if config := named(r.sources, name); config != nil {
+		if config := Named(r.sources, name); config != nil {
 			spec = config.Spec
 		}
 		decoded, _ := p.after.merger.decode(spec)
@@ -148,13 +148,13 @@ func (p *planner) blameSection(section section, before, after *poolRender) Probl
 	}
 	for _, config := range slices.Concat(after.sources, before.sources) {
 		if section.differs(part(before, config.Name), part(after, config.Name)) {
-			return Problem{Object: KeyOf(config), Field: section.field()}
+			return Problem{Object: KeyOf(config), Field: sectionField(section)}
 		}
 	}
-	return Problem{Field: section.field()}
+	return Problem{Field: sectionField(section)}
 }
 
-func (s section) field() string {
+func sectionField(s section) string {
 	if s.name == "fips" {
 		return "spec.fips"
 	}

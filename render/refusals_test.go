@@ -59,7 +59,7 @@ func TestRefusals(t *testing.T) {
 			c.FeatureGate = fromYAML[configv1.FeatureGate](`status: {featureGates: [{enabled: [{name: OSStreams}]}]}`)
 			c.ImageStream = fromYAML[mcfgv1.OSImageStream](`status: {defaultStream: rhel-9, availableStreams: [{name: rhel-9, osImage: nine}, {name: rhel-10, osImage: ten}]}`)
 			c.MachineConfiguration = fromYAML[operatorv1.MachineConfiguration](`spec: {irreconcilableValidationOverrides: {storage: [Disks]}}`)
-			_, err := c.Plan(test.from, c.Resolve(test.to))
+			_, err := render.Between(c, test.from, c.Resolve(test.to))
 			if (err != nil) != (test.refusal != "") || !strings.Contains(fmt.Sprint(err), test.refusal) {
 				t.Errorf("refusal %v, want %q", err, test.refusal)
 			}
@@ -70,7 +70,7 @@ func TestRefusals(t *testing.T) {
 func TestWithoutAClusterDoubtfulFilesAreWarnedOf(t *testing.T) {
 	c := &render.Cluster{}
 	c.AssumePools([]string{"infra"})
-	notes, err := c.Check(setOf(withStorage("a", `files: [{path: /usr/bin/a, contents: {source: "data:,"}}, {path: /etc/b}]`)))
+	notes, err := render.Check(c, setOf(withStorage("a", `files: [{path: /usr/bin/a, contents: {source: "data:,"}}, {path: /etc/b}]`)))
 	if err != nil || len(notes) != 2 || !strings.Contains(notes[0], "/usr is read-only") || !strings.Contains(notes[1], "contents of /etc/b") {
 		t.Errorf("got %q, %v", notes, err)
 	}
@@ -81,7 +81,7 @@ func TestPlanWarnsOfNewFilesThatMayNotLast(t *testing.T) {
 		"/run/a": "/run does not outlast a reboot", "/data/a": "unless the OS image has /data", "/opt/a": "", "/usr/tmp/a": "",
 	} {
 		c, set := smallCluster(), setOf(withStorage("a", `files: [{path: `+path+`, contents: {source: "data:,"}}]`))
-		plan, err := c.Plan(render.Set{}, set)
+		plan, err := render.Between(c, render.Set{}, set)
 		if notes := strings.Join(plan.Notes, "\n"); err != nil || (notes == "") != (want == "") || !strings.Contains(notes, want) {
 			t.Errorf("%s: got %q, %v; want %q", path, notes, err, want)
 		}

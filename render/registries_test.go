@@ -34,7 +34,7 @@ func TestRegistriesDrain(t *testing.T) {
 		"tags become digests":          {a + tag, a + digest, "Reload"},
 		"a mirror removed":             {a + digest + other, a + digest, "Drain"},
 	} {
-		plan, err := smallCluster().Plan(registriesConf(test.from, ""), registriesConf(test.to, ""))
+		plan, err := render.Between(smallCluster(), registriesConf(test.from, ""), registriesConf(test.to, ""))
 		if err != nil || string(plan.Pools[0].Disruption) != test.want {
 			t.Errorf("%s: got %+v, %v, want %s", name, plan.Pools[0].Change, err, test.want)
 		}
@@ -48,7 +48,7 @@ func TestUnreadableRegistriesAreRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, to := range []render.Set{registriesConf(zipped.String(), "gzip"), registriesConf("[[registry", "")} {
-		_, err := smallCluster().Plan(registriesConf("", ""), to)
+		_, err := render.Between(smallCluster(), registriesConf("", ""), to)
 		if want := "MachineConfig 50-a: spec.config.storage.files.0: the MCO's daemon would degrade"; !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

@@ -20,7 +20,7 @@ import (
 
 // releaseProblems returns why a release would refuse a new or changed object, or would not keep it.
 // The earlier version of the object may be nil.
-func (c *Cluster) releaseProblems(r release.Release, earlier, object Object) Problems {
+func releaseProblems(c *Cluster, r release.Release, earlier, object Object) Problems {
 	var problems Problems
 	switch o := object.(type) {
 	case *mcfgv1.MachineConfig:
@@ -59,12 +59,6 @@ func releaseWarnings(r release.Release, config *mcfgv1.MachineConfig) Problems {
 		warnings[i].Object = KeyOf(config)
 	}
 	return warnings
-}
-
-// precedesPlatform reports whether a config merges before the last of the platform's templates.
-func precedesPlatform(config *mcfgv1.MachineConfig) bool {
-	role := config.Labels[mco.RoleLabel]
-	return mco.IsBuiltIn(role) && !isGenerated(config) && config.Name < "01-"+role+"-kubelet"
 }
 
 func checkIgnitionVersion(highest semver.Version, config *mcfgv1.MachineConfig) Problems {
@@ -152,15 +146,6 @@ func checkPoolFields(r release.Release, pool *mcfgv1.MachineConfigPool) Problems
 		})
 	}
 	return problems
-}
-
-// Admitted reports whether OpenShift's admission policy accepts a pool's selector of MachineConfigs.
-func Admitted(selector *metav1.LabelSelector) bool {
-	return mco.IsBuiltIn(selector.MatchLabels[mco.RoleLabel]) ||
-		slices.ContainsFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool {
-			worker := slices.Contains(e.Values, mco.Worker)
-			return e.Key == mco.RoleLabel && (e.Operator == metav1.LabelSelectorOpIn && worker || e.Operator == metav1.LabelSelectorOpNotIn && !worker)
-		})
 }
 
 // checkBuiltInSelectors judges only against a real pool, which has a rendered config. An assumed pool's selectors are a guess.

@@ -15,7 +15,7 @@ type finding struct {
 
 // findByRelease asks for the problems of the cluster's release, or of each release if the cluster's is unknown.
 // A problem that several releases have comes once, with the fix of the newest.
-func (c *Cluster) findByRelease(find func(release.Release) Problems) (findings []finding, asked int) {
+func findByRelease(c *Cluster, find func(release.Release) Problems) (findings []finding, asked int) {
 	releases := []release.Release{c.Release}
 	if !c.Release.Known() {
 		releases = release.All()
@@ -37,7 +37,7 @@ func (c *Cluster) findByRelease(find func(release.Release) Problems) (findings [
 // refuseByRelease refuses what is certain to fail on the cluster's release. It warns of what fails on only some of
 // the releases that the cluster may run, and of what a release newer than Perch may well accept.
 func (p *planner) refuseByRelease(find func(release.Release) Problems) {
-	findings, asked := p.cluster.findByRelease(find)
+	findings, asked := findByRelease(p.cluster, find)
 	for _, f := range findings {
 		switch {
 		case len(f.releases) < asked:
@@ -52,7 +52,7 @@ func (p *planner) refuseByRelease(find func(release.Release) Problems) {
 
 // warnByRelease is refuseByRelease for problems that are only worth a warning.
 func (p *planner) warnByRelease(find func(release.Release) Problems) {
-	findings, asked := p.cluster.findByRelease(find)
+	findings, asked := findByRelease(p.cluster, find)
 	for _, f := range findings {
 		if len(f.releases) < asked {
 			p.noteReleases(f)

@@ -24,28 +24,36 @@ import (
 //   - a built-in pool keeps what the set leaves out.
 func (c *Cluster) Resolve(s Set) Set {
 	live := c.Live.Index()
-	resolved := Set{Nodes: s.Nodes}
-	for _, pool := range s.Pools {
-		if current := named(c.Live.Pools, pool.Name); current != nil && mco.IsBuiltIn(pool.Name) {
-			pool = CompletePool(pool, current)
-		}
-		resolved.Add(pool)
-	}
-	pools := overlay(Set{Pools: c.Live.Pools}, resolved.Index(), resolved).Pools
-
 	files := sync.OnceValue(c.liveFiles)
-	for _, config := range s.MachineConfigs {
-		current, _ := live[KeyOf(config)].(*mcfgv1.MachineConfig)
-		if raw := keepEncodings(config, current, files); !bytes.Equal(raw, config.Spec.Config.Raw) {
-			config = config.DeepCopy()
-			config.Spec.Config.Raw = raw
+	resolved := s.Map(func(object Object) Object {
+		switch o := object.(type) {
+		case *mcfgv1.MachineConfigPool:
+			return c.completed(o)
+		case *mcfgv1.MachineConfig:
+			current, _ := live[KeyOf(o)].(*mcfgv1.MachineConfig)
+			if raw := keepEncodings(o, current, files); !bytes.Equal(raw, o.Spec.Config.Raw) {
+				o = o.DeepCopy()
+				o.Spec.Config.Raw = raw
+			}
+			return o
 		}
-		resolved.Add(config)
+		return object
+	})
+	pools := overlay(Set{Pools: c.Live.Pools}, resolved.Index(), resolved).Pools
+	suffixes := c.suffixes(s.Generators(), live, pools)
+	return resolved.Map(func(object Object) Object {
+		if suffix, isGenerator := suffixes[KeyOf(object)]; isGenerator {
+			return withSuffix(object, suffix)
+		}
+		return object
+	})
+}
+
+func (c *Cluster) completed(pool *mcfgv1.MachineConfigPool) *mcfgv1.MachineConfigPool {
+	if live := Named(c.Live.Pools, pool.Name); live != nil && mco.IsBuiltIn(pool.Name) {
+		return CompletePool(pool, live)
 	}
-	for _, generator := range c.withSuffixes(generators(s), live, pools) {
-		resolved.Add(generator)
-	}
-	return resolved
+	return pool
 }
 
 // CompletePool returns a built-in pool with what it leaves out taken from the live one, but for labels that have left Git.
@@ -78,7 +86,7 @@ func (c *Cluster) liveFiles() map[string][]liveFile {
 	for _, config := range slices.Backward(InMergeOrder(c.Live.MachineConfigs)) {
 		ignition, _ := ParseIgnition(config.Spec.Config.Raw) // One that does not parse offers nothing.
 		for _, file := range ignition.Storage.Files {
-			if !isPlayground(config) && file.Contents.Source != nil {
+			if !InPlayground(config) && file.Contents.Source != nil {
 				files[file.Path] = append(files[file.Path], liveFile{config, file.Contents})
 			}
 		}
@@ -161,17 +169,16 @@ func reencode(raw []byte, contents map[string]ign.Resource) []byte {
 // asWritten returns a set as the cluster would have it once Perch has written it. An object keeps the labels
 // that others gave it, and those decide which pools a config reaches and which generators reach a pool.
 func (c *Cluster) asWritten(s Set) Set {
-	written, index := Set{Nodes: s.Nodes}, c.Live.Index()
-	for object := range s.All() {
-		live := index[KeyOf(object)]
-		if pool, isPool := object.(*mcfgv1.MachineConfigPool); isPool && live != nil && mco.IsBuiltIn(pool.Name) {
-			object = CompletePool(pool, live.(*mcfgv1.MachineConfigPool))
-		} else if live != nil {
-			object = withForeignLabels(object, live)
+	index := c.Live.Index()
+	return s.Map(func(object Object) Object {
+		if pool, isPool := object.(*mcfgv1.MachineConfigPool); isPool && mco.IsBuiltIn(pool.Name) {
+			return c.completed(pool)
 		}
-		written.Add(object)
-	}
-	return written
+		if live := index[KeyOf(object)]; live != nil {
+			return withForeignLabels(object, live)
+		}
+		return object
+	})
 }
 
 func withForeignLabels(object, live Object) Object {

@@ -25,14 +25,14 @@ type poolRender struct {
 	problems Problems
 }
 
-func (c *Cluster) scene(merger *Merger, without map[Key]Object, s Set) *scene {
+func newScene(c *Cluster, merger *Merger, without Index, s Set) *scene {
 	return &scene{Set: overlay(c.Live, without, s), cluster: c, merger: merger, renders: map[string]*poolRender{}}
 }
 
 // generated maps the name of each config that the scene's generators yield to its generator.
 func (s *scene) generated() map[string]Object {
 	names := map[string]Object{}
-	for _, generator := range generators(s.Set) {
+	for _, generator := range s.Generators() {
 		for _, pool := range Targets(generator, s.Pools) {
 			names[GeneratedName(generator, pool)] = generator
 		}
@@ -45,11 +45,11 @@ func (s *scene) predictGenerated(outdated map[string]Object) {
 	index := s.Index()
 	s.MachineConfigs = slices.DeleteFunc(s.MachineConfigs, func(config *mcfgv1.MachineConfig) bool {
 		// A cluster's file may list generated configs without their generators.
-		gone := index[origin(config)] == nil && slices.ContainsFunc(generators(s.cluster.Live), func(live Object) bool { return KeyOf(live) == origin(config) })
+		gone := index[origin(config)] == nil && slices.ContainsFunc(s.cluster.Live.Generators(), func(live Object) bool { return KeyOf(live) == origin(config) })
 		return outdated[config.Name] != nil || gone
 	})
 	holders := map[string]Key{}
-	for _, generator := range generators(s.Set) {
+	for _, generator := range s.Generators() {
 		for _, pool := range Targets(generator, s.Pools) {
 			name := GeneratedName(generator, pool)
 			if holder, held := holders[name]; held {
@@ -61,13 +61,13 @@ func (s *scene) predictGenerated(outdated map[string]Object) {
 				continue
 			}
 			holders[name] = KeyOf(generator)
-			if named(s.MachineConfigs, name) != nil {
+			if Named(s.MachineConfigs, name) != nil {
 				continue
 			}
 			if config, err := predict(generator, pool); err != nil {
-				s.problems = append(s.problems, asProblems(err)...)
+				s.problems = append(s.problems, AsProblems(err)...)
 			} else {
-				s.Add(config)
+				s.MachineConfigs = append(s.MachineConfigs, config)
 			}
 		}
 	}
@@ -76,7 +76,7 @@ func (s *scene) predictGenerated(outdated map[string]Object) {
 // render merges a pool of the scene, once.
 func (s *scene) render(name string) *poolRender {
 	if s.renders[name] == nil {
-		pool := named(s.Pools, name)
+		pool := Named(s.Pools, name)
 		r := &poolRender{sources: InMergeOrder(Sources(pool, s.MachineConfigs))}
 		var unknownStream Problems
 		r.defaults, r.stream, unknownStream = s.cluster.images(pool, s.Pools)

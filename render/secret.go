@@ -94,7 +94,7 @@ func ChangedFiles(before, after mcfgv1.MachineConfigSpec, sources []*mcfgv1.Mach
 			change.Mode = ptr.Deref(file.after.Mode, defaultMode)
 			change.Masked = change.Masked || LooksSecret(*file.after, change.Contents)
 		}
-		change.Listed = shows(named(sources, merger.provider(file.key, sources)), file.key)
+		change.Listed = shows(Named(sources, merger.provider(file.key, sources)), file.key)
 		change.Masked = change.Masked && !change.Listed
 		changes = append(changes, change)
 	}

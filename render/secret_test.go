@@ -35,7 +35,7 @@ func TestHoldsSecret(t *testing.T) {
 func TestABrokenLiveUnitIsNotQuoted(t *testing.T) {
 	for _, version := range []string{"2.2.0", "3.4.0"} {
 		broken := workerConfig("50-live", `config: {ignition: {version: `+version+`}, systemd: {units: [{name: a.service, contents: "[Service] TOKEN=hush"}]}}`)
-		_, err := smallCluster().With(setOf(broken)).Plan(render.Set{}, setOf(withFile("60-a", "data:,")))
+		_, err := render.Between(smallCluster().With(setOf(broken)), render.Set{}, setOf(withFile("60-a", "data:,")))
 		if err == nil || !strings.Contains(err.Error(), "invalid unit content") || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: %v", version, err)
 		}

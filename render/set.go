@@ -1,16 +1,20 @@
-// Package render turns a file tree into checked node objects, and says what the
-// Machine Config Operator (MCO) will make of them. It never uses the network.
+// Package render has the node objects that Perch rolls out: their kinds, sets of them, digests and problems.
+// The packages below it build a set from a file tree, model the Machine Config Operator (MCO), and plan a change.
+// None of them uses the network.
 package render
 
 import (
+	"cmp"
 	"iter"
+	"maps"
+	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Object is a MachineConfigPool, MachineConfig, KubeletConfig or ContainerRuntimeConfig.
+// Object is a node object: one of the kinds in Kinds.
 type Object interface {
 	metav1.Object
 	runtime.Object
@@ -26,71 +30,153 @@ type Set struct {
 	Nodes []NodeRule `json:"nodes,omitempty"`
 }
 
-// Add appends a node object.
-func (s *Set) Add(object Object) {
-	switch o := object.(type) {
-	case *mcfgv1.MachineConfigPool:
-		s.Pools = append(s.Pools, o)
-	case *mcfgv1.MachineConfig:
-		s.MachineConfigs = append(s.MachineConfigs, o)
-	case *mcfgv1.KubeletConfig:
-		s.KubeletConfigs = append(s.KubeletConfigs, o)
-	case *mcfgv1.ContainerRuntimeConfig:
-		s.RuntimeConfigs = append(s.RuntimeConfigs, o)
-	}
+// objectList is the part of a Set that has one kind.
+type objectList interface {
+	add(Object)
+	len() int
+	at(i int) Object
 }
 
-// All yields every object, pools first: the MCO fails a KubeletConfig whose pool does not exist yet.
-func (s Set) All() iter.Seq[Object] {
-	return func(yield func(Object) bool) {
-		_ = each(s.Pools, yield) && each(s.MachineConfigs, yield) &&
-			each(s.KubeletConfigs, yield) && each(s.RuntimeConfigs, yield)
+type typedList[T Object] struct{ objects *[]T }
+
+func (l typedList[T]) add(object Object) { *l.objects = append(*l.objects, object.(T)) }
+func (l typedList[T]) len() int          { return len(*l.objects) }
+func (l typedList[T]) at(i int) Object   { return (*l.objects)[i] }
+
+// Add appends an object. It fails for a kind that is not in the table.
+func (s *Set) Add(object Object) error {
+	kind, err := KindOf(object)
+	if err == nil {
+		kind.objects(s).add(object)
 	}
+	return err
 }
 
-func each[T Object](objects []T, yield func(Object) bool) bool {
-	for _, object := range objects {
-		if !yield(object) {
-			return false
+// byKind yields every object with its kind, in the table's order.
+func (s Set) byKind() iter.Seq2[Kind, Object] {
+	return func(yield func(Kind, Object) bool) {
+		for _, kind := range Kinds() {
+			objects := kind.objects(&s)
+			for i := range objects.len() {
+				if !yield(kind, objects.at(i)) {
+					return
+				}
+			}
 		}
 	}
-	return true
+}
+
+// All yields every object, in the order to write them in.
+func (s Set) All() iter.Seq[Object] {
+	return func(yield func(Object) bool) {
+		for _, object := range s.byKind() {
+			if !yield(object) {
+				return
+			}
+		}
+	}
+}
+
+// Generators returns the objects from which the MCO generates MachineConfigs.
+func (s Set) Generators() (generators []Object) {
+	for _, kind := range Kinds() {
+		if objects := kind.objects(&s); kind.Generates != "" {
+			for i := range objects.len() {
+				generators = append(generators, objects.at(i))
+			}
+		}
+	}
+	return generators
 }
 
 // Len counts the objects.
-func (s Set) Len() int {
-	return len(s.Pools) + len(s.MachineConfigs) + len(s.KubeletConfigs) + len(s.RuntimeConfigs)
+func (s Set) Len() (count int) {
+	for _, kind := range Kinds() {
+		count += kind.objects(&s).len()
+	}
+	return count
+}
+
+// Map returns the set with each object replaced by one of the same kind, or left out for nil. The node rules stay.
+func (s Set) Map(replace func(Object) Object) Set {
+	mapped := Set{Nodes: s.Nodes}
+	for kind, object := range s.byKind() {
+		if replacement := replace(object); replacement != nil {
+			kind.objects(&mapped).add(replacement)
+		}
+	}
+	return mapped
+}
+
+// Filter returns the set with only some of its objects. The node rules stay.
+func (s Set) Filter(keep func(Object) bool) Set {
+	return s.Map(func(object Object) Object {
+		if keep(object) {
+			return object
+		}
+		return nil
+	})
+}
+
+// Plus returns the objects of both sets, with the other's node rules.
+func (s Set) Plus(other Set) Set {
+	sum := s.Map(func(object Object) Object { return object })
+	for kind, object := range other.byKind() {
+		kind.objects(&sum).add(object)
+	}
+	sum.Nodes = other.Nodes
+	return sum
 }
 
 // Index maps each object's key to the object.
-func (s Set) Index() map[Key]Object {
-	index := make(map[Key]Object, s.Len())
-	for object := range s.All() {
-		index[KeyOf(object)] = object
+func (s Set) Index() Index {
+	index := make(Index, s.Len())
+	for kind, object := range s.byKind() {
+		index[Key{kind.Name, object.GetName()}] = object
 	}
 	return index
 }
 
-// Key identifies a node object. All of them are cluster-scoped.
-type Key struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
+// Index is the objects of a set by their keys. A key that is missing gives nil.
+type Index map[Key]Object
+
+// Keys returns the keys, by kind and then by name.
+func (index Index) Keys() []Key {
+	return slices.SortedFunc(maps.Keys(index), func(a, b Key) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
 }
 
-func (k Key) String() string { return k.Kind + " " + k.Name }
-
-// KeyOf goes by the Go type, because clients leave an object's own kind field empty.
-func KeyOf(object Object) Key {
-	key := Key{Name: object.GetName()}
-	switch object.(type) {
-	case *mcfgv1.MachineConfigPool:
-		key.Kind = "MachineConfigPool"
-	case *mcfgv1.MachineConfig:
-		key.Kind = "MachineConfig"
-	case *mcfgv1.KubeletConfig:
-		key.Kind = "KubeletConfig"
-	case *mcfgv1.ContainerRuntimeConfig:
-		key.Kind = "ContainerRuntimeConfig"
+// Set returns the objects, each kind sorted by name.
+func (index Index) Set() (set Set) {
+	keys := index.Keys()
+	for _, kind := range Kinds() {
+		for _, key := range keys {
+			if key.Kind == kind.Name {
+				kind.objects(&set).add(index[key])
+			}
+		}
 	}
-	return key
+	return set
 }
+
+// Put stores a version of an object, or with nil its absence.
+func (index Index) Put(key Key, version Object) {
+	if version == nil {
+		delete(index, key)
+		return
+	}
+	index[key] = version
+}
+
+// Named returns the object of a name, or nil.
+func Named[T Object](objects []T, name string) T {
+	var none T
+	if i := slices.IndexFunc(objects, func(object T) bool { return object.GetName() == name }); i >= 0 {
+		return objects[i]
+	}
+	return none
+}
+
+// ByName compares objects for sorting.
+func ByName[T Object](a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) }

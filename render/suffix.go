@@ -14,10 +14,10 @@ import (
 // maxSuffix is the MCO's limit. Beyond it, names would no longer sort by age.
 const maxSuffix = 9
 
-// withSuffixes gives each generator its suffix: its live one, else its own if that is free, else the next.
-func (c *Cluster) withSuffixes(wanted []Object, live map[Key]Object, pools []*mcfgv1.MachineConfigPool) []Object {
+// suffixes chooses each generator's suffix: its live one, else its own if that is free, else the next.
+func (c *Cluster) suffixes(wanted []Object, live Index, pools []*mcfgv1.MachineConfigPool) map[Key]string {
 	names := generatedNames{pools: pools, holder: map[string]Key{}}
-	for _, generator := range generators(c.Live) {
+	for _, generator := range c.Live.Generators() {
 		if suffix, has := suffixOf(generator); has {
 			names.take(generator, suffix)
 		}
@@ -33,7 +33,7 @@ func (c *Cluster) withSuffixes(wanted []Object, live map[Key]Object, pools []*mc
 		},
 		func(generator Object) (string, bool) { return names.next(generator), true },
 	} {
-		for _, generator := range slices.SortedFunc(slices.Values(wanted), byName) {
+		for _, generator := range slices.SortedFunc(slices.Values(wanted), ByName) {
 			if _, done := suffixes[KeyOf(generator)]; done {
 				continue
 			}
@@ -43,14 +43,16 @@ func (c *Cluster) withSuffixes(wanted []Object, live map[Key]Object, pools []*mc
 			}
 		}
 	}
-	for i, generator := range wanted {
-		wanted[i], _ = generator.DeepCopyObject().(Object)
-		annotations := map[string]string{}
-		maps.Copy(annotations, generator.GetAnnotations())
-		annotations[mco.SuffixAnnotation] = suffixes[KeyOf(generator)]
-		wanted[i].SetAnnotations(annotations)
-	}
-	return wanted
+	return suffixes
+}
+
+func withSuffix(generator Object, suffix string) Object {
+	annotated := generator.DeepCopyObject().(Object)
+	annotations := map[string]string{}
+	maps.Copy(annotations, generator.GetAnnotations())
+	annotations[mco.SuffixAnnotation] = suffix
+	annotated.SetAnnotations(annotations)
+	return annotated
 }
 
 // generatedNames records which generator holds the name of each generated config.

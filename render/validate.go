@@ -1,10 +1,8 @@
 package render
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -13,17 +11,12 @@ import (
 	"nodeperch.dev/perch/api/mco"
 )
 
-const (
-	coreUser      = "core"
-	defaultKernel = "default"
-)
-
 func otherKernels() []string { return []string{"realtime", "64k-pages"} }
 
 // Validate returns a MachineConfig's Ignition config, and the reasons why the MCO of every release would refuse to merge it.
 func (m *Merger) Validate(config *mcfgv1.MachineConfig) (ign.Config, Problems) {
 	parsed, err := m.Parse(config.Spec.Config.Raw)
-	problems := slices.Clone(asProblems(err))
+	problems := slices.Clone(AsProblems(err))
 	if isLaterSpec(parsed.Ignition.Version) {
 		problems = unknownVersion()
 	}
@@ -43,6 +36,7 @@ func (m *Merger) Validate(config *mcfgv1.MachineConfig) (ign.Config, Problems) {
 	return parsed, problems
 }
 
+// validateAll returns the problems of each config, in merge order.
 func (m *Merger) validateAll(configs []*mcfgv1.MachineConfig) Problems {
 	var problems Problems
 	for _, config := range InMergeOrder(configs) {
@@ -67,29 +61,4 @@ func checkKernel(merged nodeConfig, sources []*mcfgv1.MachineConfig) Problems {
 		}
 	}
 	return nil
-}
-
-func checkMode(file, mode int) Problems {
-	if mode <= 0o777 {
-		return nil
-	}
-	fix := "the MCO sets no setuid, setgid or sticky bit"
-	if meant, err := strconv.ParseInt(strconv.Itoa(mode), 8, 0); err == nil && meant <= 0o777 {
-		fix = fmt.Sprintf("did you mean 0%d?", mode)
-	}
-	return Problems{{
-		Field: fileField(file) + ".mode",
-		Cause: fmt.Sprintf("mode %d is %#o in octal, and the most is 0777", mode, mode),
-		Fix:   fix,
-	}}
-}
-
-func fileField(i int) string { return configField + ".storage.files." + strconv.Itoa(i) }
-
-// asProblems returns the problems that an error stands for.
-func asProblems(err error) Problems {
-	if problems, ok := errors.AsType[Problems](err); ok || err == nil {
-		return problems
-	}
-	return Problems{{Cause: err.Error()}}
 }

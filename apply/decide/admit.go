@@ -161,7 +161,7 @@ func (p *planner) plan(goal Commit) (base, target render.Set, plan *render.Plan,
 	for object := range resolved.All() {
 		target.Add(p.stamp(object))
 	}
-	plan, err := view.Plan(base, target)
+	plan, err := render.Between(view, base, target)
 	return base, target, plan, append(p.foreignManagers(target), asProblems(err)...)
 }
 

@@ -10,7 +10,7 @@ import (
 
 // baseFor returns the set to go back to: the last good one, with the objects that the goal adopts as they are now.
 func (p *planner) baseFor(goal render.Set) render.Set {
-	known, rules := objects(p.good().Index()), p.good().Nodes
+	known, rules := p.good().Index(), p.good().Nodes
 	switch run := p.status.Run; {
 	case run != nil && run.Committed:
 		known, rules = p.runChange().with(p.status.Stages, irrevocable), p.set(run.Base).Nodes
@@ -36,7 +36,7 @@ func (p *planner) baseFor(goal render.Set) render.Set {
 			known[key] = snapshot(live)
 		}
 	}
-	base := known.set()
+	base := known.Set()
 	base.Nodes = rules
 	return base
 }
@@ -78,8 +78,8 @@ func (p *planner) baseOutdated() bool {
 
 // clusterWith returns the cluster as it is with the base in place, and without playgrounds.
 func (p *planner) clusterWith(base render.Set) *render.Cluster {
-	known := objects(base.Index())
-	all := objects{}
+	known := base.Index()
+	all := render.Index{}
 	for key, live := range p.live {
 		if !render.InPlayground(live) && (!p.owns(live) || mco.IsBuiltIn(key.Name)) {
 			all[key] = live
@@ -92,6 +92,6 @@ func (p *planner) clusterWith(base render.Set) *render.Cluster {
 		}
 	}
 	view := *p.Cluster
-	view.Live = all.set()
+	view.Live = all.Set()
 	return &view
 }

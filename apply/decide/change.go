@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -12,35 +11,9 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// objects is a set by key. A key that is missing gives nil.
-type objects map[render.Key]render.Object
-
-func (o objects) keys() []render.Key {
-	return slices.SortedFunc(maps.Keys(o), func(a, b render.Key) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-	})
-}
-
-func (o objects) set() render.Set {
-	var set render.Set
-	for _, key := range o.keys() {
-		set.Add(o[key])
-	}
-	return set
-}
-
-// put stores a version of an object, or with nil its absence.
-func (o objects) put(key render.Key, version render.Object) {
-	if version == nil {
-		delete(o, key)
-		return
-	}
-	o[key] = version
-}
-
 // change is the difference between a run's base and its target.
 type change struct {
-	base, target objects
+	base, target render.Index
 	// keys are those of the objects that differ.
 	keys []render.Key
 	// before and after are all the cluster's pools on either side.
@@ -65,8 +38,8 @@ func (p *planner) runChange() *change {
 }
 
 // poolsWith returns the cluster's pools, with those in scope as the versions have them.
-func (p *planner) poolsWith(versions, scope objects) []*mcfgv1.MachineConfigPool {
-	pools := objects{}
+func (p *planner) poolsWith(versions, scope render.Index) []*mcfgv1.MachineConfigPool {
+	pools := render.Index{}
 	for _, pool := range p.pools {
 		key := render.KeyOf(pool)
 		switch want := versions[key]; {
@@ -81,7 +54,7 @@ func (p *planner) poolsWith(versions, scope objects) []*mcfgv1.MachineConfigPool
 			pools[key] = version
 		}
 	}
-	return pools.set().Pools
+	return pools.Set().Pools
 }
 
 // touches reports whether a changed object is among a pool's sources, before or after.
@@ -120,7 +93,7 @@ func (c *change) reaches(stage *v1alpha1.StageStatus, pool string) bool {
 }
 
 // with returns the base, with the objects of the stages that count as the target has them.
-func (c *change) with(stages []v1alpha1.StageStatus, counts func(*v1alpha1.StageStatus) bool) objects {
+func (c *change) with(stages []v1alpha1.StageStatus, counts func(*v1alpha1.StageStatus) bool) render.Index {
 	mixed := maps.Clone(c.base)
 	for i := range stages {
 		if !counts(&stages[i]) {
@@ -128,7 +101,7 @@ func (c *change) with(stages []v1alpha1.StageStatus, counts func(*v1alpha1.Stage
 		}
 		for _, key := range c.keys {
 			if c.belongs(key, &stages[i]) {
-				mixed.put(key, c.target[key])
+				mixed.Put(key, c.target[key])
 			}
 		}
 	}
@@ -136,7 +109,7 @@ func (c *change) with(stages []v1alpha1.StageStatus, counts func(*v1alpha1.Stage
 }
 
 // wanted returns the objects that are due in the cluster now.
-func (p *planner) wanted() objects {
+func (p *planner) wanted() render.Index {
 	run := p.status.Run
 	switch {
 	case run == nil:

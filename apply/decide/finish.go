@@ -137,7 +137,7 @@ func (p *planner) letGo() flow {
 		p.status.Run, p.status.Good, p.status.Pin = nil, nil, nil
 		return stop
 	}
-	for _, key := range objects(p.live).keys() {
+	for _, key := range p.live.Keys() {
 		if live := p.live[key]; p.owns(live) {
 			p.update(live, disowned(live))
 		}

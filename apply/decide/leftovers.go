@@ -56,7 +56,7 @@ func (p *planner) playgroundTargets() []string {
 // clearPlayground removes the mirrors last. They show that there is something left to remove,
 // and without them the pool would degrade, which blocks cluster upgrades.
 func (p *planner) clearPlayground(playground render.Playground) {
-	contents := p.contentsOf(playground).set()
+	contents := p.contentsOf(playground).Set()
 	if pool := p.pool(playground.Name()); pool != nil && p.marked(pool) {
 		if clone := p.Lookup.MachineSet(playground.Name()); clone != nil && p.marked(clone) {
 			if clone.DeletionTimestamp == nil {

@@ -61,14 +61,14 @@ func (p *planner) candidateSources(stage *v1alpha1.StageStatus) (sources []*mcfg
 	want := c.with(p.status.Stages, func(other *v1alpha1.StageStatus) bool { return other.Applied || other == stage })
 	pool := named(c.after, stage.Pool)
 
-	configs := objects{}
+	configs := render.Index{}
 	for _, config := range p.Cluster.Live.MachineConfigs {
 		generator, generated := generatorOf(config)
 		if !render.InPlayground(config) && !p.owns(config) && (!generated || (c.base[generator] == nil && c.target[generator] == nil)) {
 			configs[render.KeyOf(config)] = config
 		}
 	}
-	wanted := want.set()
+	wanted := want.Set()
 	for _, config := range wanted.MachineConfigs {
 		configs[render.KeyOf(config)] = config
 	}
@@ -92,7 +92,7 @@ func (p *planner) candidateSources(stage *v1alpha1.StageStatus) (sources []*mcfg
 			configs[render.KeyOf(slot)] = slot
 		}
 	}
-	return render.Sources(pool, configs.set().MachineConfigs), awaited, aimed
+	return render.Sources(pool, configs.Set().MachineConfigs), awaited, aimed
 }
 
 // currentOutput returns what this very version of a generator has generated for a pool, or nil.

@@ -86,7 +86,6 @@ func (p *planner) send(nodes []*corev1.Node, e errand) flow {
 	}
 	gate := p.newGate(e)
 	var waiting bool
-	var queued *corev1.Node
 	for _, node := range nodes {
 		move := p.moveOf(node.Name)
 		sent, err := p.sent(node, e)
@@ -99,8 +98,6 @@ func (p *planner) send(nodes []*corev1.Node, e errand) flow {
 			waiting = true
 			if change := p.changeFor(node, e); gate.admits(node, change) {
 				p.dispatch(node, sent, e, change)
-			} else {
-				queued = cmp.Or(queued, node)
 			}
 		case move == nil && p.needsWatching(node, e):
 			waiting = true
@@ -110,16 +107,7 @@ func (p *planner) send(nodes []*corev1.Node, e errand) flow {
 	if !waiting && p.blocked == "" {
 		return next
 	}
-	p.readAhead(queued, e)
 	return p.describeMoves(e.pool.Name, gate)
-}
-
-// readAhead asks for the pods of the node that is next while others are on their way.
-// Its start needs them for a baseline, and only the first look at a node's pods is slow.
-func (p *planner) readAhead(queued *corev1.Node, e errand) {
-	if queued != nil && e.stage != nil && len(p.decision.Writes) == 0 && slices.ContainsFunc(p.status.Moves, underWay) {
-		p.Lookup.Pods(queued.Name)
-	}
 }
 
 // needsWatching reports whether a node that someone else sent on the errand has yet to be verified.

@@ -21,7 +21,7 @@ type planner struct {
 	spec   *v1alpha1.RolloutSpec
 	status *v1alpha1.RolloutStatus
 
-	live map[render.Key]render.Object
+	live render.Index
 	// pools are the cluster's own, without playgrounds.
 	pools []*mcfgv1.MachineConfigPool
 	nodes map[string]*corev1.Node

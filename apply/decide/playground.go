@@ -46,12 +46,12 @@ func (p *planner) leavePlayground(node *corev1.Node, pool string) {
 func (p *planner) furnish(stage *v1alpha1.StageStatus, sources, reserve []*mcfgv1.MachineConfig, aimed render.Set) (string, flow) {
 	playground := p.playground(stage.Pool)
 	aimed.MachineConfigs = playground.Mirror(sources, reserve)
-	want := objects(aimed.Index())
+	want := aimed.Index()
 
 	all := maps.Clone(want)
 	maps.Copy(all, p.contentsOf(playground))
 	var edits []edit
-	for _, key := range all.keys() {
+	for _, key := range all.Keys() {
 		e := edit{p.live[key], want[key]}
 		if e.live != nil && e.next != nil {
 			e.next = edited(e.live, e.next)
@@ -81,8 +81,8 @@ func (p *planner) furnish(stage *v1alpha1.StageStatus, sources, reserve []*mcfgv
 }
 
 // contentsOf returns a playground's mirrors and generators.
-func (p *planner) contentsOf(playground render.Playground) objects {
-	contents := objects{}
+func (p *planner) contentsOf(playground render.Playground) render.Index {
+	contents := render.Index{}
 	for key, live := range p.live {
 		if key.Kind != poolKind && live.GetLabels()[v1alpha1.PlaygroundLabel] == playground.Name() && p.marked(live) {
 			contents[key] = live

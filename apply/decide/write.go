@@ -9,6 +9,7 @@ import (
 
 	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/render"
 )
 
 // The MCO regenerates a config at once and renders it 5 s later. A render that has not changed by now will not.
@@ -95,7 +96,7 @@ func (p *planner) touchedBy(edits []edit) []*mcfgv1.MachineConfigPool {
 
 // poolsAfter returns the cluster's pools as the edits leave them.
 func (p *planner) poolsAfter(edits []edit) []*mcfgv1.MachineConfigPool {
-	reshaped := objects{}
+	reshaped := render.Index{}
 	for _, e := range edits {
 		if e.key().Kind == poolKind {
 			reshaped[e.key()] = e.next

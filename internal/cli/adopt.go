@@ -67,7 +67,7 @@ func runAdopt(command *cobra.Command, where *clusterChoice, set render.Set, roll
 	show := func(plan *render.Plan, refusal error) error {
 		return cmp.Or(planview.New(plan, refusal, true, false).Text(command.OutOrStdout(), false), refusal)
 	}
-	if plan, refusal := c.PlanFor(rollout, set); refusal != nil || len(plan.Pools) > 0 {
+	if plan, refusal := render.AgainstLive(c, rollout, set); refusal != nil || len(plan.Pools) > 0 {
 		return cmp.Or(show(plan, refusal), errors.New("nothing was adopted, because this would change nodes; make it match the cluster first, as perch import does"))
 	}
 	if err := checkTracked(command, migrate.StillTracked(c, set), partial); err != nil {
@@ -82,7 +82,7 @@ func runAdopt(command *cobra.Command, where *clusterChoice, set render.Set, roll
 	if c, err = cluster.Read(ctx, api); err != nil {
 		return err
 	}
-	return show(c.PlanFor(rollout, set))
+	return show(render.AgainstLive(c, rollout, set))
 }
 
 // checkTracked keeps a person from emptying the old tool's source in the belief that Perch has every node object.

@@ -74,7 +74,7 @@ func runImport(command *cobra.Command, c *render.Cluster, dir string, withSecret
 		return fmt.Errorf("%s is written, but these live objects do not pass Perch's checks; fix them, or take them out of its kustomization.yaml:\n%w", dir, err)
 	}
 	c.AssumePools(nil, result.Set)
-	plan, err := c.PlanFor("", c.Resolve(c.Gated(result.Set)))
+	plan, err := render.AgainstLive(c, "", c.Resolve(c.Gated(result.Set)))
 	if err == nil && len(plan.Objects) > 0 {
 		err = fmt.Errorf("%s is written, but differs from the cluster; see perch plan", dir)
 	}

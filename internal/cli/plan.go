@@ -117,18 +117,18 @@ func (o *planOptions) buildEarlier(ctx context.Context) error {
 	return nil
 }
 
-func (o *planOptions) plan(c *render.Cluster, result *build.Result) (plan *render.Plan, err error) {
+func (o *planOptions) plan(c *render.Cluster, result *build.Result) (planned *render.Plan, err error) {
 	from, to := c.Gated(o.earlier.Set), c.Gated(result.Set)
 	notes := slices.Concat(result.Notes(), c.GateNotes(result.Set), c.AssumePools(nil, from, to))
 	if o.from == "" {
-		plan, err = c.PlanFor(o.rollout, c.Resolve(to))
+		planned, err = render.AgainstLive(c, o.rollout, c.Resolve(to))
 	} else {
-		plan, err = c.PlanSince(render.Earlier{Set: from, Problems: o.earlierProblems}, to)
+		planned, err = render.Since(c, render.Earlier{Set: from, Problems: o.earlierProblems}, to)
 	}
 	for _, note := range notes {
-		plan.Notes = append(plan.Notes, strings.TrimPrefix(note, "warning: "))
+		planned.Notes = append(planned.Notes, strings.TrimPrefix(note, "warning: "))
 	}
-	return plan, err
+	return planned, err
 }
 
 func (o *planOptions) print(command *cobra.Command, view planview.View) error {

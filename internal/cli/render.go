@@ -45,7 +45,7 @@ func runRender(command *cobra.Command, path string, where *clusterChoice, pool, 
 	if err != nil {
 		return where.allProblems(command.Context(), result, err, func(c *render.Cluster) error {
 			c.AssumePools(nil, result.Set)
-			_, err := c.Check(c.Resolve(c.Gated(result.Set)))
+			_, err := render.Check(c, c.Resolve(c.Gated(result.Set)))
 			return err
 		})
 	}
@@ -60,15 +60,15 @@ func runRender(command *cobra.Command, path string, where *clusterChoice, pool, 
 	}
 	assumed := c.AssumePools([]string{pool}, set)
 	resolved := c.Resolve(set)
-	notes, err := c.Check(resolved)
+	notes, err := render.Check(c, resolved)
 	printNotes(command, result.Notes(), warnings(assumed), warnings(notes))
 	if err != nil {
 		return locate(err, result)
 	}
 	if pool == "" {
-		return printObjects(command.OutOrStdout(), output, slices.Collect(set.ShowingRules().All()))
+		return printObjects(command.OutOrStdout(), output, slices.Collect(render.ShowingRules(set).All()))
 	}
-	merged, notes, err := c.Merged(resolved, pool)
+	merged, notes, err := render.Merged(c, resolved, pool)
 	if err != nil {
 		return locate(err, result)
 	}

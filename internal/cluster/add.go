@@ -3,13 +3,11 @@ package cluster
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"nodeperch.dev/perch/api/mco"
@@ -22,7 +20,7 @@ func add(c *render.Cluster, object runtime.Object) {
 	switch o := object.(type) {
 	case *mcfgv1.MachineConfig:
 		if !mco.IsRendered(o.Name) {
-			c.Live.Add(o)
+			c.Live.MachineConfigs = append(c.Live.MachineConfigs, o)
 		}
 	case *corev1.Node:
 		c.Nodes = append(c.Nodes, o)
@@ -44,20 +42,13 @@ func add(c *render.Cluster, object runtime.Object) {
 	case *mcfgv1.MachineOSConfig:
 		c.Layered = append(c.Layered, o.Spec.MachineConfigPool.Name)
 	case render.Object:
-		c.Live.Add(o)
+		_ = c.Live.Add(o) // A cluster's file may have any other kind.
 	}
 }
 
 // sort makes the result independent of the order in which a cache or a file lists objects, and of repeats.
 func sort(c *render.Cluster) {
-	c.Nodes = byName(c.Nodes)
-	c.Live.Pools = byName(c.Live.Pools)
-	c.Live.MachineConfigs = byName(c.Live.MachineConfigs)
-	c.Live.KubeletConfigs = byName(c.Live.KubeletConfigs)
-	c.Live.RuntimeConfigs = byName(c.Live.RuntimeConfigs)
-}
-
-func byName[T metav1.Object](objects []T) []T {
-	slices.SortFunc(objects, func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
-	return slices.CompactFunc(objects, func(a, b T) bool { return a.GetName() == b.GetName() })
+	slices.SortFunc(c.Nodes, render.ByName)
+	c.Nodes = slices.CompactFunc(c.Nodes, func(a, b *corev1.Node) bool { return a.Name == b.Name })
+	c.Live = c.Live.Index().Set()
 }

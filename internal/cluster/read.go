@@ -64,17 +64,18 @@ func read(ctx context.Context, reader client.Reader, configs ...client.ListOptio
 			return nil
 		})
 	}
-	if err := list(&mcfgv1.MachineConfigPoolList{}); isAbsent(err) {
-		return nil, ErrNoMCO
-	} else if err != nil {
-		return nil, err
+	for _, kind := range render.Kinds() {
+		var options []client.ListOption
+		if kind.Name == render.MachineConfigKind {
+			options = configs
+		}
+		if err := list(kind.NewList(), options...); isAbsent(err) {
+			return nil, ErrNoMCO
+		} else if err != nil {
+			return nil, err
+		}
 	}
-	if err := list(&mcfgv1.MachineConfigList{}, configs...); err != nil {
-		return nil, err
-	}
-	for _, into := range []client.ObjectList{
-		&mcfgv1.KubeletConfigList{}, &mcfgv1.ContainerRuntimeConfigList{}, &corev1.NodeList{}, &mcfgv1.ControllerConfigList{},
-	} {
+	for _, into := range []client.ObjectList{&corev1.NodeList{}, &mcfgv1.ControllerConfigList{}} {
 		if err := list(into); err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/mco"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -23,24 +24,24 @@ const installerNames = `^99-(assisted-installer-)?(master|worker|arbiter)-(ssh|f
 // that it leaves out as secret or as the installer's.
 func Own(c *render.Cluster, withSecrets bool) (own render.Set, leftOut []string) {
 	installers := regexp.MustCompile(installerNames)
-	for live := range c.Live.All() {
+	own = c.Live.Map(func(live render.Object) render.Object {
 		_, isPool := live.(*mcfgv1.MachineConfigPool)
 		if isPool && mco.IsBuiltIn(live.GetName()) || isMachineMade(live) || strings.Contains(live.GetName(), "-generated-") {
-			continue
+			return nil
 		}
 		// People often keep 99-worker-ssh in Git. Once a GitOps tool manages it, it is no longer the installer's.
 		if installers.MatchString(live.GetName()) && gitOpsTool(live) == "" {
 			leftOut = append(leftOut, render.KeyOf(live).String()+": the installer made it")
-			continue
+			return nil
 		}
 		if config, isConfig := live.(*mcfgv1.MachineConfig); isConfig && !withSecrets {
 			if part := secretPart(config); part != "" {
 				leftOut = append(leftOut, render.KeyOf(live).String()+": "+part+" looks secret; --include-secrets takes it")
-				continue
+				return nil
 			}
 		}
-		own.Add(forGit(live))
-	}
+		return forGit(live)
+	})
 	return own, leftOut
 }
 
@@ -97,20 +98,10 @@ func anyTextHoldsSecret(value any) bool {
 
 // forGit returns a copy without what the API server, the MCO and GitOps tools add.
 func forGit(live render.Object) render.Object {
-	var object render.Object
-	switch o := live.(type) {
-	case *mcfgv1.MachineConfig:
-		object = &mcfgv1.MachineConfig{Spec: o.Spec}
-	case *mcfgv1.KubeletConfig:
-		object = &mcfgv1.KubeletConfig{Spec: o.Spec}
-	case *mcfgv1.ContainerRuntimeConfig:
-		object = &mcfgv1.ContainerRuntimeConfig{Spec: o.Spec}
-	case *mcfgv1.MachineConfigPool:
-		pool := &mcfgv1.MachineConfigPool{Spec: o.Spec}
+	object := render.WithMetadata(live, metav1.ObjectMeta{Name: live.GetName()})
+	if pool, isPool := object.(*mcfgv1.MachineConfigPool); isPool {
 		pool.Spec.Paused = false // A pause is temporary, but a pause that is written into Git would last.
-		object = pool
 	}
-	object.SetName(live.GetName())
 	labels, annotations := maps.Clone(live.GetLabels()), maps.Clone(live.GetAnnotations())
 	maps.DeleteFunc(labels, func(key, _ string) bool { return render.IsTrackingLabel(key) })
 	maps.DeleteFunc(annotations, func(key, _ string) bool {

@@ -34,7 +34,7 @@ func (r *Result) check(documents []document) render.Problems {
 	slices.SortStableFunc(objects, func(a, b document) int { return cmp.Compare(a.key.Name, b.key.Name) })
 	for i, report := range lintAll(objects) {
 		from := objects[i].origin
-		r.Set.Add(report.Object)
+		problems = append(problems, render.AsProblems(r.Set.Add(report.Object))...)
 		r.origins[objects[i].key] = from
 		for _, problem := range report.Problems {
 			problems = append(problems, files.locate(problem, from))

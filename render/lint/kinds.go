@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-
 	"nodeperch.dev/perch/render"
 )
 
@@ -17,26 +15,13 @@ const (
 	perchVersion = perchGroup + "/v1alpha1"
 )
 
-func newObject(kind string) render.Object {
-	switch kind {
-	case "MachineConfig":
-		return &mcfgv1.MachineConfig{}
-	case "MachineConfigPool":
-		return &mcfgv1.MachineConfigPool{}
-	case "KubeletConfig":
-		return &mcfgv1.KubeletConfig{}
-	case "ContainerRuntimeConfig":
-		return &mcfgv1.ContainerRuntimeConfig{}
-	}
-	return nil
-}
-
 // Groups returns the API groups that have kinds which Perch builds.
 func Groups() []string { return []string{mcoGroup, perchGroup} }
 
 // IsNodeObject reports whether objects of this type belong in a render.Set.
 func IsNodeObject(apiVersion, kind string) bool {
-	return apiVersion == mcoVersion && newObject(kind) != nil
+	_, err := render.KindNamed(kind)
+	return apiVersion == mcoVersion && err == nil
 }
 
 // family is an API group in which a typo would drop an object from the set, and so from the nodes.
@@ -46,10 +31,15 @@ type family struct {
 }
 
 func families() []family {
+	var built []string
+	for _, kind := range render.Kinds() {
+		built = append(built, kind.Name)
+	}
+	slices.Sort(built)
 	return []family{
 		{
 			mcoVersion,
-			[]string{"MachineConfig", "MachineConfigPool", "KubeletConfig", "ContainerRuntimeConfig"},
+			built,
 			[]string{"ControllerConfig", "InternalReleaseImage", "MachineConfigNode", "MachineOSBuild", "MachineOSConfig", "OSImageStream", "PinnedImageSet"},
 		},
 		{perchVersion, []string{"NodeProfile", "Butane"}, []string{"GitRepository", "Rollout"}},

@@ -33,8 +33,12 @@ type Report struct {
 
 // Check decodes and checks a manifest for which IsNodeObject holds. It changes the manifest.
 func (c *Checker) Check(manifest map[string]any) Report {
-	kind, _ := manifest["kind"].(string)
-	r := Report{Object: newObject(kind)}
+	name, _ := manifest["kind"].(string)
+	kind, err := render.KindNamed(name)
+	if err != nil {
+		return Report{Problems: render.AsProblems(err)}
+	}
+	r := Report{Object: kind.New()}
 	c.check(&r, manifest)
 	for _, problems := range [][]render.Problem{r.Problems, r.Warnings} {
 		for i := range problems {
@@ -74,6 +78,8 @@ func (c *Checker) check(r *Report, manifest map[string]any) {
 		checkKubeletConfig(r, object, kubelet)
 	case *mcfgv1.ContainerRuntimeConfig:
 		checkRuntimeConfig(r, object)
+	default:
+		r.refuse("kind", "Perch has no checks for this kind", "")
 	}
 }
 

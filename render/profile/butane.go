@@ -34,7 +34,7 @@ func (b *Butane) Compile(repository fs.FS) (*Output, render.Problems) {
 		metav1.SetMetaDataAnnotation(&config.ObjectMeta, key, value)
 	}
 	t.trace("spec", origin{field: "spec.from"})
-	t.output.Set.Add(config)
+	t.output.Set.MachineConfigs = append(t.output.Set.MachineConfigs, config)
 	return t.result()
 }
 

@@ -115,7 +115,7 @@ func TestAPIServerTakesTheExamples(t *testing.T) {
 	var objects []client.Object
 	for _, path := range []string{"ntp", "worker-profile/sites/west", "etcd-local-disk/masters", "os-image/workers"} {
 		set, _ := example(t, path)
-		for object := range set.ShowingRules().All() {
+		for object := range render.ShowingRules(set).All() {
 			objects = append(objects, object)
 		}
 	}

@@ -45,7 +45,7 @@ func (c *compiler) addKubeletConfig() {
 	c.trace("spec.kubeletConfig.systemReserved", origin{field: "spec.kubelet.systemReserved", verbatim: true})
 	c.trace("spec.logLevel", origin{field: "spec.kubelet.logLevel"})
 	c.trace("spec.machineConfigPoolSelector", origin{field: "spec.kubelet"})
-	c.output.Set.Add(&mcfgv1.KubeletConfig{TypeMeta: typeMeta("KubeletConfig"), ObjectMeta: c.objectMeta(), Spec: spec})
+	c.output.Set.KubeletConfigs = append(c.output.Set.KubeletConfigs, &mcfgv1.KubeletConfig{TypeMeta: typeMeta("KubeletConfig"), ObjectMeta: c.objectMeta(), Spec: spec})
 }
 
 // reservations takes cpu: 1 as well as cpu: "1". The kubelet takes only text.

@@ -27,7 +27,7 @@ func (c *compiler) addMachineConfig() {
 		config.Systemd.Units = append(config.Systemd.Units, unit.Unit)
 	}
 	c.trace("spec.config", origin{field: "spec"})
-	c.output.Set.Add(&mcfgv1.MachineConfig{
+	c.output.Set.MachineConfigs = append(c.output.Set.MachineConfigs, &mcfgv1.MachineConfig{
 		TypeMeta:   typeMeta("MachineConfig"),
 		ObjectMeta: c.objectMeta(),
 		Spec: mcfgv1.MachineConfigSpec{
