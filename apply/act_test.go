@@ -14,7 +14,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 func TestNothingIsWrittenOnAStatusThatOlderCRDsDrop(t *testing.T) {
@@ -41,7 +41,7 @@ func TestNothingIsWrittenOnAStatusThatOlderCRDsDrop(t *testing.T) {
 	}))
 
 	decision.Writes = []decide.Write{{Before: rollout.DeepCopy()}}
-	_, err := (&Reconciler{Cached: plane.Client}).act(t.Context(), decide.World{Rollout: rollout, Cluster: &render.Cluster{}}, decision, &memory{})
+	_, err := (&Reconciler{Cached: plane.Client}).act(t.Context(), decide.World{Rollout: rollout, Cluster: &mco.Cluster{}}, decision, &memory{})
 	must(t, plane.Client.Get(t.Context(), client.ObjectKeyFromObject(rollout), rollout))
 	if err == nil || rollout.Status.Revision != "first" {
 		t.Errorf("got %v and revision %q, want an error and none of the new status", err, rollout.Status.Revision)

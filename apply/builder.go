@@ -19,6 +19,7 @@ import (
 	"nodeperch.dev/perch/apply/decide"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
+	"nodeperch.dev/perch/render/mco"
 	"nodeperch.dev/perch/source"
 	"nodeperch.dev/perch/source/ledger"
 )
@@ -72,7 +73,7 @@ func (j *job) finished() bool {
 	}
 }
 
-func (b *builder) Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster *render.Cluster) (decide.Commit, time.Time, error) {
+func (b *builder) Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster *mco.Cluster) (decide.Commit, time.Time, error) {
 	repo := &v1alpha1.GitRepository{}
 	err := b.client.Get(ctx, client.ObjectKey{Namespace: rollout.Namespace, Name: rollout.Spec.SourceRef.Name}, repo)
 	switch {
@@ -102,7 +103,7 @@ func (b *builder) Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster
 		return commit, j.ended.Add(buildRetry), nil
 	}
 
-	set, gated := cluster.Gated(j.result.Set), cluster.GateNotes(j.result.Set)
+	set, gated := cluster.WithFeatureGates(j.result.Set), cluster.FeatureGateNotes(j.result.Set)
 	if j.digest == nil || !slices.Equal(gated, j.gated) {
 		j.gated, j.digest = gated, sync.OnceValue(func() string { return render.Digest(set) })
 	}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 )
@@ -35,7 +35,7 @@ func slim(object any) (any, error) {
 		return slimNode(o), nil
 	case *mcfgv1.MachineConfig:
 		// The MCO never prunes these, and each may be over a megabyte. The few that matter are read when they do.
-		if mco.IsRendered(o.Name) {
+		if machineconfig.IsRendered(o.Name) {
 			o.Spec, o.Annotations = mcfgv1.MachineConfigSpec{}, nil
 		}
 	case *v1alpha1.Rollout, *v1alpha1.GitRepository:

@@ -18,10 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 const machineNamespace = "openshift-machine-api"
@@ -32,7 +33,7 @@ type lookup struct {
 	ctx     context.Context
 	memory  *memory
 	rollout *v1alpha1.Rollout
-	cluster *render.Cluster
+	cluster *mco.Cluster
 
 	pods    map[string][]corev1.Pod
 	budgets map[string][]policyv1.PodDisruptionBudget
@@ -163,25 +164,25 @@ func (l *lookup) IsRenderOf(name string, sources []*mcfgv1.MachineConfig) (bool,
 }
 
 func (l *lookup) Release(name string) string {
-	return l.renderedOrEmpty(name).Annotations[mco.ReleaseAnnotation]
+	return l.renderedOrEmpty(name).Annotations[machineconfig.ReleaseAnnotation]
 }
 
-func (l *lookup) Change(from, to string) render.Change {
+func (l *lookup) Change(from, to string) mco.Change {
 	var policyVersion string
 	if operator := l.cluster.MachineConfiguration; operator != nil {
 		policyVersion = operator.ResourceVersion
 	}
-	change, err := l.memory.changes.get([3]string{from, to, policyVersion}, func() (render.Change, error) {
+	change, err := l.memory.changes.get([3]string{from, to, policyVersion}, func() (mco.Change, error) {
 		before, errBefore := l.rendered(from)
 		after, errAfter := l.rendered(to)
 		if err := errors.Join(errBefore, errAfter); err != nil {
-			return render.Change{}, err
+			return mco.Change{}, err
 		}
 		return l.memory.merger.Disrupt(before.Spec, after.Spec, l.cluster.Policy())
 	})
 	if err != nil {
 		// What cannot be known is treated as the worst that a daemon would attempt.
-		return render.Change{Disruption: v1alpha1.DisruptionReboot, Drains: true}
+		return mco.Change{Disruption: v1alpha1.DisruptionReboot, Drains: true}
 	}
 	return change
 }

@@ -6,6 +6,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // memory spares a Rollout's steps reads and work that an earlier one did. Losing it loses nothing else,
@@ -15,9 +16,9 @@ type memory struct {
 	sets     recent[string, render.Set]
 	rendered recent[string, *mcfgv1.MachineConfig]
 	renders  recent[string, bool]
-	changes  recent[[3]string, render.Change]
+	changes  recent[[3]string, mco.Change]
 	// merger knows the sources, which a playground and its pool have in common.
-	merger render.Merger
+	merger mco.Merger
 	steps  int
 
 	store setStore
@@ -48,7 +49,7 @@ func (m *memory) age(atRest bool) {
 	m.changes.age(keep)
 	// A Merger forgets nothing, so a long run gets a new one now and then.
 	if m.steps++; atRest || m.steps == 64 {
-		m.merger, m.steps = render.Merger{}, 0
+		m.merger, m.steps = mco.Merger{}, 0
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 	clientfeaturestesting "k8s.io/client-go/features/testing"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
-	"nodeperch.dev/perch/api/mco"
-	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/cluster"
 )
 
 func TestCacheIsWholeAndSlimWithoutStreams(t *testing.T) {
@@ -40,7 +40,7 @@ func TestCacheIsWholeAndSlimWithoutStreams(t *testing.T) {
 		t.Errorf("the cache has %d configs, want %d", len(configs.Items), 2*each)
 	}
 	for _, config := range configs.Items {
-		if kept := config.Spec.KernelArguments != nil; kept == mco.IsRendered(config.Name) {
+		if kept := config.Spec.KernelArguments != nil; kept == machineconfig.IsRendered(config.Name) {
 			t.Errorf("%s: the cache kept its spec: %t", config.Name, kept)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/apply/decide"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // Reconciler takes Rollouts on, one step at a time. It is not for concurrent use:
@@ -43,7 +43,7 @@ type Reconciler struct {
 // Git answers for a Rollout's source, without waiting.
 type Git interface {
 	// Latest returns the newest commit, as far as it is built, and when to ask again if nothing else happens.
-	Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster *render.Cluster) (decide.Commit, time.Time, error)
+	Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster *mco.Cluster) (decide.Commit, time.Time, error)
 	// Upstream says whether the clusters that a Rollout follows let it start a commit.
 	// An empty revision says that no commit is waiting.
 	Upstream(rollout *v1alpha1.Rollout, revision string) decide.Gate

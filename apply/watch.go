@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 )
@@ -79,7 +79,7 @@ func matters(update event.UpdateEvent) bool {
 		was.ResourceVersion = now.ResourceVersion
 		return !reflect.DeepEqual(&was, now)
 	case *mcfgv1.MachineConfig:
-		return !mco.IsRendered(now.Name)
+		return !machineconfig.IsRendered(now.Name)
 	}
 	return true
 }

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -19,7 +19,7 @@ func healthyNode(name string, changes ...func(*corev1.Node)) *corev1.Node {
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        name,
 			Labels:      map[string]string{corev1.LabelTopologyZone: name[:1]},
-			Annotations: map[string]string{mco.CurrentConfig: "old", mco.DesiredConfig: "old", mco.State: mco.Done},
+			Annotations: map[string]string{machineconfig.CurrentConfig: "old", machineconfig.DesiredConfig: "old", machineconfig.State: machineconfig.Done},
 		},
 		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	}

@@ -33,7 +33,7 @@ func Finish(rollout *v1alpha1.Rollout, now time.Time) (time.Time, bool) {
 // resumption returns when the run will next make progress, if that is known.
 func resumption(rollout *v1alpha1.Rollout, now time.Time) (time.Time, bool) {
 	switch status := &rollout.Status; {
-	case status.Run == nil || status.Run.Stopped != "" || status.Phase.IsOutcome() || rollout.Spec.Suspend:
+	case status.Run == nil || status.Run.StopReason != "" || status.Phase.IsOutcome() || rollout.Spec.Suspend:
 		return time.Time{}, false
 	case status.Phase != v1alpha1.PhaseWaiting:
 		return now, true
@@ -47,7 +47,7 @@ func resumption(rollout *v1alpha1.Rollout, now time.Time) (time.Time, bool) {
 // CalendarOf returns the calendar that applies to a Rollout's run, without the windows and freezes that a person has overridden.
 func CalendarOf(rollout *v1alpha1.Rollout) (Calendar, error) {
 	windows, freezes := rollout.Spec.Windows, rollout.Spec.Freezes
-	if override, run := rollout.Status.Urgency, rollout.Status.Run; override != nil && run != nil && run.Target.Digest == override.Digest {
+	if override, run := rollout.Status.WindowOverride, rollout.Status.Run; override != nil && run != nil && run.Target.Digest == override.Digest {
 		windows = nil
 		if override.Force {
 			freezes = nil

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 )
 
 // Ready reports whether the kubelet is healthy, by the same conditions that the MCO checks.
@@ -28,9 +28,9 @@ func Ready(node *corev1.Node) bool {
 // Idle reports whether the node's daemon has done all that it was asked to.
 func Idle(node *corev1.Node) bool {
 	marks := node.Annotations
-	return marks[mco.State] == mco.Done &&
-		marks[mco.CurrentConfig] == marks[mco.DesiredConfig] &&
-		marks[mco.DesiredDrain] == marks[mco.LastAppliedDrain]
+	return marks[machineconfig.State] == machineconfig.Done &&
+		marks[machineconfig.CurrentConfig] == marks[machineconfig.DesiredConfig] &&
+		marks[machineconfig.DesiredDrain] == marks[machineconfig.LastAppliedDrain]
 }
 
 // InService reports whether the node takes workloads and is not being updated.
@@ -38,19 +38,19 @@ func InService(node *corev1.Node) bool { return Idle(node) && Ready(node) && !no
 
 // On reports whether a config is both the node's current and its desired config, whatever the node's health.
 func On(node *corev1.Node, config string) bool {
-	return node.Annotations[mco.CurrentConfig] == config && node.Annotations[mco.DesiredConfig] == config
+	return node.Annotations[machineconfig.CurrentConfig] == config && node.Annotations[machineconfig.DesiredConfig] == config
 }
 
 // Degraded reports whether the node's daemon has met an error.
 func Degraded(node *corev1.Node) bool {
-	state := node.Annotations[mco.State]
-	return state == mco.Degraded || state == mco.Unreconcilable
+	state := node.Annotations[machineconfig.State]
+	return state == machineconfig.Degraded || state == machineconfig.Unreconcilable
 }
 
 // Draining reports whether the daemon waits for a drain that it requested.
 func Draining(node *corev1.Node) bool {
-	requested := node.Annotations[mco.DesiredDrain]
-	return strings.HasPrefix(requested, "drain-") && requested != node.Annotations[mco.LastAppliedDrain]
+	requested := node.Annotations[machineconfig.DesiredDrain]
+	return strings.HasPrefix(requested, "drain-") && requested != node.Annotations[machineconfig.LastAppliedDrain]
 }
 
 // Withdrawn reports whether someone else has taken the node out of service, for

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -20,7 +20,7 @@ func Stage(listed []v1alpha1.Stage, pool string) v1alpha1.Stage {
 	}
 	if stage.Canary.Strategy == "" {
 		stage.Canary.Strategy = v1alpha1.InPlace
-		if pool == mco.Worker || stage.Canary.MachineSet != "" {
+		if pool == machineconfig.Worker || stage.Canary.MachineSet != "" {
 			stage.Canary.Strategy = v1alpha1.Playground
 		}
 	}
@@ -34,11 +34,11 @@ func StageOrder(listed []v1alpha1.Stage) func(a, b string) int {
 			return i - len(listed)
 		}
 		switch pool {
-		case mco.Worker:
+		case machineconfig.Worker:
 			return 0
-		case mco.Arbiter:
+		case machineconfig.Arbiter:
 			return 2
-		case mco.Master:
+		case machineconfig.Master:
 			return 3
 		default:
 			return 1
@@ -61,7 +61,7 @@ func NodeOrder(self string) func(a, b *corev1.Node) int {
 }
 
 // RunsEtcd reports whether a pool's nodes are members of etcd.
-func RunsEtcd(pool string) bool { return pool == mco.Master || pool == mco.Arbiter }
+func RunsEtcd(pool string) bool { return pool == machineconfig.Master || pool == machineconfig.Arbiter }
 
 // MaxUnavailable returns how many of a pool's nodes may be out of service at once.
 // It rounds as the MCO does, but lets only one member of etcd go whatever the pool says.

@@ -15,9 +15,9 @@ import (
 // A crash loop backs off for at most five minutes, so a pod that has run longer than this is not in one.
 const crashLoopHorizon = 10 * time.Minute
 
-// UnwellDaemonSets returns the DaemonSets whose pods on a node are unhealthy before a change, so that the change is not
+// UnreadyDaemonSets returns the DaemonSets whose pods on a node are unhealthy before a change, so that the change is not
 // blamed for them.
-func UnwellDaemonSets(pods []corev1.Pod, now time.Time) []string {
+func UnreadyDaemonSets(pods []corev1.Pod, now time.Time) []string {
 	var unhealthy []string
 	for i := range pods {
 		pod := &pods[i]

@@ -9,7 +9,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -143,8 +143,8 @@ func daemonState(node *corev1.Node) string {
 	switch {
 	case Degraded(node):
 		// Only the start of the reason is kept, because the daemon may quote a file further down.
-		reason, _, _ := strings.Cut(node.Annotations[mco.Reason], "\n")
-		return fmt.Sprintf("%s (%.200s)", node.Annotations[mco.State], reason)
+		reason, _, _ := strings.Cut(node.Annotations[machineconfig.Reason], "\n")
+		return fmt.Sprintf("%s (%.200s)", node.Annotations[machineconfig.State], reason)
 	case !Ready(node):
 		return "NotReady"
 	default:

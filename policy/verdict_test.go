@@ -9,7 +9,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -28,9 +28,9 @@ func daemonPod(name string, ready corev1.ConditionStatus, restarts int32) corev1
 func TestJudge(t *testing.T) {
 	now := utc("2027-03-01 12:00")
 	ago := func(d time.Duration) *metav1.Time { return new(metav1.NewTime(now.Add(-d))) }
-	arrived := marked(mco.CurrentConfig, "new", mco.DesiredConfig, "new")
-	draining := marked(mco.DesiredConfig, "new", mco.State, mco.Working, mco.DesiredDrain, "drain-new")
-	degraded := marked(mco.State, mco.Degraded, mco.Reason, "cannot write\nsecret contents")
+	arrived := marked(machineconfig.CurrentConfig, "new", machineconfig.DesiredConfig, "new")
+	draining := marked(machineconfig.DesiredConfig, "new", machineconfig.State, machineconfig.Working, machineconfig.DesiredDrain, "drain-new")
+	degraded := marked(machineconfig.State, machineconfig.Degraded, machineconfig.Reason, "cannot write\nsecret contents")
 
 	moving := v1alpha1.Move{To: "new", Trial: true, State: v1alpha1.MoveMoving, StartedAt: ago(time.Minute), Unready: []string{"ns/sick"}}
 	with := func(change func(*v1alpha1.Move)) v1alpha1.Move { move := moving; change(&move); return move }
@@ -50,8 +50,8 @@ func TestJudge(t *testing.T) {
 		want     string
 	}{
 		"arrived":                 {move: moving, node: healthyNode("n", arrived), want: "Healthy "},
-		"not begun":               {move: moving, node: healthyNode("n", marked(mco.DesiredConfig, "new")), want: "Moving is updating"},
-		"uncordon is pending":     {move: moving, node: healthyNode("n", arrived, marked(mco.DesiredDrain, "uncordon-new")), want: "Moving is updating"},
+		"not begun":               {move: moving, node: healthyNode("n", marked(machineconfig.DesiredConfig, "new")), want: "Moving is updating"},
+		"uncordon is pending":     {move: moving, node: healthyNode("n", arrived, marked(machineconfig.DesiredDrain, "uncordon-new")), want: "Moving is updating"},
 		"a drain has no deadline": {move: overdue, node: healthyNode("n", draining, cordoned), want: "Moving is draining"},
 		"a blocked drain": {
 			move: overdue, node: healthyNode("n", draining, cordoned, degraded), pod: corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "db"}},
@@ -94,7 +94,7 @@ func TestJudge(t *testing.T) {
 }
 
 func TestACordonKeepsANodeUnhealthy(t *testing.T) {
-	arrived := marked(mco.CurrentConfig, "new", mco.DesiredConfig, "new")
+	arrived := marked(machineconfig.CurrentConfig, "new", machineconfig.DesiredConfig, "new")
 	for name, test := range map[string]struct {
 		node         *corev1.Node
 		before, want bool

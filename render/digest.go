@@ -22,27 +22,27 @@ func Digest(s Set) string {
 	for kind, object := range s.byKind() {
 		labels := maps.Clone(object.GetLabels())
 		delete(labels, v1alpha1.OwnerLabel)
-		parts = append(parts, fingerprint(struct {
+		parts = append(parts, Fingerprint(struct {
 			Key          Key               `json:"key"`
 			Labels       map[string]string `json:"labels,omitempty"`
 			Irreversible bool              `json:"irreversible,omitempty"`
 			Spec         string            `json:"spec"`
-		}{KeyOf(object), labels, isIrreversible(object), fingerprint(kind.digestForm(object))}))
+		}{KeyOf(object), labels, IsIrreversible(object), Fingerprint(kind.digestForm(object))}))
 	}
 	for _, rule := range s.Nodes {
-		parts = append(parts, fingerprint(rule))
+		parts = append(parts, Fingerprint(rule))
 	}
 	slices.Sort(parts)
-	return fingerprint(parts)[:16]
+	return Fingerprint(parts)[:16]
 }
 
-// isIrreversible reports whether an object, which may be nil, is annotated as a one-way change.
-func isIrreversible(object Object) bool {
+// IsIrreversible reports whether an object, which may be nil, is annotated as a one-way change.
+func IsIrreversible(object Object) bool {
 	return object != nil && object.GetAnnotations()[v1alpha1.IrreversibleAnnotation] == "true"
 }
 
-// fingerprint hashes a value's JSON.
-func fingerprint(value any) string {
+// Fingerprint hashes a value's JSON.
+func Fingerprint(value any) string {
 	hash := sha256.New()
 	if err := json.NewEncoder(hash).Encode(value); err != nil {
 		panic(err) // Every value here came from JSON.
@@ -56,15 +56,15 @@ func SpecDigest(object Object) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fingerprint(kind.digestForm(object)), nil
+	return Fingerprint(kind.digestForm(object)), nil
 }
 
 func machineConfigDigestForm(config *mcfgv1.MachineConfig) any {
 	spec := config.Spec
 	spec.Config = runtime.RawExtension{}
-	spec.KernelType = cmp.Or(spec.KernelType, defaultKernel)
+	spec.KernelType = cmp.Or(spec.KernelType, DefaultKernel)
 	spec.KernelArguments, spec.Extensions = slices.Concat(spec.KernelArguments), slices.Concat(spec.Extensions) // Empty becomes nil.
-	return []any{inForm[machineConfigForm](spec), configFingerprint(config.Spec.Config.Raw)}
+	return []any{inForm[machineConfigForm](spec), ConfigFingerprint(config.Spec.Config.Raw)}
 }
 
 func poolDigestForm(pool *mcfgv1.MachineConfigPool) any { return inForm[poolForm](pool.Spec) }
@@ -83,11 +83,11 @@ func runtimeConfigDigestForm(config *mcfgv1.ContainerRuntimeConfig) any {
 	return inForm[runtimeConfigForm](config.Spec)
 }
 
-// configFingerprint is equal for Ignition configs that put the same on a node.
-func configFingerprint(raw []byte) string {
+// ConfigFingerprint is equal for Ignition configs that put the same on a node.
+func ConfigFingerprint(raw []byte) string {
 	config, err := ParseIgnition(raw)
-	if err != nil || isLaterSpec(config.Ignition.Version) {
-		return fingerprint(raw)
+	if err != nil || IsLaterSpec(config.Ignition.Version) {
+		return Fingerprint(raw)
 	}
 	for i := range config.Storage.Files {
 		file := &config.Storage.Files[i]
@@ -103,7 +103,7 @@ func configFingerprint(raw []byte) string {
 		slices.SortFunc(unit.Dropins, byKey[ign.Dropin])
 	}
 	config.Ignition.Version = formVersion
-	return fingerprint(inForm[ignitionForm](config))
+	return Fingerprint(inForm[ignitionForm](config))
 }
 
-func byKey[T entry](a, b T) int { return cmp.Compare(a.Key(), b.Key()) }
+func byKey[T Entry](a, b T) int { return cmp.Compare(a.Key(), b.Key()) }

@@ -25,12 +25,12 @@ import (
 const MaxFileSize = 32 << 20
 
 const (
-	// configField is where a MachineConfig has its Ignition config.
-	configField = "spec.config"
-	// coreUser is the one user whose logins the MCO manages.
-	coreUser = "core"
-	// defaultKernel is the kernel type of a config that names none.
-	defaultKernel = "default"
+	// ConfigField is where a MachineConfig has its Ignition config.
+	ConfigField = "spec.config"
+	// CoreUser is the one user whose logins the MCO manages.
+	CoreUser = "core"
+	// DefaultKernel is the kernel type of a config that names none.
+	DefaultKernel = "default"
 )
 
 // ParseIgnition reads a MachineConfig's spec.config as the MCO does, and lifts it to spec 3.5.
@@ -63,37 +63,37 @@ func parseAnySpec(raw []byte) (ign.Config, error) {
 	case err == nil:
 		return config, nil
 	case errors.Is(err, ignerrors.ErrUnknownVersion):
-		if json.Unmarshal(raw, &config) == nil && isLaterSpec(config.Ignition.Version) {
+		if json.Unmarshal(raw, &config) == nil && IsLaterSpec(config.Ignition.Version) {
 			return config, nil
 		}
 		return parseSpec2(raw)
 	case errors.Is(err, ignerrors.ErrInvalidVersion):
-		return ign.Config{}, unknownVersion()
+		return ign.Config{}, UnknownVersion()
 	}
-	return ign.Config{}, fatal(findings)
+	return ign.Config{}, FatalFindings(findings)
 }
 
-// isLaterSpec reports whether an Ignition version is newer than any that Perch knows.
-func isLaterSpec(version string) bool {
+// IsLaterSpec reports whether an Ignition version is newer than any that Perch knows.
+func IsLaterSpec(version string) bool {
 	parsed, err := semver.NewVersion(version)
 	return err == nil && ign.MaxVersion.LessThan(*parsed)
 }
 
-// unknownVersion is the problem with a config whose Ignition version no release reads.
-func unknownVersion() Problems {
+// UnknownVersion is the problem with a config whose Ignition version no release reads.
+func UnknownVersion() Problems {
 	return Problems{{
-		Field: configField + ".ignition.version",
+		Field: ConfigField + ".ignition.version",
 		Cause: "the Ignition version is missing, or not one that the MCO reads",
 		Fix:   "use 2.2.0, or 3.0.0 to 3.5.0",
 	}}
 }
 
-// fatal picks the errors out of Ignition's report.
-func fatal(findings report.Report) Problems {
+// FatalFindings picks the errors out of Ignition's report.
+func FatalFindings(findings report.Report) Problems {
 	var problems Problems
 	for _, entry := range findings.Entries {
 		if entry.Kind.IsFatal() {
-			field := configField + strings.TrimPrefix(entry.Context.String(), "$")
+			field := ConfigField + strings.TrimPrefix(entry.Context.String(), "$")
 			problems = append(problems, Problem{Field: field, Cause: withoutUnitText(entry.Message)})
 		}
 	}
@@ -153,8 +153,8 @@ func gunzip(compressed []byte) ([]byte, error) {
 	return data, nil
 }
 
-// checkMode refuses a mode that the MCO does not set. The file is given by its index.
-func checkMode(file, mode int) Problems {
+// CheckMode refuses a mode that the MCO does not set. The file is given by its index.
+func CheckMode(file, mode int) Problems {
 	if mode <= 0o777 {
 		return nil
 	}
@@ -163,11 +163,11 @@ func checkMode(file, mode int) Problems {
 		fix = fmt.Sprintf("did you mean 0%d?", mode)
 	}
 	return Problems{{
-		Field: fileField(file) + ".mode",
+		Field: FileField(file) + ".mode",
 		Cause: fmt.Sprintf("mode %d is %#o in octal, and the most is 0777", mode, mode),
 		Fix:   fix,
 	}}
 }
 
-// fileField returns the field of a config's file, by its index.
-func fileField(i int) string { return configField + ".storage.files." + strconv.Itoa(i) }
+// FileField returns the field of a config's file, by its index.
+func FileField(i int) string { return ConfigField + ".storage.files." + strconv.Itoa(i) }

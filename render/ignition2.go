@@ -26,7 +26,7 @@ import (
 func parseSpec2(raw []byte) (ign.Config, error) {
 	config, findings, err := v2_2.Parse(raw)
 	if errors.Is(err, ign2errors.ErrUnknownVersion) {
-		return ign.Config{}, unknownVersion()
+		return ign.Config{}, UnknownVersion()
 	}
 	if err != nil {
 		return ign.Config{}, fatalInSpec2(findings, err)
@@ -40,14 +40,14 @@ func parseSpec2(raw []byte) (ign.Config, error) {
 
 	lifted, err := v23tov30.Translate(v2_3.Translate(config), map[string]string{"root": "/"})
 	if err != nil {
-		return ign.Config{}, Problems{{Field: configField, Cause: "cannot be converted to Ignition spec 3: " + err.Error()}}
+		return ign.Config{}, Problems{{Field: ConfigField, Cause: "cannot be converted to Ignition spec 3: " + err.Error()}}
 	}
 	return to35.Translate(to34.Translate(to33.Translate(to32.Translate(to31.Translate(lifted))))), nil
 }
 
-// isSpec2 reports whether a config is in spec 2, whose lists are not in the same order once parsed.
+// IsSpec2 reports whether a config is in spec 2, whose lists are not in the same order once parsed.
 // isSpec2 reports whether a config is written in Ignition 2.
-func isSpec2(config *mcfgv1.MachineConfig) bool {
+func IsSpec2(config *mcfgv1.MachineConfig) bool {
 	version, _, err := ignutil.GetConfigVersion(config.Spec.Config.Raw)
 	return err == nil && version.Major == 2
 }
@@ -56,11 +56,11 @@ func fatalInSpec2(findings report2.Report, err error) Problems {
 	var problems Problems
 	for _, entry := range findings.Entries {
 		if entry.Kind == report2.EntryError {
-			problems = append(problems, Problem{Field: configField, Cause: withoutUnitText(entry.Message)})
+			problems = append(problems, Problem{Field: ConfigField, Cause: withoutUnitText(entry.Message)})
 		}
 	}
 	if len(problems) == 0 {
-		return Problems{{Field: configField, Cause: err.Error()}}
+		return Problems{{Field: ConfigField, Cause: err.Error()}}
 	}
 	return problems
 }
@@ -69,12 +69,12 @@ func fatalInSpec2(findings report2.Report, err error) Problems {
 func unconvertible(config ign2.Config) Problems {
 	var problems Problems
 	for i, file := range config.Storage.Files {
-		problems = append(problems, checkMode(i, ptr.Deref(file.Mode, 0))...)
+		problems = append(problems, CheckMode(i, ptr.Deref(file.Mode, 0))...)
 	}
 	for i, user := range config.Passwd.Users {
-		if user.Name != coreUser {
+		if user.Name != CoreUser {
 			problems = append(problems, Problem{
-				Field: fmt.Sprintf("%s.passwd.users.%d.name", configField, i),
+				Field: fmt.Sprintf("%s.passwd.users.%d.name", ConfigField, i),
 				Cause: "the MCO takes no user but core from Ignition spec 2",
 				Fix:   "create other users through /etc/sysusers.d",
 			})
@@ -87,7 +87,7 @@ func unconvertible(config ign2.Config) Problems {
 func lastFiles(files []ign2.File) []ign2.File {
 	files = slices.Clone(files)
 	slices.Reverse(files)
-	return firstOfEach(files, func(file ign2.File) string { return file.Path })
+	return FirstOfEach(files, func(file ign2.File) string { return file.Path })
 }
 
 // lastUnits does the same for units, but keeps the drop-ins of earlier entries.
@@ -101,7 +101,7 @@ func lastUnits(units []ign2.Unit) []ign2.Unit {
 			kept = append(kept, unit)
 			continue
 		}
-		kept[i].Dropins = firstOfEach(slices.Concat(kept[i].Dropins, unit.Dropins),
+		kept[i].Dropins = FirstOfEach(slices.Concat(kept[i].Dropins, unit.Dropins),
 			func(dropin ign2.SystemdDropin) string { return dropin.Name })
 	}
 	return kept
@@ -117,12 +117,12 @@ func oneUser(users []ign2.PasswdUser) []ign2.PasswdUser {
 		keys = append(keys, user.SSHAuthorizedKeys...)
 	}
 	last := users[len(users)-1]
-	last.SSHAuthorizedKeys = firstOfEach(keys, func(key ign2.SSHAuthorizedKey) string { return string(key) })
+	last.SSHAuthorizedKeys = FirstOfEach(keys, func(key ign2.SSHAuthorizedKey) string { return string(key) })
 	return []ign2.PasswdUser{last}
 }
 
-// firstOfEach drops, in place, each item whose key came before.
-func firstOfEach[T any](items []T, key func(T) string) []T {
+// FirstOfEach drops, in place, each item whose key came before.
+func FirstOfEach[T any](items []T, key func(T) string) []T {
 	seen := make(map[string]bool, len(items))
 	return slices.DeleteFunc(items, func(item T) bool {
 		repeated := seen[key(item)]

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 )
 
 // NodeRule gives labels and taints to some nodes of the pools that select its role.
@@ -24,18 +24,18 @@ type NodeRule struct {
 
 // AppliesTo reports whether the pool selects the rule's role.
 func (r NodeRule) AppliesTo(pool *mcfgv1.MachineConfigPool) bool {
-	return pool != nil && picks(pool.Spec.MachineConfigSelector, func(key string) (string, bool) {
-		return r.Role, key == mco.RoleLabel
+	return pool != nil && SelectsFunc(pool.Spec.MachineConfigSelector, func(key string) (string, bool) {
+		return r.Role, key == machineconfig.RoleLabel
 	})
 }
 
 // IsReservedLabel reports whether a node label is a role, or one of Perch's own. No rule may set those.
 func IsReservedLabel(key string) bool {
-	return strings.HasPrefix(key, mco.NodeRolePrefix) || key == "kubernetes.io/role" ||
+	return strings.HasPrefix(key, machineconfig.NodeRolePrefix) || key == "kubernetes.io/role" ||
 		strings.HasPrefix(key, "nodeperch.dev/")
 }
 
-// problem returns a problem with the profile that the rule comes from.
-func (r NodeRule) problem(cause, fix string) Problem {
+// Problem returns a problem with the profile that the rule comes from.
+func (r NodeRule) Problem(cause, fix string) Problem {
 	return Problem{Object: Key{Kind: "NodeProfile", Name: r.Profile}, Field: "spec.nodes", Cause: cause, Fix: fix}
 }

@@ -6,18 +6,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// matches reads a selector as the MCO does: an empty one matches nothing.
-func matches(selector *metav1.LabelSelector, labels map[string]string) bool {
+// Selects reads a selector as the MCO does: an empty one matches nothing.
+func Selects(selector *metav1.LabelSelector, labels map[string]string) bool {
 	return selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) > 0 &&
-		picks(selector, func(key string) (string, bool) {
+		SelectsFunc(selector, func(key string) (string, bool) {
 			value, found := labels[key]
 			return value, found
 		})
 }
 
-// picks evaluates a selector as it stands. Converting it first would validate it anew for each node,
+// SelectsFunc evaluates a selector as it stands. Converting it first would validate it anew for each node,
 // which costs far more than the match. As everywhere in Kubernetes, nil picks nothing.
-func picks(selector *metav1.LabelSelector, label func(key string) (string, bool)) bool {
+func SelectsFunc(selector *metav1.LabelSelector, label func(key string) (string, bool)) bool {
 	if selector == nil {
 		return false
 	}

@@ -21,8 +21,8 @@ const (
 	ScaleDownDisabledAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	// Finalizer keeps a Rollout until it has taken back what is unverified and freed its pools.
 	Finalizer = "nodeperch.dev/rollout"
-	// DressAnnotation records the labels and taints that each Rollout set on a node. Perch removes no others.
-	DressAnnotation = "nodeperch.dev/dressed"
+	// NodeRulesAnnotation records the labels and taints that each Rollout set on a node. Perch removes no others.
+	NodeRulesAnnotation = "nodeperch.dev/dressed"
 )
 
 // Annotations that people put on objects in Git.

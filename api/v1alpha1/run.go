@@ -17,12 +17,12 @@ type Run struct {
 	// StartedAt is when the run took its turn.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
-	// Spread is set once a node other than a canary has moved. A failure then halts.
+	// PastCanary is set once a node other than a canary has moved. A failure then halts.
 	// +optional
-	Spread bool `json:"spread,omitempty"`
-	// Committed is set once a one-way change has begun. Perch then reverts nothing.
+	PastCanary bool `json:"spread,omitempty"`
+	// Irreversible is set once a one-way change has begun. Perch then reverts nothing.
 	// +optional
-	Committed bool `json:"committed,omitempty"`
+	Irreversible bool `json:"committed,omitempty"`
 	// StatusLost is set when the base is what Perch found live after its status was lost, and so is not known to be good.
 	// +optional
 	StatusLost bool `json:"statusLost,omitempty"`
@@ -32,16 +32,16 @@ type Run struct {
 	// Final is set once the stages are done, and the objects that change no node follow.
 	// +optional
 	Final bool `json:"final,omitempty"`
-	// Stopped says why the run goes no further.
+	// StopReason says why the run goes no further.
 	// +optional
-	Stopped string `json:"stopped,omitempty"`
-	// Undo is set while the run goes back to its base.
+	StopReason string `json:"stopped,omitempty"`
+	// RollingBack is set while the run goes back to its base.
 	// +optional
-	Undo bool `json:"undo,omitempty"`
+	RollingBack bool `json:"undo,omitempty"`
 }
 
-// IsCommitted reports whether there is a run, and it has begun a one-way change.
-func (r *Run) IsCommitted() bool { return r != nil && r.Committed }
+// IsIrreversible reports whether there is a run, and it has begun a one-way change.
+func (r *Run) IsIrreversible() bool { return r != nil && r.Irreversible }
 
 // StandsInForLost reports whether there is a run, and it only watches the nodes of one that was lost with the status.
 func (r *Run) StandsInForLost() bool { return r != nil && r.StatusLost && r.Target.Revision == "" }

@@ -54,9 +54,9 @@ type RolloutStatus struct {
 	// Pin is set while a rollback overrules Git.
 	// +optional
 	Pin *Pin `json:"pin,omitempty"`
-	// Urgency is set while a person lets one digest skip the windows.
+	// WindowOverride is set while a person lets one digest skip the windows.
 	// +optional
-	Urgency *Urgency `json:"urgency,omitempty"`
+	WindowOverride *WindowOverride `json:"urgency,omitempty"`
 	// SuspendedAt is when the present suspension began. The time since then does not count as soak.
 	// +optional
 	SuspendedAt *metav1.Time `json:"suspendedAt,omitempty"`
@@ -194,8 +194,8 @@ type Pin struct {
 	Pools []PoolDigest `json:"pools,omitempty"`
 }
 
-// Urgency lets one digest skip the windows.
-type Urgency struct {
+// WindowOverride lets one digest skip the windows.
+type WindowOverride struct {
 	// Digest is the one that may.
 	Digest string `json:"digest"`
 	// Force lets it cross a freeze too.

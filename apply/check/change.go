@@ -14,8 +14,9 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/utils/ptr"
 
-	"nodeperch.dev/perch/internal/probe"
+	"nodeperch.dev/perch/probe"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/secrets"
 )
 
 const (
@@ -49,7 +50,7 @@ func changeOf(t Trial) (change, error) {
 	from, to := specOf(t.From), specOf(t.To)
 	before, errBefore := render.ParseIgnition(from.Config.Raw)
 	after, errAfter := render.ParseIgnition(to.Config.Raw)
-	files, errFiles := render.ChangedFiles(from, to, t.Sources)
+	files, errFiles := secrets.ChangedFiles(from, to, t.Sources)
 	if err := errors.Join(errBefore, errAfter, errFiles); err != nil {
 		return change{}, fmt.Errorf("comparing the rendered configs: %w", err)
 	}
@@ -76,7 +77,7 @@ func specOf(config *mcfgv1.MachineConfig) mcfgv1.MachineConfigSpec {
 	return config.Spec
 }
 
-func (c *change) add(file render.FileChange, contents []byte) {
+func (c *change) add(file secrets.FileChange, contents []byte) {
 	c.files = append(c.files, probe.File{
 		Path: file.Path, SHA256: fmt.Sprintf("%x", sha256.Sum256(contents)), Mode: fs.FileMode(file.Mode).Perm(), Removed: file.Removed,
 	})
@@ -106,13 +107,13 @@ func unitFiles(config ign.Config) map[string]string {
 	return files
 }
 
-func changedUnitFiles(before, after map[string]string) (changes []render.FileChange) {
+func changedUnitFiles(before, after map[string]string) (changes []secrets.FileChange) {
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	for path := range all {
 		if from, to := before[path], after[path]; from != to {
-			changes = append(changes, render.FileChange{
-				Path: path, Contents: []byte(to), Mode: unitMode, Removed: to == "", Masked: render.HoldsSecret([]byte(from + "\n" + to)),
+			changes = append(changes, secrets.FileChange{
+				Path: path, Contents: []byte(to), Mode: unitMode, Removed: to == "", Masked: secrets.HoldsSecret([]byte(from + "\n" + to)),
 			})
 		}
 	}
@@ -120,8 +121,8 @@ func changedUnitFiles(before, after map[string]string) (changes []render.FileCha
 }
 
 // oneForEachPath sorts changes, and takes a path that passes between a file and a unit as written, not removed.
-func oneForEachPath(changes []render.FileChange) []render.FileChange {
-	byPath := map[string]render.FileChange{}
+func oneForEachPath(changes []secrets.FileChange) []secrets.FileChange {
+	byPath := map[string]secrets.FileChange{}
 	for _, next := range changes {
 		first, twice := byPath[next.Path]
 		masked := first.Masked || next.Masked
@@ -131,7 +132,7 @@ func oneForEachPath(changes []render.FileChange) []render.FileChange {
 		next.Masked = masked
 		byPath[next.Path] = next
 	}
-	return slices.SortedFunc(maps.Values(byPath), func(a, b render.FileChange) int { return strings.Compare(a.Path, b.Path) })
+	return slices.SortedFunc(maps.Values(byPath), func(a, b secrets.FileChange) int { return strings.Compare(a.Path, b.Path) })
 }
 
 func oldContents(path string, config ign.Config, units map[string]string) []byte {
@@ -144,7 +145,7 @@ func oldContents(path string, config ign.Config, units map[string]string) []byte
 }
 
 // mcoTends reports whether the MCO's daemon rewrites a file whatever the config says, or keeps it once it is removed.
-func mcoTends(file render.FileChange) bool {
+func mcoTends(file secrets.FileChange) bool {
 	switch file.Path {
 	case "/etc/kubernetes/kubelet-ca.crt",
 		"/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem",

@@ -23,12 +23,12 @@ func (r *rig) jobs() []batchv1.Job {
 }
 
 // onA gives the pods on the first canary a fate.
-func (r *rig) onA(fate podrunner.Fate) {
-	r.runner.Script.Pod = func(pod *corev1.Pod) podrunner.Fate {
+func (r *rig) onA(fate podrunner.Outcome) {
+	r.runner.Script.Pod = func(pod *corev1.Pod) podrunner.Outcome {
 		if pod.Spec.NodeName == "a.example" {
 			return fate
 		}
-		return podrunner.Fate{}
+		return podrunner.Outcome{}
 	}
 }
 
@@ -57,7 +57,7 @@ func TestAJobRunsOnceOnEachCanaryAfterTheChange(t *testing.T) {
 }
 
 func TestOnlyAJobThatRanCanFail(t *testing.T) {
-	for want, fate := range map[string]podrunner.Fate{
+	for want, fate := range map[string]podrunner.Outcome{
 		"Fail: the Job exited with 3: no route to the registry":       {ExitCode: 3, Message: "no route\nto the registry\n"},
 		"Fail: the Job did not finish within 10m":                     {ExitCode: 137, Reason: "DeadlineExceeded"},
 		"Inconclusive: the Job's pod did not run to its end (Evicted": {ExitCode: 137, Reason: "Evicted"},
@@ -71,7 +71,7 @@ func TestOnlyAJobThatRanCanFail(t *testing.T) {
 			r.expect("smoke a.example "+want, "smoke b.example Pass")
 
 			// Only a Job without a verdict gets another try.
-			r.onA(podrunner.Fate{})
+			r.onA(podrunner.Outcome{})
 			r.clock.Step(11 * time.Minute)
 			r.run()
 			r.settle()

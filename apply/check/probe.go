@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/probe"
+	"nodeperch.dev/perch/probe"
 )
 
 // The names of the built-in results.

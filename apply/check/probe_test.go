@@ -21,8 +21,8 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
-	"nodeperch.dev/perch/internal/probe"
 	"nodeperch.dev/perch/internal/sandbox/podrunner"
+	"nodeperch.dev/perch/probe"
 )
 
 func sum(contents string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(contents))) }
@@ -136,7 +136,7 @@ func TestWhatOnlyLooksRemovedPasses(t *testing.T) {
 }
 
 func TestAProbeThatCannotRunWaitsAndIsTriedAgain(t *testing.T) {
-	for want, fate := range map[string]podrunner.Fate{
+	for want, fate := range map[string]podrunner.Outcome{
 		"the probe cannot start: cannot pull the image registry.example/perch": {Stuck: "ErrImagePull"},
 		"the probe failed, and is tried again: no systemd":                     {ExitCode: 1, Message: "no systemd"},
 		"the probe failed, and is tried again: Evicted":                        {Reason: "Evicted"},
@@ -157,7 +157,7 @@ func TestAProbeThatCannotRunWaitsAndIsTriedAgain(t *testing.T) {
 			if diff := cmp.Diff(waiting, r.evidence); diff != "" {
 				t.Errorf("another try changes status:\n%s", diff)
 			}
-			r.onA(podrunner.Fate{})
+			r.onA(podrunner.Outcome{})
 			r.settle()
 			r.expect("files Pass", "units Pass")
 		})

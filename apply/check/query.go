@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/probe"
+	"nodeperch.dev/perch/probe"
 )
 
 const nodesPlaceholder = "$nodes"

@@ -25,10 +25,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/yaml"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
-	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/internal/sandbox/controlplane"
 	"nodeperch.dev/perch/internal/sandbox/podrunner"
 )
@@ -74,7 +74,7 @@ func newRig(t *testing.T, spec string) *rig {
 	must(t, client.IgnoreAlreadyExists(plane.Client.Create(t.Context(), &mcfgv1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: "empty"}})))
 	for _, name := range r.trial.Nodes {
 		must(t, client.IgnoreAlreadyExists(plane.Client.Create(t.Context(), &corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{mco.CurrentConfig: "empty"}},
+			ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{machineconfig.CurrentConfig: "empty"}},
 			Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 		})))
 	}

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/probe"
+	"nodeperch.dev/perch/probe"
 )
 
 // TryProbe runs the pod that a baseline would on a node, waits for its report, and removes it.

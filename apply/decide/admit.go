@@ -8,9 +8,10 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/plan"
 )
 
 // admit compares what the nodes should get with what they are getting, and starts a run where that differs.
@@ -25,15 +26,15 @@ func (p *planner) admit() flow {
 	switch {
 	case run == nil:
 		return p.admitAtRest(goal)
-	case run.Undo:
+	case run.RollingBack:
 		return next
 	case run.Target.Digest == goal.Digest:
 		run.Target.Revision, run.Target.Subject = goal.Revision, goal.Subject
-		if run.Stopped != "" || !p.baseOutdated() {
+		if run.StopReason != "" || !p.baseOutdated() {
 			return next
 		}
-	case p.isGood(goal.Digest) && !run.Committed:
-		run.Stopped, run.Undo, p.status.Urgency = "the last good set was asked for again", true, nil
+	case p.isGood(goal.Digest) && !run.Irreversible:
+		run.StopReason, run.RollingBack, p.status.WindowOverride = "the last good set was asked for again", true, nil
 		return again
 	case !p.replaceable():
 		return next
@@ -111,7 +112,7 @@ func sameAnnotations(git, stored render.Set) bool {
 			return false
 		}
 		_, annotations := unstamped(twin)
-		if !maps.Equal(without(annotations, mco.SuffixAnnotation), without(object.GetAnnotations(), mco.SuffixAnnotation)) {
+		if !maps.Equal(without(annotations, machineconfig.SuffixAnnotation), without(object.GetAnnotations(), machineconfig.SuffixAnnotation)) {
 			return false
 		}
 	}
@@ -122,7 +123,7 @@ func sameAnnotations(git, stored render.Set) bool {
 // begun to promote finishes first, unless only another commit can let it.
 func (p *planner) replaceable() bool {
 	run := p.status.Run
-	return !run.Spread || run.Stopped != "" || slices.ContainsFunc(p.status.Stages, func(stage v1alpha1.StageStatus) bool {
+	return !run.PastCanary || run.StopReason != "" || slices.ContainsFunc(p.status.Stages, func(stage v1alpha1.StageStatus) bool {
 		return stage.Step != v1alpha1.StepDone && p.pausedByTarget(stage.Pool)
 	})
 }
@@ -151,7 +152,7 @@ func (p *planner) start(goal Commit) flow {
 }
 
 // plan returns the sets to store for the way to a goal, what that way does to the nodes, and why it is refused.
-func (p *planner) plan(goal Commit) (base, target render.Set, plan *render.Plan, problems render.Problems) {
+func (p *planner) plan(goal Commit) (base, target render.Set, planned *plan.Plan, problems render.Problems) {
 	base = p.baseFor(goal.Set)
 	view := p.clusterWith(base)
 	resolved := view.Resolve(goal.Set)
@@ -161,8 +162,8 @@ func (p *planner) plan(goal Commit) (base, target render.Set, plan *render.Plan,
 	for object := range resolved.All() {
 		target.Add(p.stamp(object))
 	}
-	plan, err := render.Between(view, base, target)
-	return base, target, plan, append(p.foreignManagers(target), asProblems(err)...)
+	planned, err := plan.Between(view, base, target)
+	return base, target, planned, append(p.foreignManagers(target), asProblems(err)...)
 }
 
 func asProblems(err error) render.Problems {

@@ -4,15 +4,17 @@ import (
 	"maps"
 	"slices"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/noderules"
 )
 
 // baseFor returns the set to go back to: the last good one, with the objects that the goal adopts as they are now.
 func (p *planner) baseFor(goal render.Set) render.Set {
 	known, rules := p.good().Index(), p.good().Nodes
 	switch run := p.status.Run; {
-	case run != nil && run.Committed:
+	case run != nil && run.Irreversible:
 		known, rules = p.runChange().with(p.status.Stages, irrevocable), p.set(run.Base).Nodes
 	case run != nil:
 		known, rules = maps.Clone(p.runChange().base), p.set(run.Base).Nodes
@@ -48,10 +50,10 @@ func (p *planner) liveRules(goal []render.NodeRule) []render.NodeRule {
 	asInGoal := true
 	for _, pool := range p.pools {
 		for _, node := range p.members[pool.Name] {
-			if rule, found := render.RecordedRule(node, pool, p.name); found {
+			if rule, found := noderules.RecordedRule(node, pool, p.name); found {
 				recorded = append(recorded, rule)
 			}
-			dressed, _ := render.Dress(node, pool, goal, p.name)
+			dressed, _ := noderules.Apply(node, pool, goal, p.name)
 			asInGoal = asInGoal && dressed == node
 		}
 	}
@@ -77,11 +79,11 @@ func (p *planner) baseOutdated() bool {
 }
 
 // clusterWith returns the cluster as it is with the base in place, and without playgrounds.
-func (p *planner) clusterWith(base render.Set) *render.Cluster {
+func (p *planner) clusterWith(base render.Set) *mco.Cluster {
 	known := base.Index()
 	all := render.Index{}
 	for key, live := range p.live {
-		if !render.InPlayground(live) && (!p.owns(live) || mco.IsBuiltIn(key.Name)) {
+		if !render.InPlayground(live) && (!p.owns(live) || machineconfig.IsBuiltIn(key.Name)) {
 			all[key] = live
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 )
@@ -26,14 +26,14 @@ func (p *planner) candidate(stage *v1alpha1.StageStatus) (string, flow) {
 // pinned returns the candidate if it is still the one that the canaries were given. This is the hash check.
 func (p *planner) pinned(stage *v1alpha1.StageStatus) (string, flow) {
 	config, flow := p.candidate(stage)
-	if config == "" || mco.Hash(config) == stage.Hash {
+	if config == "" || machineconfig.Hash(config) == stage.Hash {
 		return config, flow
 	}
 	if stage.Applied && stage.Strategy == v1alpha1.Playground {
 		stage.Strategy, stage.Note = v1alpha1.InPlace, "the pool rendered another config than its playground"
 	}
 	p.announce(v1alpha1.ReasonCanaryRestarted,
-		"pool %s would get %s, but the canary was given %s; trying it again", stage.Pool, mco.Hash(config), stage.Hash)
+		"pool %s would get %s, but the canary was given %s; trying it again", stage.Pool, machineconfig.Hash(config), stage.Hash)
 	return "", p.enter(stage, v1alpha1.StepRender)
 }
 
@@ -67,9 +67,9 @@ func (p *planner) pinCandidate(stage *v1alpha1.StageStatus) flow {
 		}
 	}
 	if witness := p.witness(stage, config); stage.Trial == "" && witness != nil {
-		stage.Unready = policy.UnwellDaemonSets(p.Lookup.Pods(witness.Name), p.Now)
+		stage.Unready = policy.UnreadyDaemonSets(p.Lookup.Pods(witness.Name), p.Now)
 	}
-	stage.Hash = mco.Hash(config)
+	stage.Hash = machineconfig.Hash(config)
 	stage.Trial = fmt.Sprintf("%s-%s-%d", p.status.Run.Target.Digest, stage.Hash, p.sequence())
 	p.startEvidence(stage)
 	return p.enter(stage, v1alpha1.StepBaseline)
@@ -79,7 +79,7 @@ func (p *planner) pinCandidate(stage *v1alpha1.StageStatus) flow {
 // and one that is NotReady would excuse every DaemonSet.
 func (p *planner) witness(stage *v1alpha1.StageStatus, config string) *corev1.Node {
 	for _, node := range slices.Backward(p.members[stage.Pool]) {
-		if mco.Hash(node.Annotations[mco.DesiredConfig]) != mco.Hash(config) && p.moveOf(node.Name) == nil && !p.hasOneWay(node, stage) && policy.Ready(node) {
+		if machineconfig.Hash(node.Annotations[machineconfig.DesiredConfig]) != machineconfig.Hash(config) && p.moveOf(node.Name) == nil && !p.hasOneWay(node, stage) && policy.Ready(node) {
 			return node
 		}
 	}

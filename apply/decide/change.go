@@ -6,9 +6,10 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // change is the difference between a run's base and its target.
@@ -45,7 +46,7 @@ func (p *planner) poolsWith(versions, scope render.Index) []*mcfgv1.MachineConfi
 		switch want := versions[key]; {
 		case want != nil:
 			pools[key] = edited(pool, want)
-		case scope[key] == nil || mco.IsBuiltIn(pool.Name):
+		case scope[key] == nil || machineconfig.IsBuiltIn(pool.Name):
 			pools[key] = pool
 		}
 	}
@@ -70,7 +71,7 @@ func (c *change) touches(key render.Key, pool string) bool {
 
 func feeds(object render.Object, name string, pools []*mcfgv1.MachineConfigPool) bool {
 	pool := named(pools, name)
-	return object != nil && pool != nil && render.Touches(object, pool, pools)
+	return object != nil && pool != nil && mco.Touches(object, pool, pools)
 }
 
 func named(pools []*mcfgv1.MachineConfigPool, name string) *mcfgv1.MachineConfigPool {
@@ -114,7 +115,7 @@ func (p *planner) wanted() render.Index {
 	switch {
 	case run == nil:
 		return p.good().Index()
-	case run.Undo || run.StartedAt == nil:
+	case run.RollingBack || run.StartedAt == nil:
 		return p.runChange().base
 	case run.Final:
 		return p.runChange().target
@@ -138,7 +139,7 @@ func (p *planner) rules(pool string) []render.NodeRule {
 	if run == nil {
 		return p.good().Nodes
 	}
-	if stage := p.stage(pool); !run.Undo && (run.Final || (stage != nil && stage.Step == v1alpha1.StepDone)) {
+	if stage := p.stage(pool); !run.RollingBack && (run.Final || (stage != nil && stage.Step == v1alpha1.StepDone)) {
 		return p.set(run.Target.Key).Nodes
 	}
 	return p.set(run.Base).Nodes
@@ -150,7 +151,7 @@ type migration struct{ from, to string }
 // migrations returns the ways that nodes take when the cluster's pools become others.
 func (p *planner) migrations(before, after []*mcfgv1.MachineConfigPool) map[migration]bool {
 	ways := map[migration]bool{}
-	was, will := render.NewMembership(before), render.NewMembership(after)
+	was, will := mco.NewMembership(before), mco.NewMembership(after)
 	for _, node := range p.Cluster.Nodes {
 		if way := (migration{was.Pool(node), will.Pool(node)}); way.from != way.to {
 			ways[way] = true

@@ -47,7 +47,7 @@ func (p *planner) requireSets() flow {
 		return again
 	}
 	// A canary that fails a check is sent back too.
-	if stage := p.active(); stage != nil && run.Stopped == "" {
+	if stage := p.active(); stage != nil && run.StopReason == "" {
 		if _, flow := p.weighEvidence(stage); flow == again {
 			return again
 		}

@@ -13,9 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // These list the keys that came from Git, so that one that leaves Git is removed, and other people's are not.
@@ -98,8 +99,8 @@ func edited(live, want render.Object) render.Object {
 	result := withMeta(want, meta)
 	if pool, ok := result.(*mcfgv1.MachineConfigPool); ok {
 		was := live.(*mcfgv1.MachineConfigPool)
-		if _, fromGit := want.GetLabels()[v1alpha1.OwnerLabel]; fromGit && mco.IsBuiltIn(pool.Name) {
-			pool.Spec = render.CompletePool(pool, was).Spec
+		if _, fromGit := want.GetLabels()[v1alpha1.OwnerLabel]; fromGit && machineconfig.IsBuiltIn(pool.Name) {
+			pool.Spec = mco.CompletePool(pool, was).Spec
 		}
 		pool.Spec.Configuration, pool.Status = was.Spec.Configuration, was.Status
 		// `paused: false` lifts only a pause that came from Git, and never while Perch holds the pool.

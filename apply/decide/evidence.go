@@ -7,7 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // Trial is what the checks are to look at.
@@ -24,12 +24,12 @@ type Trial struct {
 func TrialOf(rollout *v1alpha1.Rollout) (Trial, bool) {
 	status := &rollout.Status
 	stage := status.ActiveStage()
-	if stage == nil || status.Run.Stopped != "" || rollout.Spec.Suspend {
+	if stage == nil || status.Run.StopReason != "" || rollout.Spec.Suspend {
 		return Trial{}, false
 	}
 	trial := Trial{Stage: stage, Config: "rendered-" + stage.Pool + "-" + stage.Hash}
 	if stage.Strategy == v1alpha1.Playground {
-		trial.Config = "rendered-" + render.Playground{Target: stage.Pool}.Name() + "-" + stage.Hash
+		trial.Config = "rendered-" + mco.Playground{Target: stage.Pool}.Name() + "-" + stage.Hash
 	}
 	switch stage.Step {
 	case v1alpha1.StepBaseline:
@@ -84,7 +84,7 @@ func (p *planner) weighEvidence(stage *v1alpha1.StageStatus) (string, flow) {
 // candidate keeps its first baseline, or what that one broke would be excused.
 func (p *planner) startEvidence(stage *v1alpha1.StageStatus) {
 	nodes := slices.DeleteFunc(stage.Evidence.Baseline.Nodes, func(node v1alpha1.NodeBaseline) bool {
-		return p.moveOf(node.Name) == nil && !p.status.Run.Committed
+		return p.moveOf(node.Name) == nil && !p.status.Run.Irreversible
 	})
 	stage.Evidence = v1alpha1.Evidence{Baseline: v1alpha1.Baseline{Nodes: nodes}}
 }

@@ -9,10 +9,10 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
-
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 const failuresKept = 20
@@ -24,7 +24,7 @@ func (p *planner) rememberFailure(run *v1alpha1.Run, pools ...string) {
 			pools = append(append(pools, stage.Pool), stage.Reshapes...)
 		}
 	}
-	failure := v1alpha1.Failure{Digest: run.Target.Digest, Message: run.Stopped}
+	failure := v1alpha1.Failure{Digest: run.Target.Digest, Message: run.StopReason}
 	if p.stored(run.Target.Key) {
 		failure.Pools = slices.DeleteFunc(p.changedPools(p.set(run.Target.Key), p.good()), func(given v1alpha1.PoolDigest) bool {
 			return !slices.Contains(pools, given.Pool)
@@ -87,7 +87,7 @@ func (p *planner) hasFailed(goal Commit) bool {
 
 // changedPools returns what a set gives each pool, where that differs from what another set gives it.
 func (p *planner) changedPools(set, other render.Set) (changed []v1alpha1.PoolDigest) {
-	var merger render.Merger
+	var merger mco.Merger
 	pools := p.poolsWith(render.Set{Pools: set.Pools}.Index(), nil)
 	for _, pool := range pools {
 		if digest := merger.PoolDigest(set, pool, pools); digest != merger.PoolDigest(other, pool, pools) {
@@ -106,11 +106,11 @@ func (p *planner) changedMembership(set, other render.Set, pools []*mcfgv1.Machi
 		}
 		return ""
 	}
-	var merger render.Merger
+	var merger mco.Merger
 	for _, pool := range p.poolsWith(render.Set{Pools: slices.Concat(other.Pools, set.Pools)}.Index(), nil) {
-		if selected := selector(set, pool.Name); selected != selector(other, pool.Name) && !mco.IsBuiltIn(pool.Name) {
+		if selected := selector(set, pool.Name); selected != selector(other, pool.Name) && !machineconfig.IsBuiltIn(pool.Name) {
 			parts := selected + merger.PoolDigest(set, pool, pools)
-			if workers := named(pools, mco.Worker); workers != nil {
+			if workers := named(pools, machineconfig.Worker); workers != nil {
 				parts += merger.PoolDigest(set, workers, pools)
 			}
 			sum := sha256.Sum256([]byte(parts))

@@ -23,18 +23,18 @@ func (p *planner) finish() flow {
 		return p.letGo()
 	case run == nil:
 		return p.rest()
-	case run.Undo:
-		p.sayRolledBack(run.Stopped)
+	case run.RollingBack:
+		p.sayRolledBack(run.StopReason)
 	default:
 		p.rememberGood(run)
 		p.sayComplete()
 	}
 	p.about(run.Target)
 	p.status.Run = nil
-	if p.status.Urgency != nil && p.status.Urgency.Digest == run.Target.Digest {
-		p.status.Urgency = nil
+	if p.status.WindowOverride != nil && p.status.WindowOverride.Digest == run.Target.Digest {
+		p.status.WindowOverride = nil
 	}
-	if p.status.Pin != nil && !run.Undo {
+	if p.status.Pin != nil && !run.RollingBack {
 		return p.rest()
 	}
 	return stop
@@ -104,7 +104,7 @@ func (p *planner) rest() flow {
 		if good.Revision != latest.Revision {
 			good.Revision, good.Subject = latest.Revision, p.Git.Subject
 		}
-		p.status.Urgency = nil
+		p.status.WindowOverride = nil
 		p.sayComplete()
 	case p.upstream.Closed != "" && !p.upstream.Unread:
 		p.sayUpstream(p.upstream)

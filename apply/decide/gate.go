@@ -7,10 +7,11 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // gate decides which nodes may start on an errand now.
@@ -36,7 +37,7 @@ func (p *planner) newGate(e errand) *gate {
 func (p *planner) room(pool *mcfgv1.MachineConfigPool) (room int, out string) {
 	members := p.members[pool.Name]
 	if policy.RunsEtcd(pool.Name) {
-		members = slices.Concat(p.members[mco.Master], p.members[mco.Arbiter])
+		members = slices.Concat(p.members[machineconfig.Master], p.members[machineconfig.Arbiter])
 	}
 	room = min(policy.MaxUnavailable(pool.Name, pool.Spec.MaxUnavailable, len(members)), maxNodesUnderWay)
 	for _, node := range members {
@@ -48,7 +49,7 @@ func (p *planner) room(pool *mcfgv1.MachineConfigPool) (room int, out string) {
 	return room, out
 }
 
-func (g *gate) admits(node *corev1.Node, change render.Change) bool {
+func (g *gate) admits(node *corev1.Node, change mco.Change) bool {
 	switch {
 	case render.InPlayground(node):
 		return true // A playground's own machine serves no one.
@@ -64,7 +65,7 @@ func (g *gate) admits(node *corev1.Node, change render.Change) bool {
 	return flow == next
 }
 
-func (g *gate) check(node *corev1.Node, change render.Change) flow {
+func (g *gate) check(node *corev1.Node, change mco.Change) flow {
 	broken := !policy.InService(node)
 	switch {
 	case broken && !g.mends(node):
@@ -78,7 +79,7 @@ func (g *gate) check(node *corev1.Node, change render.Change) flow {
 		return next
 	}
 	if flow := g.checkPool(change, broken); flow != next {
-		g.shut = !g.status.Run.IsCommitted()
+		g.shut = !g.status.Run.IsIrreversible()
 		return flow
 	}
 	if !broken {
@@ -88,7 +89,7 @@ func (g *gate) check(node *corev1.Node, change render.Change) flow {
 }
 
 // checkPool is about what holds for all the pool's nodes alike.
-func (g *gate) checkPool(change render.Change, broken bool) flow {
+func (g *gate) checkPool(change mco.Change, broken bool) flow {
 	pool := g.errand.pool
 	if g.blocked != "" || slices.ContainsFunc(g.status.Moves, g.ailing) {
 		return stop
@@ -122,7 +123,7 @@ func (p *planner) ailing(move v1alpha1.Move) bool {
 
 // mends reports whether the errand is the cure for a node that a one-way change has broken.
 func (g *gate) mends(node *corev1.Node) bool {
-	return g.status.Run.IsCommitted() && !policy.Withdrawn(node) &&
+	return g.status.Run.IsIrreversible() && !policy.Withdrawn(node) &&
 		(slices.Contains(g.stageCanaries(), node.Name) || (g.errand.stage != nil && g.hasOneWay(node, g.errand.stage)))
 }
 

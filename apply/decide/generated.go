@@ -7,8 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // isGenerator reports whether the MCO generates MachineConfigs from the object.
@@ -35,12 +36,12 @@ func generatorOf(config *mcfgv1.MachineConfig) (render.Key, bool) {
 
 // selects reports whether a generator is aimed at the pool itself, as opposed to one that it inherits from.
 func selects(generator render.Object, pool *mcfgv1.MachineConfigPool) bool {
-	return len(render.Targets(generator, []*mcfgv1.MachineConfigPool{pool})) > 0
+	return len(mco.SelectedPools(generator, []*mcfgv1.MachineConfigPool{pool})) > 0
 }
 
 // outputOf returns the config that a live generator has generated for a pool, or nil.
 func (p *planner) outputOf(generator render.Object, pool string) *mcfgv1.MachineConfig {
-	config, _ := p.live[render.Key{Kind: "MachineConfig", Name: render.GeneratedName(generator, pool)}].(*mcfgv1.MachineConfig)
+	config, _ := p.live[render.Key{Kind: "MachineConfig", Name: mco.GeneratedName(generator, pool)}].(*mcfgv1.MachineConfig)
 	if config == nil || !metav1.IsControlledBy(config, generator) {
 		return nil
 	}
@@ -99,7 +100,7 @@ func (p *planner) tidyGenerated() flow {
 func (p *planner) overlooksPool(generator render.Object) bool {
 	return len(generator.GetFinalizers()) > 0 && slices.ContainsFunc(p.pools, func(pool *mcfgv1.MachineConfigPool) bool {
 		return p.holds(pool) && !retired(pool) && selects(generator, pool) &&
-			!slices.Contains(generator.GetFinalizers(), render.GeneratedName(generator, pool.Name))
+			!slices.Contains(generator.GetFinalizers(), mco.GeneratedName(generator, pool.Name))
 	})
 }
 
@@ -109,6 +110,6 @@ func (p *planner) orphaned(config *mcfgv1.MachineConfig) bool {
 	if !generated || !p.owns(p.live[key]) {
 		return false
 	}
-	pool := p.pool(config.Labels[mco.RoleLabel])
+	pool := p.pool(config.Labels[machineconfig.RoleLabel])
 	return pool == nil || (!render.InPlayground(pool) && !selects(p.live[key], pool))
 }

@@ -6,7 +6,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 )
@@ -105,7 +105,7 @@ func (p *planner) awaitCalm(pool *mcfgv1.MachineConfigPool) flow {
 		switch {
 		case p.inPlayground(node, pool.Name) || p.moveOf(node.Name) != nil:
 		case policy.Degraded(node):
-			return p.wait(v1alpha1.ReasonPoolBusy, "pool %s is already degraded: node %s is %s", pool.Name, node.Name, node.Annotations[mco.State])
+			return p.wait(v1alpha1.ReasonPoolBusy, "pool %s is already degraded: node %s is %s", pool.Name, node.Name, node.Annotations[machineconfig.State])
 		case !policy.On(node, pool.Spec.Configuration.Name) || !policy.Idle(node):
 			return p.wait(v1alpha1.ReasonPoolBusy, "the MCO is still updating pool %s", pool.Name)
 		}

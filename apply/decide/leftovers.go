@@ -7,9 +7,10 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // clearLeftovers removes the playgrounds that no stage needs, and the pools that have left Git.
@@ -46,7 +47,7 @@ func (p *planner) playgroundTargets() []string {
 	var targets []string
 	for _, live := range p.live {
 		if p.marked(live) && render.InPlayground(live) {
-			targets = including(targets, strings.TrimPrefix(live.GetLabels()[v1alpha1.PlaygroundLabel], render.Playground{}.Name()))
+			targets = including(targets, strings.TrimPrefix(live.GetLabels()[v1alpha1.PlaygroundLabel], mco.Playground{}.Name()))
 		}
 	}
 	slices.Sort(targets)
@@ -55,7 +56,7 @@ func (p *planner) playgroundTargets() []string {
 
 // clearPlayground removes the mirrors last. They show that there is something left to remove,
 // and without them the pool would degrade, which blocks cluster upgrades.
-func (p *planner) clearPlayground(playground render.Playground) {
+func (p *planner) clearPlayground(playground mco.Playground) {
 	contents := p.contentsOf(playground).Set()
 	if pool := p.pool(playground.Name()); pool != nil && p.marked(pool) {
 		if clone := p.Lookup.MachineSet(playground.Name()); clone != nil && p.marked(clone) {
@@ -86,22 +87,22 @@ func (p *planner) clearPlayground(playground render.Playground) {
 
 // needed reports whether a node is in a pool or names one of its rendered configs, which would go with the pool.
 func (p *planner) needed(pool *mcfgv1.MachineConfigPool) bool {
-	rendered := func(config string) bool { return config == "rendered-"+pool.Name+"-"+mco.Hash(config) }
-	membership := render.NewMembership([]*mcfgv1.MachineConfigPool{pool})
+	rendered := func(config string) bool { return config == "rendered-"+pool.Name+"-"+machineconfig.Hash(config) }
+	membership := mco.NewMembership([]*mcfgv1.MachineConfigPool{pool})
 	return slices.ContainsFunc(p.status.Moves, func(move v1alpha1.Move) bool { return rendered(move.From) || rendered(move.To) }) ||
 		slices.ContainsFunc(p.Cluster.Nodes, func(node *corev1.Node) bool {
-			return membership.Pool(node) != "" || rendered(node.Annotations[mco.CurrentConfig]) || rendered(node.Annotations[mco.DesiredConfig])
+			return membership.Pool(node) != "" || rendered(node.Annotations[machineconfig.CurrentConfig]) || rendered(node.Annotations[machineconfig.DesiredConfig])
 		})
 }
 
 // removePool also removes the configs that the MCO generated for the pool, which nothing else would.
 func (p *planner) removePool(pool *mcfgv1.MachineConfigPool) {
 	for _, config := range p.Cluster.Live.MachineConfigs {
-		_, generated := config.Annotations[mco.GeneratedByAnnotation]
+		_, generated := config.Annotations[machineconfig.GeneratedByAnnotation]
 		shared := slices.ContainsFunc(p.pools, func(other *mcfgv1.MachineConfigPool) bool {
-			return other != pool && config.Labels[mco.RoleLabel] == pool.Name && render.Touches(config, other, p.pools)
+			return other != pool && config.Labels[machineconfig.RoleLabel] == pool.Name && mco.Touches(config, other, p.pools)
 		})
-		if generated && config.Labels[mco.RoleLabel] == pool.Name && !shared {
+		if generated && config.Labels[machineconfig.RoleLabel] == pool.Name && !shared {
 			p.remove(config)
 		}
 	}

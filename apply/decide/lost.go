@@ -7,10 +7,11 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // After a lost status, Perch watches at most this many healthy nodes of a pool, beside all that look unhealthy.
@@ -31,7 +32,7 @@ func (p *planner) detectLostStatus() flow {
 		}
 		if playground := p.pool(p.playground(pool.Name).Name()); p.marked(pool) || playground != nil && p.marked(playground) {
 			stages, run.Pools = append(stages, p.lostStage(pool)), append(run.Pools, pool.Name)
-			run.Committed = run.Committed || p.marked(pool)
+			run.Irreversible = run.Irreversible || p.marked(pool)
 		}
 	}
 	if len(stages) == 0 {
@@ -41,7 +42,7 @@ func (p *planner) detectLostStatus() flow {
 		return stop
 	}
 	live := p.baseFor(render.Set{})
-	run.Base, run.Stopped = p.store(live), "the status was lost"
+	run.Base, run.StopReason = p.store(live), "the status was lost"
 	run.Target = v1alpha1.StoredSet{Digest: render.Digest(live), Key: run.Base}
 	p.status.Run, p.status.Stages = run, stages
 	return again
@@ -57,7 +58,7 @@ func (p *planner) lostStage(pool *mcfgv1.MachineConfigPool) v1alpha1.StageStatus
 	stage.From = pool.Status.Configuration.Name
 	stage.Strategy, stage.OneWay, stage.Rescuable = v1alpha1.InPlace, true, stage.From != ""
 	for _, live := range p.live {
-		if p.owns(live) && live.GetAnnotations()[v1alpha1.IrreversibleAnnotation] == "true" && render.Touches(live, pool, p.pools) {
+		if p.owns(live) && live.GetAnnotations()[v1alpha1.IrreversibleAnnotation] == "true" && mco.Touches(live, pool, p.pools) {
 			stage.Rescuable = false
 		}
 	}
@@ -85,8 +86,8 @@ func (p *planner) watchSuspects() flow {
 		stage.Canaries, stage.Evidence = nil, v1alpha1.Evidence{}
 		for _, node := range p.members[stage.Pool] {
 			if p.isSuspect(node, stage) && p.moveOf(node.Name) == nil && (len(stage.Canaries) < maxSuspects || !policy.InService(node)) {
-				if witness := p.witness(stage, node.Annotations[mco.DesiredConfig]); witness != nil {
-					stage.Unready = policy.UnwellDaemonSets(p.Lookup.Pods(witness.Name), p.Now)
+				if witness := p.witness(stage, node.Annotations[machineconfig.DesiredConfig]); witness != nil {
+					stage.Unready = policy.UnreadyDaemonSets(p.Lookup.Pods(witness.Name), p.Now)
 				}
 				p.watch(node, stage.Pool, stage)
 			}
@@ -101,7 +102,7 @@ func (p *planner) watchSuspects() flow {
 
 // isSuspect reports whether a node may run the change that was lost. What the MCO gives the nodes of a pool that is not held is another's change.
 func (p *planner) isSuspect(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
-	differs := mco.Hash(node.Annotations[mco.DesiredConfig]) != mco.Hash(stage.From)
+	differs := machineconfig.Hash(node.Annotations[machineconfig.DesiredConfig]) != machineconfig.Hash(stage.From)
 	if !stage.OneWay {
 		return differs && p.inPlayground(node, stage.Pool)
 	}
@@ -121,9 +122,9 @@ func (p *planner) awaitRecovery() flow {
 	case len(p.holdings()) == 0:
 		p.status.Run, p.status.Stages, p.status.Moves = nil, nil, nil
 		return again
-	case p.deleting() && !run.Committed:
+	case p.deleting() && !run.Irreversible:
 		return next // Only a playground has the change, so the live objects are good to go back to.
-	case run.Stopped != "" || p.deleting():
+	case run.StopReason != "" || p.deleting():
 	case !built && p.Git.Problems == nil && p.Git.Unavailable == "":
 		return stop // The commit is being built.
 	case built && p.start(goal) == again:
@@ -131,7 +132,7 @@ func (p *planner) awaitRecovery() flow {
 	case p.upstream.Unread || p.StoreFailure != "":
 		return stop
 	default:
-		run.Stopped = "the status was lost"
+		run.StopReason = "the status was lost"
 	}
 	return p.sayStatusLost()
 }

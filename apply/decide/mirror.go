@@ -4,17 +4,18 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // mirror has the playground render the pool's present sources. Only if that gives the pool's own hash is it exact.
 func (p *planner) mirror(stage *v1alpha1.StageStatus) flow {
 	pool := p.pool(stage.Pool)
 	reserve, _, _ := p.candidateSources(stage)
-	config, flow := p.furnish(stage, render.Sources(pool, p.Cluster.Live.MachineConfigs), reserve, render.Set{})
+	config, flow := p.furnish(stage, mco.Sources(pool, p.Cluster.Live.MachineConfigs), reserve, render.Set{})
 	if config == "" {
 		return flow
 	}
@@ -22,7 +23,7 @@ func (p *planner) mirror(stage *v1alpha1.StageStatus) flow {
 	switch {
 	case state.config == "":
 		return p.awaitRender(pool.Name, state)
-	case mco.Hash(state.config) == mco.Hash(config):
+	case machineconfig.Hash(state.config) == machineconfig.Hash(config):
 		return p.enter(stage, v1alpha1.StepRender)
 	}
 	if flow := p.awaitPools(stage); flow != next {
@@ -39,7 +40,7 @@ func (p *planner) mirror(stage *v1alpha1.StageStatus) flow {
 // playgroundCandidate swaps the change into the playground, and returns the config that it renders.
 func (p *planner) playgroundCandidate(stage *v1alpha1.StageStatus) (string, flow) {
 	sources, awaited, aimed := p.candidateSources(stage)
-	present := render.Sources(p.pool(stage.Pool), p.Cluster.Live.MachineConfigs)
+	present := mco.Sources(p.pool(stage.Pool), p.Cluster.Live.MachineConfigs)
 	if awaited == nil {
 		return p.furnish(stage, sources, present, aimed)
 	}
@@ -75,9 +76,9 @@ func (p *planner) candidateSources(stage *v1alpha1.StageStatus) (sources []*mcfg
 	for _, generator := range generatorsOf(wanted) {
 		for _, parent := range c.after {
 			slot := &mcfgv1.MachineConfig{ObjectMeta: metav1.ObjectMeta{
-				Name: render.GeneratedName(generator, parent.Name), Labels: map[string]string{mco.RoleLabel: parent.Name},
+				Name: mco.GeneratedName(generator, parent.Name), Labels: map[string]string{machineconfig.RoleLabel: parent.Name},
 			}}
-			if !selects(generator, parent) || !render.Touches(slot, pool, c.after) {
+			if !selects(generator, parent) || !mco.Touches(slot, pool, c.after) {
 				continue
 			}
 			output := p.currentOutput(generator, parent.Name)
@@ -92,7 +93,7 @@ func (p *planner) candidateSources(stage *v1alpha1.StageStatus) (sources []*mcfg
 			configs[render.KeyOf(slot)] = slot
 		}
 	}
-	return render.Sources(pool, configs.Set().MachineConfigs), awaited, aimed
+	return mco.Sources(pool, configs.Set().MachineConfigs), awaited, aimed
 }
 
 // currentOutput returns what this very version of a generator has generated for a pool, or nil.

@@ -9,10 +9,12 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/noderules"
 )
 
 // Moves that change no byte need no place within maxUnavailable. This keeps their list in the status short.
@@ -38,7 +40,7 @@ func (p *planner) stageErrand(stage *v1alpha1.StageStatus, config string) errand
 // sent returns the node as the errand wants it, which is the node itself if it has been sent.
 // Config, pool, labels and taints change in one write, so that no crash can part them.
 func (p *planner) sent(node *corev1.Node, e errand) (*corev1.Node, error) {
-	dressed, err := render.Dress(node, e.pool, e.rules, p.name)
+	dressed, err := noderules.Apply(node, e.pool, e.rules, p.name)
 	if err != nil {
 		return nil, err
 	}
@@ -47,12 +49,12 @@ func (p *planner) sent(node *corev1.Node, e errand) (*corev1.Node, error) {
 
 // retargeted returns the node with the errand's config and pool, which is the node itself if it has both.
 func (p *planner) retargeted(node *corev1.Node, e errand) *corev1.Node {
-	if node.Annotations[mco.DesiredConfig] == e.config && p.inPlayground(node, e.pool.Name) == e.playground {
+	if node.Annotations[machineconfig.DesiredConfig] == e.config && p.inPlayground(node, e.pool.Name) == e.playground {
 		return node
 	}
 	sent := *node
 	sent.Annotations = without(node.Annotations)
-	sent.Annotations[mco.DesiredConfig] = e.config
+	sent.Annotations[machineconfig.DesiredConfig] = e.config
 	label := p.playground(e.pool.Name).NodeLabel()
 	sent.Labels = without(node.Labels, label)
 	if e.playground {
@@ -62,12 +64,12 @@ func (p *planner) retargeted(node *corev1.Node, e errand) *corev1.Node {
 }
 
 // changeFor says what a node goes through on an errand.
-func (p *planner) changeFor(node *corev1.Node, e errand) render.Change {
-	change := render.Change{Disruption: v1alpha1.DisruptionNone, Empty: true}
-	if current := node.Annotations[mco.CurrentConfig]; mco.Hash(current) != mco.Hash(e.config) {
+func (p *planner) changeFor(node *corev1.Node, e errand) mco.Change {
+	change := mco.Change{Disruption: v1alpha1.DisruptionNone, Empty: true}
+	if current := node.Annotations[machineconfig.CurrentConfig]; machineconfig.Hash(current) != machineconfig.Hash(e.config) {
 		change = p.Lookup.Change(current, e.config)
 	}
-	if dressed, err := render.Dress(node, e.pool, e.rules, p.name); err != nil ||
+	if dressed, err := noderules.Apply(node, e.pool, e.rules, p.name); err != nil ||
 		!maps.Equal(dressed.Labels, node.Labels) || !slices.EqualFunc(dressed.Spec.Taints, node.Spec.Taints, sameTaint) {
 		change.Empty = false
 	}
@@ -115,9 +117,9 @@ func (p *planner) needsWatching(node *corev1.Node, e errand) bool {
 	return !policy.On(node, e.config) || (e.stage != nil && slices.Contains(e.stage.Canaries, node.Name))
 }
 
-func (p *planner) dispatch(node, sent *corev1.Node, e errand, change render.Change) {
+func (p *planner) dispatch(node, sent *corev1.Node, e errand, change mco.Change) {
 	move := v1alpha1.Move{
-		Node: node.Name, Pool: e.pool.Name, From: node.Annotations[mco.CurrentConfig], To: e.config,
+		Node: node.Name, Pool: e.pool.Name, From: node.Annotations[machineconfig.CurrentConfig], To: e.config,
 		State: v1alpha1.MoveMoving, Message: "is updating", Trial: e.stage != nil, BootID: node.Status.NodeInfo.BootID,
 	}
 	if change.Drains {
@@ -132,14 +134,14 @@ func (p *planner) dispatch(node, sent *corev1.Node, e errand, change render.Chan
 		}
 		*earlier = move
 	case move.Trial && !p.hasOneWay(node, e.stage):
-		move.Unready = policy.UnwellDaemonSets(p.Lookup.Pods(node.Name), p.Now)
+		move.Unready = policy.UnreadyDaemonSets(p.Lookup.Pods(node.Name), p.Now)
 		fallthrough
 	default:
 		p.status.Moves = append(p.status.Moves, move)
 	}
 	if stage, run := e.stage, p.status.Run; stage != nil && !change.Empty && !render.InPlayground(node) {
-		run.Spread = run.Spread || !slices.Contains(stage.Canaries, node.Name)
-		run.Committed = run.Committed || stage.OneWay
+		run.PastCanary = run.PastCanary || !slices.Contains(stage.Canaries, node.Name)
+		run.Irreversible = run.Irreversible || stage.OneWay
 	}
 	p.update(node, sent)
 }
@@ -175,5 +177,5 @@ func (p *planner) describeMoves(pool string, gate *gate) flow {
 
 // hasOneWay reports whether a node was sent to an earlier one-way change, and so stays as that left it. What that broke is no excuse.
 func (p *planner) hasOneWay(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
-	return stage.OneWay && p.status.Run.Committed && stage.From != "" && mco.Hash(node.Annotations[mco.DesiredConfig]) != mco.Hash(stage.From)
+	return stage.OneWay && p.status.Run.Irreversible && stage.From != "" && machineconfig.Hash(node.Annotations[machineconfig.DesiredConfig]) != machineconfig.Hash(stage.From)
 }

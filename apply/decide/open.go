@@ -23,8 +23,8 @@ func (p *planner) open(goal Commit, base, target render.Set, plan v1alpha1.PlanS
 	} else {
 		p.supersede(old, run)
 	}
-	if urgency := p.status.Urgency; urgency != nil && urgency.Digest != goal.Digest {
-		p.status.Urgency = nil // Should that digest come back one day, it waits for a window.
+	if urgency := p.status.WindowOverride; urgency != nil && urgency.Digest != goal.Digest {
+		p.status.WindowOverride = nil // Should that digest come back one day, it waits for a window.
 	}
 	plan.Notes = boundedNotes(plan.Notes, goal.Notes)
 	p.status.Run, p.status.Plan, p.status.Stages = run, plan, nil
@@ -74,18 +74,18 @@ func (p *planner) inheritStages(old *v1alpha1.Run, oldStages []v1alpha1.StageSta
 		stage.From, stage.Canaries, stage.Degraded, stage.Unready = was.From, was.Canaries, was.Degraded, was.Unready
 		stage.Evidence.Baseline = was.Evidence.Baseline
 		stage.Rescuable = was.Rescuable && !slices.ContainsFunc(p.status.Plan.Pools, func(pool v1alpha1.PoolSummary) bool { return pool.Name == was.Pool && pool.OneWay })
-		if old.Stopped == "" && was.Step != v1alpha1.StepDone && !slices.ContainsFunc(changed, func(given v1alpha1.PoolDigest) bool { return given.Pool == was.Pool }) {
+		if old.StopReason == "" && was.Step != v1alpha1.StepDone && !slices.ContainsFunc(changed, func(given v1alpha1.PoolDigest) bool { return given.Pool == was.Pool }) {
 			stage.Hash, stage.Replaced = was.Hash, was.Replaced
 		}
 	}
 }
 
 func (p *planner) supersede(old, run *v1alpha1.Run) {
-	run.Spread, run.Committed, run.StatusLost, run.LeftToUpgrade = old.Spread, old.Committed, old.StatusLost, old.LeftToUpgrade
+	run.PastCanary, run.Irreversible, run.StatusLost, run.LeftToUpgrade = old.PastCanary, old.Irreversible, old.StatusLost, old.LeftToUpgrade
 	if old.StandsInForLost() {
 		return // The person's retry is the approval.
 	}
-	if old.Committed && run.Approval == "" {
+	if old.Irreversible && run.Approval == "" {
 		run.Approval = "it follows a rollout that cannot go back, since " + old.WhyIrreversible()
 	}
 	if old.StartedAt != nil && old.Target.Digest != run.Target.Digest {
@@ -98,7 +98,7 @@ func irrevocable(stage *v1alpha1.StageStatus) bool { return stage.Applied && sta
 
 // unfinished returns the pools that a one-way change has reached, and that have not verified it.
 func (p *planner) unfinished() (pools []string) {
-	if !p.status.Run.IsCommitted() {
+	if !p.status.Run.IsIrreversible() {
 		return nil
 	}
 	for _, stage := range p.status.Stages {
@@ -130,7 +130,7 @@ func (p *planner) addStage(pool string) *v1alpha1.StageStatus {
 	stage := v1alpha1.StageStatus{Pool: pool, Step: v1alpha1.StepPending, Strategy: policy.Stage(p.spec.Stages, pool).Canary.Strategy}
 	// A commit in between may have had no stage for the pool. A node that is still on an earlier candidate stays the canary all the same.
 	for _, move := range p.status.Moves {
-		if move.Trial && move.Pool == pool && !p.status.Run.Spread {
+		if move.Trial && move.Pool == pool && !p.status.Run.PastCanary {
 			stage.Canaries = append(stage.Canaries, move.Node)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // planner is one decision in the making.
@@ -59,7 +60,7 @@ func newPlanner(world World) *planner {
 	}
 	slices.SortFunc(p.pools, func(a, b *mcfgv1.MachineConfigPool) int { return policy.StageOrder(nil)(a.Name, b.Name) })
 
-	membership := render.NewMembership(p.pools)
+	membership := mco.NewMembership(p.pools)
 	for _, node := range world.Cluster.Nodes {
 		p.nodes[node.Name] = node
 		if !render.InPlayground(node) {
@@ -101,11 +102,11 @@ func (p *planner) stage(pool string) *v1alpha1.StageStatus {
 }
 
 // forward reports whether a run is on its way to its target, or halted on that way.
-func (p *planner) forward() bool { return p.status.Run != nil && !p.status.Run.Undo }
+func (p *planner) forward() bool { return p.status.Run != nil && !p.status.Run.RollingBack }
 
 // advancing reports whether a run has taken its turn, and has not stopped.
 func (p *planner) advancing() bool {
-	return p.forward() && p.status.Run.StartedAt != nil && p.status.Run.Stopped == ""
+	return p.forward() && p.status.Run.StartedAt != nil && p.status.Run.StopReason == ""
 }
 
 // active returns the stage under way, or nil.

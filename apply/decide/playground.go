@@ -7,13 +7,14 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
-func (p *planner) playground(pool string) render.Playground {
-	return render.Playground{Target: pool, Rollout: p.name, Release: p.Cluster.Release}
+func (p *planner) playground(pool string) mco.Playground {
+	return mco.Playground{Target: pool, Rollout: p.name, Release: p.Cluster.Release}
 }
 
 // inPlayground reports whether a node of the pool is on loan to this Rollout's playground.
@@ -28,10 +29,10 @@ func (p *planner) inPlayground(node *corev1.Node, pool string) bool {
 
 // giveUpCanaries takes the workers out of the playground that one of the other pools selects: a node in two custom pools degrades.
 func (p *planner) giveUpCanaries(pools []*mcfgv1.MachineConfigPool) {
-	membership := render.NewMembership(pools)
+	membership := mco.NewMembership(pools)
 	for _, node := range p.Cluster.Nodes {
-		if !render.InPlayground(node) && p.inPlayground(node, mco.Worker) && membership.Pool(node) != mco.Worker {
-			p.leavePlayground(node, mco.Worker)
+		if !render.InPlayground(node) && p.inPlayground(node, machineconfig.Worker) && membership.Pool(node) != machineconfig.Worker {
+			p.leavePlayground(node, machineconfig.Worker)
 		}
 	}
 }
@@ -81,7 +82,7 @@ func (p *planner) furnish(stage *v1alpha1.StageStatus, sources, reserve []*mcfgv
 }
 
 // contentsOf returns a playground's mirrors and generators.
-func (p *planner) contentsOf(playground render.Playground) render.Index {
+func (p *planner) contentsOf(playground mco.Playground) render.Index {
 	contents := render.Index{}
 	for key, live := range p.live {
 		if key.Kind != poolKind && live.GetLabels()[v1alpha1.PlaygroundLabel] == playground.Name() && p.marked(live) {

@@ -12,6 +12,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // A batch that the MCO caught half-applied can fail to render. An error that lasts this long is real.
@@ -28,7 +29,7 @@ type rendering struct {
 // rendering goes by content, because a pool's status describes the old config for seconds after a change.
 func (p *planner) rendering(pool *mcfgv1.MachineConfigPool) rendering {
 	for _, generator := range generatorsOf(p.Cluster.Live) {
-		if !render.Touches(generator, pool, p.Cluster.Live.Pools) {
+		if !mco.Touches(generator, pool, p.Cluster.Live.Pools) {
 			continue
 		}
 		if done, failure := generation(generator); !done || p.lacksOutput(generator, pool) {
@@ -36,7 +37,7 @@ func (p *planner) rendering(pool *mcfgv1.MachineConfigPool) rendering {
 		}
 	}
 	target := pool.Spec.Configuration
-	sources := render.Sources(pool, p.Cluster.Live.MachineConfigs)
+	sources := mco.Sources(pool, p.Cluster.Live.MachineConfigs)
 	if p.distrusted(target.Name) || slices.ContainsFunc(sources, p.outlivesGenerator) || !sameNames(target.Source, sources) {
 		return rendering{failure: renderError(pool)}
 	}
@@ -51,7 +52,7 @@ func (p *planner) rendering(pool *mcfgv1.MachineConfigPool) rendering {
 
 func (p *planner) lacksOutput(generator render.Object, pool *mcfgv1.MachineConfigPool) bool {
 	return p.owns(generator) && slices.ContainsFunc(p.pools, func(parent *mcfgv1.MachineConfigPool) bool {
-		expected := parent == pool || slices.Contains(generator.GetFinalizers(), render.GeneratedName(generator, parent.Name))
+		expected := parent == pool || slices.Contains(generator.GetFinalizers(), mco.GeneratedName(generator, parent.Name))
 		return expected && selects(generator, parent) && p.outputOf(generator, parent.Name) == nil
 	})
 }
@@ -76,7 +77,7 @@ func sameNames(listed []corev1.ObjectReference, sources []*mcfgv1.MachineConfig)
 }
 
 func renderError(pool *mcfgv1.MachineConfigPool) string {
-	if why := render.RenderError(pool); why != "" {
+	if why := mco.RenderError(pool); why != "" {
 		return "the MCO cannot render pool " + pool.Name + ": " + firstLine(why)
 	}
 	return ""

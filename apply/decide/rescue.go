@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
@@ -20,8 +20,8 @@ func (p *planner) fail(format string, args ...any) flow {
 // failStage blames the failure on what a stage gave its pool. Without a stage, it blames every pool that has one.
 func (p *planner) failStage(stage *v1alpha1.StageStatus, why string) flow {
 	run := p.status.Run
-	run.Stopped = why
-	run.Undo = !run.Spread && !run.Committed
+	run.StopReason = why
+	run.RollingBack = !run.PastCanary && !run.Irreversible
 	if stage != nil {
 		p.rememberFailure(run, append([]string{stage.Pool}, stage.Reshapes...)...)
 	} else {
@@ -35,7 +35,7 @@ func (p *planner) failStage(stage *v1alpha1.StageStatus, why string) flow {
 func (p *planner) condemnCanaries(stage *v1alpha1.StageStatus, node, why string) {
 	for i := range p.status.Moves {
 		move := &p.status.Moves[i]
-		if p.onTrial(*move) && move.Trial && (move.Node == node || (node == "" && !p.status.Run.Spread && slices.Contains(stage.Canaries, move.Node))) {
+		if p.onTrial(*move) && move.Trial && (move.Node == node || (node == "" && !p.status.Run.PastCanary && slices.Contains(stage.Canaries, move.Node))) {
 			move.State, move.Message, move.Deadline = v1alpha1.MoveFailed, why, nil
 		}
 	}
@@ -81,13 +81,13 @@ func (p *planner) adoptFailedNodes() {
 
 // cannotGoBack reports whether a stage, which may be nil, has begun a change that its nodes must keep.
 func (p *planner) cannotGoBack(stage *v1alpha1.StageStatus) bool {
-	return stage != nil && stage.OneWay && !stage.Rescuable && p.status.Run.Committed
+	return stage != nil && stage.OneWay && !stage.Rescuable && p.status.Run.Irreversible
 }
 
 // recalls reports whether a node that is still on its way to a config that was given up is turned round.
 // Its drain cannot be called back, so it takes that config first, and the window must last for both.
 func (p *planner) recalls(move *v1alpha1.Move, node *corev1.Node) bool {
-	started := !serving(node) && (node.Annotations[mco.State] != mco.Done || (policy.Idle(node) && !policy.Ready(node)))
+	started := !serving(node) && (node.Annotations[machineconfig.State] != machineconfig.Done || (policy.Idle(node) && !policy.Ready(node)))
 	return p.undoing() && move.Trial && move.State == v1alpha1.MoveMoving && started &&
 		(policy.Degraded(node) || p.leadsHome(move) && p.permit(2*policy.UpdateTime(p.status.Timings, move.Pool)).Open)
 }
@@ -95,13 +95,13 @@ func (p *planner) recalls(move *v1alpha1.Move, node *corev1.Node) bool {
 // serving reports whether a node takes workloads, as it does on its way between two configs with the same bytes.
 func serving(node *corev1.Node) bool {
 	return policy.Ready(node) && !node.Spec.Unschedulable && !policy.Degraded(node) && !policy.Draining(node) &&
-		mco.Hash(node.Annotations[mco.CurrentConfig]) == mco.Hash(node.Annotations[mco.DesiredConfig])
+		machineconfig.Hash(node.Annotations[machineconfig.CurrentConfig]) == machineconfig.Hash(node.Annotations[machineconfig.DesiredConfig])
 }
 
 // leadsHome reports whether turning a node round ends its way back. If it came from an earlier candidate, that would be a detour.
 func (p *planner) leadsHome(move *v1alpha1.Move) bool {
 	stage := p.stage(move.Pool)
-	return stage != nil && mco.Hash(move.From) == mco.Hash(stage.From)
+	return stage != nil && machineconfig.Hash(move.From) == machineconfig.Hash(stage.From)
 }
 
 // rescue reports whether it has sent the node back.
@@ -129,7 +129,7 @@ func (p *planner) rescue(move *v1alpha1.Move, node *corev1.Node) bool {
 		return true
 	}
 	p.update(node, sent)
-	if p.status.Run != nil && p.status.Run.Stopped != "" {
+	if p.status.Run != nil && p.status.Run.StopReason != "" {
 		p.describeStop(node.Name)
 	}
 	return true
@@ -167,7 +167,7 @@ func (p *planner) lostNode() string {
 	return ""
 }
 
-func (p *planner) undoing() bool { return p.status.Run != nil && p.status.Run.Undo }
+func (p *planner) undoing() bool { return p.status.Run != nil && p.status.Run.RollingBack }
 
 func (p *planner) describeStop(rescued string) {
 	if p.undoing() {
@@ -183,14 +183,14 @@ func (p *planner) halted() flow {
 	if p.statusLost() {
 		return p.sayStatusLost()
 	}
-	why := run.Stopped
+	why := run.StopReason
 	if newer := p.status.Latest; newer.Digest != run.Target.Digest && p.failure(newer.Digest) != nil {
 		why += fmt.Sprintf("; commit %.7s is no fix, since it gives a pool what has failed there", newer.Revision)
 	}
 	if lost := p.lostNode(); lost != "" {
 		return p.say(v1alpha1.PhaseHalted, v1alpha1.ReasonNodeLost, "%s; %s", why, lost)
 	}
-	if run.Committed {
+	if run.Irreversible {
 		return p.say(v1alpha1.PhaseHalted, v1alpha1.ReasonFailed,
 			"%s; %s, so the rollout cannot go back: mend what failed and run `perch retry`, or push a fix", why, run.WhyIrreversible())
 	}

@@ -6,7 +6,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 )
@@ -19,8 +19,8 @@ func (p *planner) retreat() flow {
 	if !p.forward() || run.Final || (p.Platform.Upgrading == "" && !p.deleting()) {
 		return next
 	}
-	if p.deleting() && run.Stopped != "" && !run.Committed {
-		run.Undo = true
+	if p.deleting() && run.StopReason != "" && !run.Irreversible {
+		run.RollingBack = true
 		return again
 	}
 	for i := range p.status.Stages {
@@ -33,7 +33,7 @@ func (p *planner) retreat() flow {
 
 func (p *planner) retreatStage(stage *v1alpha1.StageStatus) flow {
 	switch {
-	case stage.Step == v1alpha1.StepPending || (stage.OneWay && p.status.Run.Committed):
+	case stage.Step == v1alpha1.StepPending || (stage.OneWay && p.status.Run.Irreversible):
 	case !p.verified(stage) || p.bindsUnverified(stage) || p.leavesUnwatched(stage):
 		*stage = v1alpha1.StageStatus{
 			Pool: stage.Pool, Strategy: stage.Strategy, OneWay: stage.OneWay, Reshapes: stage.Reshapes, Step: v1alpha1.StepPending,
@@ -90,7 +90,7 @@ func (p *planner) awaitUpgradedNodes() flow {
 // upgradeAwaitsRun reports whether a one-way change keeps the control plane held, or a node Degraded. It cannot
 // be taken back, and no upgrade ends while that lasts. So the run goes on, or each would wait for the other.
 func (p *planner) upgradeAwaitsRun() bool {
-	return p.status.Run.IsCommitted() && slices.ContainsFunc(p.status.Stages, func(stage v1alpha1.StageStatus) bool {
+	return p.status.Run.IsIrreversible() && slices.ContainsFunc(p.status.Stages, func(stage v1alpha1.StageStatus) bool {
 		pool := p.pool(stage.Pool)
 		return stage.OneWay && stage.Step != v1alpha1.StepDone && pool != nil &&
 			((policy.RunsEtcd(stage.Pool) && p.holds(pool)) || slices.ContainsFunc(p.members[stage.Pool], policy.Degraded))
@@ -103,7 +103,7 @@ func (p *planner) verified(stage *v1alpha1.StageStatus) bool {
 		return stage.Step == v1alpha1.StepDone
 	}
 	pool := p.pool(stage.Pool)
-	return p.status.Run.Stopped == "" && pool != nil && (p.status.Run.Spread || mco.Hash(pool.Spec.Configuration.Name) == stage.Hash)
+	return p.status.Run.StopReason == "" && pool != nil && (p.status.Run.PastCanary || machineconfig.Hash(pool.Spec.Configuration.Name) == stage.Hash)
 }
 
 // leavesUnwatched reports whether an upgrade would take over a stage that has no canary. The MCO verifies no node, and nothing else has.
@@ -133,6 +133,6 @@ func (p *planner) untried(pool string) bool {
 	case !p.forward() || own == nil || own.Step != v1alpha1.StepPending:
 		return false
 	}
-	return (own.OneWay && p.status.Run.Committed) ||
+	return (own.OneWay && p.status.Run.Irreversible) ||
 		slices.ContainsFunc(p.status.Stages, func(stage v1alpha1.StageStatus) bool { return stage.Applied && p.reaches(&stage, *own) })
 }

@@ -6,10 +6,12 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/noderules"
 )
 
 // settlePools frees the pools that no stage needs: after a stage, after going back, and after a hand edit.
@@ -59,7 +61,7 @@ func (p *planner) needsSettling(pool *mcfgv1.MachineConfigPool) bool {
 // generated config is checked against its source, and the MCO can skip regenerating one that changes twice in a row.
 func (p *planner) keptCandidate(pool *mcfgv1.MachineConfigPool, config string) bool {
 	stage := p.stage(pool.Name)
-	if !p.undoing() || stage == nil || !stage.Applied || mco.Hash(config) != stage.Hash || stage.Hash == mco.Hash(stage.From) {
+	if !p.undoing() || stage == nil || !stage.Applied || machineconfig.Hash(config) != stage.Hash || stage.Hash == machineconfig.Hash(stage.From) {
 		return false
 	}
 	c := p.runChange()
@@ -98,7 +100,7 @@ func (p *planner) strays(pool *mcfgv1.MachineConfigPool) []*corev1.Node {
 	for _, node := range p.members[pool.Name] {
 		stray := p.inPlayground(node, pool.Name)
 		if !stray && p.status.Run != nil && policy.On(node, pool.Spec.Configuration.Name) {
-			dressed, err := render.Dress(node, pool, rules, p.name)
+			dressed, err := noderules.Apply(node, pool, rules, p.name)
 			stray = err == nil && dressed != node
 		}
 		if stray {
@@ -137,7 +139,7 @@ func (p *planner) staying(pool *mcfgv1.MachineConfigPool) []*corev1.Node {
 	if !p.forward() {
 		return p.members[pool.Name]
 	}
-	future := render.NewMembership(p.runChange().after)
+	future := mco.NewMembership(p.runChange().after)
 	return slices.DeleteFunc(slices.Clone(p.members[pool.Name]), func(node *corev1.Node) bool { return p.awaitsStage(future.Pool(node)) })
 }
 

@@ -5,7 +5,7 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 )
@@ -16,7 +16,7 @@ func (p *planner) beginStage() flow {
 	if !p.forward() || run.Final || p.deleting() {
 		return next
 	}
-	if run.Stopped != "" {
+	if run.StopReason != "" {
 		return p.halted()
 	}
 	if flow := p.awaitKnownPools(); flow != next {
@@ -65,7 +65,7 @@ func (p *planner) beginStage() flow {
 func (p *planner) running(pool *mcfgv1.MachineConfigPool) string {
 	for _, node := range p.members[pool.Name] {
 		if p.holds(pool) && policy.Idle(node) && p.moveOf(node.Name) == nil && !p.inPlayground(node, pool.Name) {
-			return node.Annotations[mco.CurrentConfig]
+			return node.Annotations[machineconfig.CurrentConfig]
 		}
 	}
 	return pool.Spec.Configuration.Name
@@ -79,7 +79,7 @@ func (p *planner) enter(stage *v1alpha1.StageStatus, step v1alpha1.Step) flow {
 // applyStage makes the stage's objects due.
 func (p *planner) applyStage(stage *v1alpha1.StageStatus) {
 	stage.Applied = true
-	p.status.Run.Committed = p.status.Run.Committed || stage.OneWay
+	p.status.Run.Irreversible = p.status.Run.Irreversible || stage.OneWay
 }
 
 // takeTurn lets a run go on once no node is lost, a person has approved it if need be, and no other Rollout is at work on its pools.
@@ -167,7 +167,7 @@ func (p *planner) advanceStage() flow {
 	switch {
 	case stage == nil:
 		return next
-	case p.status.Run.Stopped != "":
+	case p.status.Run.StopReason != "":
 		return p.halted()
 	}
 	if flow := p.awaitPlatform(); flow != next {

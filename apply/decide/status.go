@@ -9,7 +9,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 )
@@ -65,9 +65,9 @@ func (p *planner) working(reason, format string, args ...any) flow {
 	switch {
 	case run == nil:
 		return p.say(v1alpha1.PhaseRollingBack, reason, "undoing a hand edit: "+format, args...)
-	case run.Undo:
-		return p.say(v1alpha1.PhaseRollingBack, reason, "%s; going back: %s", run.Stopped, fmt.Sprintf(format, args...))
-	case run.Stopped != "":
+	case run.RollingBack:
+		return p.say(v1alpha1.PhaseRollingBack, reason, "%s; going back: %s", run.StopReason, fmt.Sprintf(format, args...))
+	case run.StopReason != "":
 		return p.halted()
 	}
 	return p.say(p.phase(), reason, format, args...)
@@ -132,7 +132,7 @@ func (p *planner) describeRun(run *v1alpha1.Run) {
 		p.about(v1alpha1.StoredSet{Revision: latest.Revision, Digest: latest.Digest, Subject: cmp.Or(p.Git.Subject, p.Rollout.Status.Subject)})
 	}
 	for i := range p.status.Stages {
-		if stage := &p.status.Stages[i]; stage.Step != v1alpha1.StepDone || run.Undo {
+		if stage := &p.status.Stages[i]; stage.Step != v1alpha1.StepDone || run.RollingBack {
 			p.count(stage)
 		}
 	}
@@ -145,7 +145,7 @@ func (p *planner) count(stage *v1alpha1.StageStatus) {
 		stage.MaxUnavailable = int32(policy.MaxUnavailable(pool.Name, pool.Spec.MaxUnavailable, int(stage.Nodes)))
 	}
 	for _, node := range p.members[stage.Pool] {
-		if stage.Hash != "" && mco.Hash(node.Annotations[mco.CurrentConfig]) == stage.Hash {
+		if stage.Hash != "" && machineconfig.Hash(node.Annotations[machineconfig.CurrentConfig]) == stage.Hash {
 			stage.Updated++
 		}
 	}

@@ -49,7 +49,7 @@ func (p *planner) unhurried(take func(digest string) error) func(string) error {
 	return func(digest string) error {
 		err := take(digest)
 		if err == nil {
-			p.status.Urgency = nil
+			p.status.WindowOverride = nil
 		}
 		return err
 	}
@@ -96,7 +96,7 @@ func (p *planner) hurry(digest string, force bool) error {
 	if _, err := p.runOf(digest); err != nil && digest != p.goalDigest() {
 		return err
 	}
-	p.status.Urgency = &v1alpha1.Urgency{Digest: digest, Force: force}
+	p.status.WindowOverride = &v1alpha1.WindowOverride{Digest: digest, Force: force}
 	return nil
 }
 
@@ -110,23 +110,23 @@ func (p *planner) abort(digest string) error {
 		return nil
 	case err != nil:
 		return err
-	case run.Committed:
+	case run.Irreversible:
 		return errors.New(run.WhyIrreversible() + "; push the commit that is to follow it")
 	}
-	run.Stopped = cmp.Or(run.Stopped, "aborted")
+	run.StopReason = cmp.Or(run.StopReason, "aborted")
 	if rollback {
 		p.unpin()
-	} else if !run.Undo && p.failure(digest) == nil {
+	} else if !run.RollingBack && p.failure(digest) == nil {
 		p.rememberFailure(run)
 	}
-	run.Undo = true
+	run.RollingBack = true
 	p.progress("starting")
 	return nil
 }
 
 func (p *planner) retry(digest string) error {
 	if p.statusLost() && digest != "" && digest == p.status.Latest.Digest {
-		p.status.Run.Stopped = ""
+		p.status.Run.StopReason = ""
 		p.wait(v1alpha1.ReasonProgressing, "trying Git's newest commit")
 		return nil
 	}
@@ -136,7 +136,7 @@ func (p *planner) retry(digest string) error {
 	if pinned {
 		p.status.Pin = nil
 	}
-	if run, err := p.runOf(digest); err == nil && run.Stopped != "" && !run.Undo {
+	if run, err := p.runOf(digest); err == nil && run.StopReason != "" && !run.RollingBack {
 		p.resume(run)
 		p.progress("trying again")
 		return nil
@@ -150,7 +150,7 @@ func (p *planner) retry(digest string) error {
 
 // resume takes a halted run up where it stopped. The baseline stays, so that what the change broke still counts.
 func (p *planner) resume(run *v1alpha1.Run) {
-	run.Stopped = ""
+	run.StopReason = ""
 	for i := range p.status.Moves {
 		if move := &p.status.Moves[i]; move.State == v1alpha1.MoveFailed {
 			move.State, move.Verified, move.Restarts, move.RestartedAt = v1alpha1.MoveMoving, false, nil, nil

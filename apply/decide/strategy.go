@@ -5,10 +5,11 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // chooseStrategy takes the strategy that was asked for, unless that would not really try the change.
@@ -51,7 +52,7 @@ func (p *planner) whyNoPlayground(stage *v1alpha1.StageStatus) string {
 		return "the pool had the change already when the status was lost"
 	case p.holds(pool) && p.rendering(pool).failure != "":
 		return "the pool's present sources do not render"
-	case policy.RunsEtcd(pool.Name) || (pool.Name != mco.Worker && !machines):
+	case policy.RunsEtcd(pool.Name) || (pool.Name != machineconfig.Worker && !machines):
 		return "only workers can join a playground"
 	case len(p.members[pool.Name]) == 0 && !machines:
 		return "the pool has no nodes"
@@ -64,12 +65,12 @@ func (p *planner) whyNoPlayground(stage *v1alpha1.StageStatus) string {
 func (p *planner) whyNoMirror(stage *v1alpha1.StageStatus) string {
 	mirror := p.playground(stage.Pool).Mirror([]*mcfgv1.MachineConfig{{}}, nil)[0]
 	for _, other := range p.pools {
-		if render.Touches(mirror, other, p.pools) {
+		if mco.Touches(mirror, other, p.pools) {
 			return "pool " + other.Name + " would select the playground's configs"
 		}
 	}
 	// That operator tunes a canary as a worker, and copies what it finds there into the config of the pool, which is not held.
-	for _, source := range render.Sources(p.pool(stage.Pool), p.Cluster.Live.MachineConfigs) {
+	for _, source := range mco.Sources(p.pool(stage.Pool), p.Cluster.Live.MachineConfigs) {
 		if render.Operator(source) == render.NodeTuningOperator {
 			return render.NodeTuningOperator + " has a config in the pool, " + source.Name
 		}

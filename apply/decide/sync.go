@@ -10,7 +10,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 )
@@ -98,7 +98,7 @@ func (p *planner) due(live, want render.Object) render.Object {
 		return edited(live, want)
 	case !isPool:
 		return nil
-	case mco.IsBuiltIn(pool.Name):
+	case machineconfig.IsBuiltIn(pool.Name):
 		return disowned(pool)
 	}
 	// Deleting a pool deletes its rendered configs, which degrades each node that still names one.
@@ -143,7 +143,7 @@ func (p *planner) syncPoint() string {
 	switch {
 	case run == nil:
 		return p.status.Good[0].Key
-	case run.Undo || run.StartedAt == nil:
+	case run.RollingBack || run.StartedAt == nil:
 		return run.Base
 	case run.Final:
 		return run.Target.Key

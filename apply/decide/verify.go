@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 )
@@ -16,7 +16,7 @@ import (
 func (p *planner) verifyNodes() flow {
 	p.watchNewcomers()
 	failed, failure := p.followMoves()
-	if !p.forward() || p.status.Run.Stopped != "" {
+	if !p.forward() || p.status.Run.StopReason != "" {
 		return next
 	}
 	if failure != "" {
@@ -81,7 +81,7 @@ func (p *planner) untouched(stage *v1alpha1.StageStatus) bool {
 		return stage.Trial == "" && len(stage.Canaries) == 0
 	}
 	return len(p.status.Moves) == 0 && !p.anyMoved(stage) && !slices.ContainsFunc(p.members[stage.Pool], func(node *corev1.Node) bool {
-		return node.Annotations[mco.DesiredConfig] != stage.From
+		return node.Annotations[machineconfig.DesiredConfig] != stage.From
 	})
 }
 
@@ -110,12 +110,12 @@ func underWay(move v1alpha1.Move) bool {
 // onTrial reports whether a move's config is the one that the run is trying, and not that of a run before it.
 func (p *planner) onTrial(move v1alpha1.Move) bool {
 	stage := p.stage(move.Pool)
-	return p.forward() && stage != nil && stage.Step != v1alpha1.StepDone && stage.Hash != "" && mco.Hash(move.To) == stage.Hash
+	return p.forward() && stage != nil && stage.Step != v1alpha1.StepDone && stage.Hash != "" && machineconfig.Hash(move.To) == stage.Hash
 }
 
 func (p *planner) anyMoved(stage *v1alpha1.StageStatus) bool {
 	return slices.ContainsFunc(p.status.Moves, func(move v1alpha1.Move) bool { return move.Pool == stage.Pool && p.onTrial(move) }) ||
-		(stage.Step == v1alpha1.StepPromote && p.status.Run.Spread)
+		(stage.Step == v1alpha1.StepPromote && p.status.Run.PastCanary)
 }
 
 // newlyDegraded names a ClusterOperator that has degraded since the stage's first node moved.
@@ -131,7 +131,7 @@ func (p *planner) newlyDegraded(stage *v1alpha1.StageStatus) string {
 // follow returns a move as it stands now, and whether it is still worth keeping.
 func (p *planner) follow(move v1alpha1.Move) (v1alpha1.Move, bool) {
 	node := p.nodes[move.Node]
-	if node != nil && node.Annotations[mco.DesiredConfig] != move.To {
+	if node != nil && node.Annotations[machineconfig.DesiredConfig] != move.To {
 		node = p.Lookup.Node(move.Node) // Giving up on a move is not decided on a cache.
 	}
 	if node == nil {
@@ -141,7 +141,7 @@ func (p *planner) follow(move v1alpha1.Move) (v1alpha1.Move, bool) {
 		move.BootID = boot
 		p.status.Reboots++
 	}
-	desired := node.Annotations[mco.DesiredConfig]
+	desired := node.Annotations[machineconfig.DesiredConfig]
 	switch {
 	case move.State == v1alpha1.MoveLost:
 		return move, !policy.InService(node)

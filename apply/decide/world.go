@@ -10,8 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // World is all that a decision rests on. Deciding changes none of it.
@@ -20,7 +21,7 @@ type World struct {
 	Rollout *v1alpha1.Rollout
 	// Rollouts are all that there are, since those that share a pool take turns.
 	Rollouts []v1alpha1.Rollout
-	Cluster  *render.Cluster
+	Cluster  *mco.Cluster
 	Platform cluster.Platform
 	Git      Commit
 	// Evidence is what the checks say now of the stage under way, if it is at a step that has any.
@@ -56,7 +57,7 @@ type Lookup interface {
 	// Release returns the OpenShift version whose MCO made a rendered config.
 	Release(rendered string) string
 	// Change says what a node goes through between two rendered configs.
-	Change(from, to string) render.Change
+	Change(from, to string) mco.Change
 	// Upstream says whether the clusters that this one follows let it start a commit.
 	Upstream(revision string) Gate
 }

@@ -7,7 +7,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 )
@@ -75,7 +75,7 @@ func (p *planner) commit(edits []edit) {
 // an edit to labels alone, and never tells the pool that loses the config, so Perch deletes it and then creates it again.
 func (p *planner) changesRole(e edit) bool {
 	_, isConfig := e.live.(*mcfgv1.MachineConfig)
-	return isConfig && p.owns(e.live) && e.live.GetLabels()[mco.RoleLabel] != e.next.GetLabels()[mco.RoleLabel]
+	return isConfig && p.owns(e.live) && e.live.GetLabels()[machineconfig.RoleLabel] != e.next.GetLabels()[machineconfig.RoleLabel]
 }
 
 // touchedBy returns the pools whose sources or nodes the edits change.

@@ -16,7 +16,7 @@ import (
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/controlplane"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 const badConfig = `apiVersion: machineconfiguration.openshift.io/v1
@@ -26,7 +26,7 @@ metadata:
   labels:
     machineconfiguration.openshift.io/role: worker
 spec:
-  kernelArguments: [` + mco.FailArgument + string(mco.NotReady) + `]
+  kernelArguments: [` + simulator.FailArgument + string(simulator.NotReady) + `]
 `
 
 func demoCommand() *cobra.Command {
@@ -38,7 +38,7 @@ func demoCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			const speed = 240
 			fmt.Fprintln(command.OutOrStdout(), "Starting a real API server and Git server, with a simulated MCO, 3 masters and 6 workers.")
-			return withStack(command.Context(), command.OutOrStdout(), sandbox.Options{Topology: mco.Standard()}, speed, demo)
+			return withStack(command.Context(), command.OutOrStdout(), sandbox.Options{Topology: simulator.Standard()}, speed, demo)
 		},
 	}
 }

@@ -17,12 +17,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/controller"
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 const statusBranch = "perch/status"
@@ -40,7 +40,7 @@ type stack struct {
 
 // withStack starts a stack, uses it, and leaves nothing behind. Its simulated time runs speed times as fast as real time.
 func withStack(ctx context.Context, out io.Writer, options sandbox.Options, speed float64, use func(context.Context, *stack) error) (err error) {
-	options.Delays = mco.RealDelays().Faster(speed)
+	options.Delays = simulator.RealDelays().Faster(speed)
 	cluster, err := sandbox.Start(ctx, options)
 	if err != nil {
 		return err
@@ -98,7 +98,7 @@ func (s *stack) createRollout(ctx context.Context, speed float64) (err error) {
 		}}),
 		s.Client.Create(ctx, &v1alpha1.Rollout{ObjectMeta: objectMeta(), Spec: v1alpha1.RolloutSpec{
 			SourceRef:   meta.LocalObjectReference{Name: objectMeta().Name},
-			Stages:      []v1alpha1.Stage{{Pool: names.Worker, Canary: canary}, {Pool: names.Master, Canary: canary}},
+			Stages:      []v1alpha1.Stage{{Pool: machineconfig.Worker, Canary: canary}, {Pool: machineconfig.Master, Canary: canary}},
 			NodeTimeout: v1alpha1.Duration(max(soak, 10*time.Second).String()),
 			Report:      &v1alpha1.Report{Branch: statusBranch, ClusterName: "sandbox"},
 		}}))

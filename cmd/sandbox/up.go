@@ -10,7 +10,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/controlplane"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render/release"
 )
 
@@ -35,7 +35,7 @@ Ctrl-C stops it all, and removes these files.
 `
 
 func upCommand() *cobra.Command {
-	speed, topology := 30.0, mco.Standard()
+	speed, topology := 30.0, simulator.Standard()
 	plane := controlplane.Options{Release: release.Newest()}
 	command := &cobra.Command{
 		Use:     "up",
@@ -55,7 +55,7 @@ func upCommand() *cobra.Command {
 					return err
 				}
 				fmt.Fprintf(s.out, welcome, topology.Masters, topology.Workers, speed, s.Kubeconfig, s.repo.URL,
-					mco.FailArgument, mco.FailAnnotation, s.Root(""), s.controllerLog(), plane.Release)
+					simulator.FailArgument, simulator.FailAnnotation, s.Root(""), s.controllerLog(), plane.Release)
 				_, err := s.follow(ctx, func(v1alpha1.RolloutStatus) bool { return false })
 				return err
 			})

@@ -12,9 +12,9 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 // The demo claims only what these checks find on the nodes' disks, in the cluster and in Git.
@@ -54,14 +54,14 @@ func (s *stack) checkCluster(ctx context.Context, rescued string) error {
 	var pools mcfgv1.MachineConfigPoolList
 	errs := []error{s.Client.List(ctx, &nodes), s.Client.List(ctx, &pools)}
 	for _, pool := range pools.Items {
-		if !names.IsBuiltIn(pool.Name) || pool.Spec.Paused {
+		if !machineconfig.IsBuiltIn(pool.Name) || pool.Spec.Paused {
 			errs = append(errs, fmt.Errorf("pool %s is left over, or still paused", pool.Name))
 		}
 	}
 	reboots := s.Reboots()
 	for _, node := range nodes.Items {
 		want := 0
-		if strings.HasPrefix(node.Name, names.Worker) {
+		if strings.HasPrefix(node.Name, machineconfig.Worker) {
 			want = 1
 			errs = append(errs, s.checkDisk(node.Name))
 		}
@@ -95,7 +95,7 @@ func (s *stack) checkDisk(node string) error {
 	return errors.Join(
 		expect("/etc/chrony.conf", "server 169.254.169.123", true),
 		expect("/etc/crio/crio.conf.d/50-ulimits", "nofile=", true),
-		expect("/proc/cmdline", mco.FailArgument, false))
+		expect("/proc/cmdline", simulator.FailArgument, false))
 }
 
 // awaitReports returns the status branch's log once that tells of each outcome.

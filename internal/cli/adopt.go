@@ -7,11 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/internal/migrate"
 	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
+	"nodeperch.dev/perch/render/plan"
 	"nodeperch.dev/perch/render/planview"
 )
 
@@ -59,15 +60,15 @@ func runAdopt(command *cobra.Command, where *clusterChoice, set render.Set, roll
 	if rollout == "" {
 		return usageError{errors.New("the cluster has no Rollout yet; give the name that it will have with --rollout")}
 	}
-	set = c.Resolve(c.Gated(set))
+	set = c.Resolve(c.WithFeatureGates(set))
 	adoptions, err := migrate.Adoptions(c, set, rollout)
 	if err != nil {
 		return err
 	}
-	show := func(plan *render.Plan, refusal error) error {
+	show := func(plan *plan.Plan, refusal error) error {
 		return cmp.Or(planview.New(plan, refusal, true, false).Text(command.OutOrStdout(), false), refusal)
 	}
-	if plan, refusal := render.AgainstLive(c, rollout, set); refusal != nil || len(plan.Pools) > 0 {
+	if plan, refusal := plan.AgainstLive(c, rollout, set); refusal != nil || len(plan.Pools) > 0 {
 		return cmp.Or(show(plan, refusal), errors.New("nothing was adopted, because this would change nodes; make it match the cluster first, as perch import does"))
 	}
 	if err := checkTracked(command, migrate.StillTracked(c, set), partial); err != nil {
@@ -82,7 +83,7 @@ func runAdopt(command *cobra.Command, where *clusterChoice, set render.Set, roll
 	if c, err = cluster.Read(ctx, api); err != nil {
 		return err
 	}
-	return show(render.AgainstLive(c, rollout, set))
+	return show(plan.AgainstLive(c, rollout, set))
 }
 
 // checkTracked keeps a person from emptying the old tool's source in the belief that Perch has every node object.

@@ -8,10 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
+	"nodeperch.dev/perch/render/mco"
 	"nodeperch.dev/perch/render/release"
 )
 
@@ -40,7 +41,7 @@ func (c *clusterChoice) isLive() bool {
 	return c.file == "" && (c.live || slices.ContainsFunc([]string{"kubeconfig", "context", "server"}, c.command.Flags().Changed))
 }
 
-func (c *clusterChoice) read(ctx context.Context) (*render.Cluster, error) {
+func (c *clusterChoice) read(ctx context.Context) (*mco.Cluster, error) {
 	state, err := c.readState(ctx)
 	if err == nil {
 		state.Release = cmp.Or(c.release, state.Release)
@@ -48,7 +49,7 @@ func (c *clusterChoice) read(ctx context.Context) (*render.Cluster, error) {
 	return state, err
 }
 
-func (c *clusterChoice) readState(ctx context.Context) (*render.Cluster, error) {
+func (c *clusterChoice) readState(ctx context.Context) (*mco.Cluster, error) {
 	if c.file == "" && c.command.Flags().Changed("cluster") {
 		return nil, usageError{errors.New("--cluster is empty; name a file with the output of oc get -o yaml")}
 	}
@@ -56,7 +57,7 @@ func (c *clusterChoice) readState(ctx context.Context) (*render.Cluster, error) 
 		return cluster.ReadFile(c.file)
 	}
 	if !c.isLive() {
-		return &render.Cluster{}, nil
+		return &mco.Cluster{}, nil
 	}
 	reader, err := c.client()
 	if err != nil {
@@ -78,7 +79,7 @@ func locate(err error, results ...*build.Result) error {
 }
 
 // allProblems adds what a check against the cluster finds to a build's problems, so that one run reports all.
-func (c *clusterChoice) allProblems(ctx context.Context, result *build.Result, refusal error, check func(*render.Cluster) error) error {
+func (c *clusterChoice) allProblems(ctx context.Context, result *build.Result, refusal error, check func(*mco.Cluster) error) error {
 	problems, refused := errors.AsType[render.Problems](refusal)
 	if !refused || result.Set.Len() == 0 {
 		return refusal

@@ -15,6 +15,8 @@ import (
 	"nodeperch.dev/perch/internal/migrate"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
+	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/plan"
 	"nodeperch.dev/perch/render/profile"
 )
 
@@ -43,7 +45,7 @@ a kustomization with plain files, whose plan against that cluster is empty. The 
 	return command
 }
 
-func runImport(command *cobra.Command, c *render.Cluster, dir string, withSecrets bool) error {
+func runImport(command *cobra.Command, c *mco.Cluster, dir string, withSecrets bool) error {
 	if entries, _ := os.ReadDir(dir); len(entries) > 1 || len(entries) == 1 && entries[0].Name() != ".git" {
 		return fmt.Errorf("%s is not empty; name a new folder", dir)
 	}
@@ -74,7 +76,7 @@ func runImport(command *cobra.Command, c *render.Cluster, dir string, withSecret
 		return fmt.Errorf("%s is written, but these live objects do not pass Perch's checks; fix them, or take them out of its kustomization.yaml:\n%w", dir, err)
 	}
 	c.AssumePools(nil, result.Set)
-	plan, err := render.AgainstLive(c, "", c.Resolve(c.Gated(result.Set)))
+	plan, err := plan.AgainstLive(c, "", c.Resolve(c.WithFeatureGates(result.Set)))
 	if err == nil && len(plan.Objects) > 0 {
 		err = fmt.Errorf("%s is written, but differs from the cluster; see perch plan", dir)
 	}

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/internal/install"
 	"nodeperch.dev/perch/render/build"
 	"nodeperch.dev/perch/source"

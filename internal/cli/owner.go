@@ -10,11 +10,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // chooseRollout returns the Rollout that was named, which need not exist yet, or else the cluster's only one, if it has any.
-func (c *clusterChoice) chooseRollout(state *render.Cluster, named string) (string, error) {
+func (c *clusterChoice) chooseRollout(state *mco.Cluster, named string) (string, error) {
 	names, err := c.rollouts(state)
 	list := strings.Join(names, ", ")
 	switch {
@@ -32,7 +32,7 @@ func (c *clusterChoice) chooseRollout(state *render.Cluster, named string) (stri
 }
 
 // rollouts names the cluster's Rollouts. A file tells by its objects' labels.
-func (c *clusterChoice) rollouts(state *render.Cluster) ([]string, error) {
+func (c *clusterChoice) rollouts(state *mco.Cluster) ([]string, error) {
 	if !c.isLive() {
 		names := map[string]bool{}
 		for object := range state.Live.All() {

@@ -15,6 +15,8 @@ import (
 
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
+	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/plan"
 	"nodeperch.dev/perch/render/planview"
 )
 
@@ -83,18 +85,18 @@ func (o *planOptions) run(command *cobra.Command, path string) error {
 
 // refuse reports a build that failed. The Markdown and JSON formats include the problems too.
 func (o *planOptions) refuse(command *cobra.Command, result *build.Result, refusal error) error {
-	refusal = o.where.allProblems(command.Context(), result, refusal, func(c *render.Cluster) error {
+	refusal = o.where.allProblems(command.Context(), result, refusal, func(c *mco.Cluster) error {
 		_, err := o.plan(c, result)
 		return err
 	})
-	if view := planview.New(&render.Plan{}, refusal, false, false); len(view.Problems) > 0 && o.output != "text" {
+	if view := planview.New(&plan.Plan{}, refusal, false, false); len(view.Problems) > 0 && o.output != "text" {
 		return cmp.Or(o.print(command, view), refusal)
 	}
 	return refusal
 }
 
 // show prints the plan, and returns its refusal if there is one.
-func (o *planOptions) show(command *cobra.Command, c *render.Cluster, result *build.Result) error {
+func (o *planOptions) show(command *cobra.Command, c *mco.Cluster, result *build.Result) error {
 	plan, refusal := o.plan(c, result)
 	refusal = locate(refusal, result, &o.earlier)
 	return cmp.Or(o.print(command, planview.New(plan, refusal, len(c.Nodes) > 0, o.showSecrets)), refusal)
@@ -117,13 +119,13 @@ func (o *planOptions) buildEarlier(ctx context.Context) error {
 	return nil
 }
 
-func (o *planOptions) plan(c *render.Cluster, result *build.Result) (planned *render.Plan, err error) {
-	from, to := c.Gated(o.earlier.Set), c.Gated(result.Set)
-	notes := slices.Concat(result.Notes(), c.GateNotes(result.Set), c.AssumePools(nil, from, to))
+func (o *planOptions) plan(c *mco.Cluster, result *build.Result) (planned *plan.Plan, err error) {
+	from, to := c.WithFeatureGates(o.earlier.Set), c.WithFeatureGates(result.Set)
+	notes := slices.Concat(result.Notes(), c.FeatureGateNotes(result.Set), c.AssumePools(nil, from, to))
 	if o.from == "" {
-		planned, err = render.AgainstLive(c, o.rollout, c.Resolve(to))
+		planned, err = plan.AgainstLive(c, o.rollout, c.Resolve(to))
 	} else {
-		planned, err = render.Since(c, render.Earlier{Set: from, Problems: o.earlierProblems}, to)
+		planned, err = plan.Since(c, plan.Earlier{Set: from, Problems: o.earlierProblems}, to)
 	}
 	for _, note := range notes {
 		planned.Notes = append(planned.Notes, strings.TrimPrefix(note, "warning: "))

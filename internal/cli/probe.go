@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nodeperch.dev/perch/internal/probe"
+	"nodeperch.dev/perch/probe"
 )
 
 func probeCommand() *cobra.Command {

@@ -9,8 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
+	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/noderules"
+	"nodeperch.dev/perch/render/plan"
 )
 
 func renderCommand() *cobra.Command {
@@ -43,9 +45,9 @@ No cluster is asked, unless --live, --kubeconfig, --context or --server is given
 func runRender(command *cobra.Command, path string, where *clusterChoice, pool, output string) error {
 	result, err := build.RunLocal(command.Context(), path)
 	if err != nil {
-		return where.allProblems(command.Context(), result, err, func(c *render.Cluster) error {
+		return where.allProblems(command.Context(), result, err, func(c *mco.Cluster) error {
 			c.AssumePools(nil, result.Set)
-			_, err := render.Check(c, c.Resolve(c.Gated(result.Set)))
+			_, err := plan.Check(c, c.Resolve(c.WithFeatureGates(result.Set)))
 			return err
 		})
 	}
@@ -55,20 +57,20 @@ func runRender(command *cobra.Command, path string, where *clusterChoice, pool, 
 	}
 	set := result.Set
 	if pool != "" || c.FeatureGate != nil {
-		printNotes(command, c.GateNotes(set))
-		set = c.Gated(set)
+		printNotes(command, c.FeatureGateNotes(set))
+		set = c.WithFeatureGates(set)
 	}
 	assumed := c.AssumePools([]string{pool}, set)
 	resolved := c.Resolve(set)
-	notes, err := render.Check(c, resolved)
+	notes, err := plan.Check(c, resolved)
 	printNotes(command, result.Notes(), warnings(assumed), warnings(notes))
 	if err != nil {
 		return locate(err, result)
 	}
 	if pool == "" {
-		return printObjects(command.OutOrStdout(), output, slices.Collect(render.ShowingRules(set).All()))
+		return printObjects(command.OutOrStdout(), output, slices.Collect(noderules.ShowingRules(set).All()))
 	}
-	merged, notes, err := render.Merged(c, resolved, pool)
+	merged, notes, err := plan.Merged(c, resolved, pool)
 	if err != nil {
 		return locate(err, result)
 	}

@@ -92,11 +92,11 @@ func abortCommand() *cobra.Command {
 		status := &s.Status
 		r := request{annotation: v1alpha1.AbortAnnotation, digest: status.Digest, what: fmt.Sprintf("commit %.7s is aborted", status.Revision)}
 		switch {
-		case status.PendingRollback() != "" && !status.Run.IsCommitted():
+		case status.PendingRollback() != "" && !status.Run.IsIrreversible():
 			r.digest, r.what = status.PendingRollback(), "the rollback is given up"
 		case status.Run == nil:
 			return r, fmt.Errorf("%w, and `perch rollback` goes back to an earlier set", s.notUnderWay("abort"))
-		case status.Run.Committed || status.Run.StandsInForLost():
+		case status.Run.Irreversible || status.Run.StandsInForLost():
 			return r, errors.New(status.Run.WhyIrreversible() + ", so Perch reverts nothing; push the commit that is to follow it")
 		}
 		return r, nil

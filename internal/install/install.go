@@ -19,7 +19,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
-	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/cluster"
 )
 
 const (

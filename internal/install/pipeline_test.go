@@ -4,7 +4,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
 )
@@ -24,11 +24,11 @@ func (f fixture) installsPipeline() {
 	defer repo.Stop()
 	_, err = repo.Push(f.Context(), "Be quiet", gitserver.Files{"prod/quiet.yaml": quietKernel, "broken/a.yaml": "kind: ["})
 	must(f.T, err)
-	role := map[string]string{mco.RoleLabel: mco.Worker}
+	role := map[string]string{machineconfig.RoleLabel: machineconfig.Worker}
 	f.create(&mcfgv1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: "00-worker", Labels: role}})
-	f.create(&mcfgv1.MachineConfigPool{ObjectMeta: metav1.ObjectMeta{Name: mco.Worker}, Spec: mcfgv1.MachineConfigPoolSpec{
+	f.create(&mcfgv1.MachineConfigPool{ObjectMeta: metav1.ObjectMeta{Name: machineconfig.Worker}, Spec: mcfgv1.MachineConfigPoolSpec{
 		MachineConfigSelector: &metav1.LabelSelector{MatchLabels: role},
-		NodeSelector:          &metav1.LabelSelector{MatchLabels: map[string]string{mco.NodeRolePrefix + mco.Worker: ""}},
+		NodeSelector:          &metav1.LabelSelector{MatchLabels: map[string]string{machineconfig.NodeRolePrefix + machineconfig.Worker: ""}},
 	}})
 
 	f.wantText(f.fails("install", "--url", repo.URL, "--path", "broken"), "broken/a.yaml")

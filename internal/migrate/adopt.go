@@ -12,6 +12,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // Adoption is one object that a Rollout takes over.
@@ -23,7 +24,7 @@ type Adoption struct {
 
 // Adoptions returns the live objects that have the names of a set's objects, and that the Rollout does not manage yet. It
 // refuses the objects of another Rollout, because that Rollout would take them back.
-func Adoptions(c *render.Cluster, s render.Set, rollout string) ([]Adoption, error) {
+func Adoptions(c *mco.Cluster, s render.Set, rollout string) ([]Adoption, error) {
 	var adoptions []Adoption
 	var problems render.Problems
 	wanted := s.Index()

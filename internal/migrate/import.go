@@ -11,9 +11,11 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/secrets"
 )
 
 // installerNames are the configs that OpenShift's installer and operators write without marking them.
@@ -22,11 +24,11 @@ const installerNames = `^99-(assisted-installer-)?(master|worker|arbiter)-(ssh|f
 
 // Own returns the objects that people put on a cluster, as they would stand in Git, and a line for each
 // that it leaves out as secret or as the installer's.
-func Own(c *render.Cluster, withSecrets bool) (own render.Set, leftOut []string) {
+func Own(c *mco.Cluster, withSecrets bool) (own render.Set, leftOut []string) {
 	installers := regexp.MustCompile(installerNames)
 	own = c.Live.Map(func(live render.Object) render.Object {
 		_, isPool := live.(*mcfgv1.MachineConfigPool)
-		if isPool && mco.IsBuiltIn(live.GetName()) || isMachineMade(live) || strings.Contains(live.GetName(), "-generated-") {
+		if isPool && machineconfig.IsBuiltIn(live.GetName()) || isMachineMade(live) || strings.Contains(live.GetName(), "-generated-") {
 			return nil
 		}
 		// People often keep 99-worker-ssh in Git. Once a GitOps tool manages it, it is no longer the installer's.
@@ -46,7 +48,7 @@ func Own(c *render.Cluster, withSecrets bool) (own render.Set, leftOut []string)
 }
 
 func isMachineMade(object render.Object) bool {
-	return len(object.GetOwnerReferences()) > 0 || object.GetAnnotations()[mco.GeneratedByAnnotation] != "" ||
+	return len(object.GetOwnerReferences()) > 0 || object.GetAnnotations()[machineconfig.GeneratedByAnnotation] != "" ||
 		object.GetLabels()[v1alpha1.PlaygroundLabel] != "" || render.Operator(object) != ""
 }
 
@@ -59,7 +61,7 @@ func secretPart(config *mcfgv1.MachineConfig) string {
 	for _, file := range ignition.Storage.Files {
 		if slices.ContainsFunc(append([]ign.Resource{file.Contents}, file.Append...), func(part ign.Resource) bool {
 			contents, err := render.Contents(part)
-			return err != nil || render.LooksSecret(file, contents)
+			return err != nil || secrets.LooksSecret(file, contents)
 		}) {
 			return file.Path
 		}
@@ -76,7 +78,7 @@ func secretPart(config *mcfgv1.MachineConfig) string {
 	}
 	var fields any
 	_ = json.Unmarshal(config.Spec.Config.Raw, &fields) // The config has parsed above, or is empty.
-	if anyTextHoldsSecret(fields) || render.HoldsSecret([]byte(strings.Join(config.Spec.KernelArguments, "\n"))) {
+	if anyTextHoldsSecret(fields) || secrets.HoldsSecret([]byte(strings.Join(config.Spec.KernelArguments, "\n"))) {
 		return "a unit, URL or kernel argument"
 	}
 	return ""
@@ -91,7 +93,7 @@ func anyTextHoldsSecret(value any) bool {
 		return slices.ContainsFunc(value, anyTextHoldsSecret)
 	case string:
 		// A file's contents are judged once they are decoded.
-		return !strings.HasPrefix(value, "data:") && render.HoldsSecret([]byte(value))
+		return !strings.HasPrefix(value, "data:") && secrets.HoldsSecret([]byte(value))
 	}
 	return false
 }
@@ -106,7 +108,7 @@ func forGit(live render.Object) render.Object {
 	maps.DeleteFunc(labels, func(key, _ string) bool { return render.IsTrackingLabel(key) })
 	maps.DeleteFunc(annotations, func(key, _ string) bool {
 		return !slices.Contains([]string{
-			v1alpha1.IrreversibleAnnotation, v1alpha1.FeatureGateAnnotation, v1alpha1.ShowAnnotation, mco.SuffixAnnotation,
+			v1alpha1.IrreversibleAnnotation, v1alpha1.FeatureGateAnnotation, v1alpha1.ShowAnnotation, machineconfig.SuffixAnnotation,
 		}, key)
 	})
 	object.SetLabels(labels)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // Tracked is a live object that Argo CD or Flux deletes once it leaves that tool's source.
@@ -15,7 +16,7 @@ type Tracked struct {
 }
 
 // StillTracked returns the live objects that a set lacks, and that Argo CD or Flux tracks.
-func StillTracked(c *render.Cluster, s render.Set) (tracked []Tracked) {
+func StillTracked(c *mco.Cluster, s render.Set) (tracked []Tracked) {
 	var tools []string
 	for live := range c.Live.All() {
 		tools = append(tools, gitOpsTool(live))

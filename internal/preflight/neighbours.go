@@ -13,6 +13,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 const neighboursCheck = "neighbours"
@@ -86,7 +87,7 @@ func (c *checker) poolState(pool *mcfgv1.MachineConfigPool) (findings []Finding)
 		findings = append(findings, finding(neighboursCheck, Warning, "someone has paused pool %s, so a rollout waits for it", pool.Name).
 			withFix("unpause it, which lets the MCO roll out what is pending"))
 	}
-	if render.RenderError(pool) != "" || pool.Status.DegradedMachineCount > 0 {
+	if mco.RenderError(pool) != "" || pool.Status.DegradedMachineCount > 0 {
 		findings = append(findings, finding(neighboursCheck, Problem, "pool %s is degraded, so a rollout waits for it", pool.Name).
 			withFix("see `oc describe machineconfigpool "+pool.Name+"`"))
 	}

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/cluster"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/cluster"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // Status says how much a finding matters.
@@ -61,7 +61,7 @@ type checker struct {
 	Options
 	config   *rest.Config
 	client   client.Client
-	cluster  *render.Cluster
+	cluster  *mco.Cluster
 	rollouts []v1alpha1.Rollout
 }
 

@@ -17,11 +17,12 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
+	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/config"
-	"nodeperch.dev/perch/internal/cluster"
 	"nodeperch.dev/perch/internal/install"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 const probeCheck = "probe"
@@ -85,7 +86,7 @@ func (c *checker) createProbeNamespace(ctx context.Context, name string) error {
 
 func (c *checker) probePools(ctx context.Context, creator client.Client, namespace, image string) []Finding {
 	pools := slices.DeleteFunc(slices.Clone(c.cluster.Live.Pools), func(pool *mcfgv1.MachineConfigPool) bool { return render.InPlayground(pool) })
-	membership := render.NewMembership(pools)
+	membership := mco.NewMembership(pools)
 	return slices.Concat(mapInParallel(pools, func(pool *mcfgv1.MachineConfigPool) []Finding {
 		nodes := slices.DeleteFunc(slices.Clone(c.cluster.Nodes), func(node *corev1.Node) bool { return membership.Pool(node) != pool.Name })
 		switch i := slices.IndexFunc(nodes, policy.InService); {

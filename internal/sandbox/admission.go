@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 // selectorRule asks for a built-in role, or an expression that lets worker's configs in. It ignores further expressions.
@@ -34,7 +34,7 @@ func installAdmission(ctx context.Context, c client.Client) error {
 			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: pools}}},
 			Variables: []admissionv1.Variable{
 				{Name: "selector", Expression: "object.spec.machineConfigSelector"},
-				{Name: "role", Expression: `"` + names.RoleLabel + `"`},
+				{Name: "role", Expression: `"` + machineconfig.RoleLabel + `"`},
 			},
 			Validations: []admissionv1.Validation{{Expression: selectorRule, Message: "a custom pool must select the MachineConfigs of role worker"}},
 		}}),
@@ -46,7 +46,7 @@ func installAdmission(ctx context.Context, c client.Client) error {
 // awaitAdmission waits until the API server, which loads policies once a second, enforces this one.
 func awaitAdmission(ctx context.Context, c client.Client) error {
 	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		pool := mco.NewPool("refused")
+		pool := simulator.NewPool("refused")
 		pool.Spec.MachineConfigSelector.MatchExpressions[0].Values = []string{pool.Name}
 		err := c.Create(ctx, pool, client.DryRunAll)
 		if apierrors.IsInvalid(err) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"nodeperch.dev/perch/internal/sandbox"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 func BenchmarkReset(b *testing.B) {
@@ -15,7 +15,7 @@ func BenchmarkReset(b *testing.B) {
 	for _, workers := range []int{6, 200, 2000} {
 		b.Run(fmt.Sprint(workers, " workers"), func(b *testing.B) {
 			for b.Loop() {
-				must(b, s.Reset(b.Context(), sandbox.Options{Topology: mco.Topology{Masters: 3, Workers: workers}, NoDisks: workers > 6}))
+				must(b, s.Reset(b.Context(), sandbox.Options{Topology: simulator.Topology{Masters: 3, Workers: workers}, NoDisks: workers > 6}))
 			}
 		})
 	}

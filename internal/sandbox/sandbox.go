@@ -16,8 +16,8 @@ import (
 	"nodeperch.dev/perch/internal/sandbox/actor"
 	"nodeperch.dev/perch/internal/sandbox/controlplane"
 	"nodeperch.dev/perch/internal/sandbox/live"
-	"nodeperch.dev/perch/internal/sandbox/mco"
 	"nodeperch.dev/perch/internal/sandbox/podrunner"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render/release"
 )
 
@@ -25,20 +25,20 @@ import (
 type Options struct {
 	// Options choose the release, for the CRDs and for the simulated MCO. Reset keeps the API server and its CRDs.
 	controlplane.Options
-	Topology mco.Topology
+	Topology simulator.Topology
 	// Delays default to mco.TestDelays. For a multiple of real time, use mco.RealDelays().Faster(speed).
-	Delays mco.Delays
+	Delays simulator.Delays
 	// NoDisks spares a large cluster the nodes' root folders.
 	NoDisks bool
 	// Extend may add actors of its own, once the cluster is installed.
-	Extend func(*actor.Schedule, *mco.Cluster)
+	Extend func(*actor.Schedule, *simulator.Cluster)
 }
 
 // Sandbox is a running cluster.
 type Sandbox struct {
 	*controlplane.ControlPlane
 
-	cluster  *mco.Cluster
+	cluster  *simulator.Cluster
 	schedule *actor.Schedule
 	pods     *podrunner.Runner
 	driver   *live.Driver
@@ -87,22 +87,22 @@ func (s *Sandbox) Stop() error {
 func (s *Sandbox) simulate(ctx context.Context, options Options) error {
 	schedule := &actor.Schedule{}
 	s.driver = live.New(s.Client, schedule, slog.Default())
-	simulation := mco.Options{
-		Topology: options.Topology, Release: options.Release, Delays: cmp.Or(options.Delays, mco.TestDelays()), Dir: s.nodesDir(),
+	simulation := simulator.Options{
+		Topology: options.Topology, Release: options.Release, Delays: cmp.Or(options.Delays, simulator.TestDelays()), Dir: s.nodesDir(),
 	}
 	if options.NoDisks {
 		simulation.Dir = ""
 	}
-	s.cluster = mco.New(schedule, s.driver.Client(), clock.RealClock{}, simulation)
+	s.cluster = simulator.New(schedule, s.driver.Client(), clock.RealClock{}, simulation)
 	s.schedule, s.pods = schedule, &podrunner.Runner{Root: s.cluster.Root, Release: options.Release}
 	schedule.Add(podrunner.Name, s.pods)
 
 	running, halt := context.WithCancel(context.WithoutCancel(ctx))
 	s.halt = halt
-	if err := s.driver.Start(running, mco.Kinds()); err != nil {
+	if err := s.driver.Start(running, simulator.Kinds()); err != nil {
 		return err
 	}
-	return s.Do(func(cluster *mco.Cluster) error {
+	return s.Do(func(cluster *simulator.Cluster) error {
 		err := cluster.Install(ctx)
 		if err == nil && options.Extend != nil {
 			options.Extend(schedule, cluster)
@@ -121,14 +121,14 @@ func (s *Sandbox) stopSimulating() {
 func (s *Sandbox) nodesDir() string { return filepath.Join(s.Dir, "nodes") }
 
 // Do uses the simulation while no actor runs: to join a node, say, or to begin an upgrade.
-func (s *Sandbox) Do(do func(*mco.Cluster) error) error {
+func (s *Sandbox) Do(do func(*simulator.Cluster) error) error {
 	return s.driver.Do(func() error { return do(s.cluster) })
 }
 
 func (s *Sandbox) do(do func()) { _ = s.driver.Do(func() error { do(); return nil }) }
 
 // Fail makes nodes fail as the fault says.
-func (s *Sandbox) Fail(fault mco.Fault) { s.do(func() { s.cluster.Fail(fault) }) }
+func (s *Sandbox) Fail(fault simulator.Fault) { s.do(func() { s.cluster.Fail(fault) }) }
 
 // Heal removes the faults that Fail added.
 func (s *Sandbox) Heal() { s.do(s.cluster.Heal) }

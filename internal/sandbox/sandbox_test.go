@@ -20,9 +20,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/internal/sandbox"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 // The simulator's habits are tested in package mco, on virtual time. These tests
@@ -40,8 +40,8 @@ func TestOnARealAPIServer(t *testing.T) {
 
 func testRollout(t *testing.T, s *sandbox.Sandbox) {
 	must(t, s.Reset(t.Context(), sandbox.Options{}))
-	workers := &metav1.LabelSelector{MatchLabels: mco.NewPool(names.Worker).Labels}
-	worker := &mcfgv1.MachineConfigPool{ObjectMeta: metav1.ObjectMeta{Name: names.Worker}}
+	workers := &metav1.LabelSelector{MatchLabels: simulator.NewPool(machineconfig.Worker).Labels}
+	worker := &mcfgv1.MachineConfigPool{ObjectMeta: metav1.ObjectMeta{Name: machineconfig.Worker}}
 	patch(t, s, worker, `{"spec":{"paused":true}}`)
 	sources := len(worker.Spec.Configuration.Source)
 	must(t, s.Client.Create(t.Context(), &mcfgv1.KubeletConfig{ObjectMeta: metav1.ObjectMeta{Name: "pods"}, Spec: mcfgv1.KubeletConfigSpec{
@@ -66,29 +66,29 @@ func testRollout(t *testing.T, s *sandbox.Sandbox) {
 		t.Errorf("the drop-in is %q (%v), want %q", dropIn, err, want)
 	}
 
-	s.Fail(mco.Fault{Effect: mco.CrashLoop, Nodes: []string{"worker-1"}})
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: mco.WorkloadNamespace, Name: "node-agent-worker-1"}}
+	s.Fail(simulator.Fault{Effect: simulator.CrashLoop, Nodes: []string{"worker-1"}})
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: simulator.WorkloadNamespace, Name: "node-agent-worker-1"}}
 	await(t, s, pod, func() bool { return pod.Status.ContainerStatuses[0].RestartCount > 2 })
 }
 
 func testAdmission(t *testing.T, s *sandbox.Sandbox) {
 	role := func(operator metav1.LabelSelectorOperator, values ...string) metav1.LabelSelectorRequirement {
-		return metav1.LabelSelectorRequirement{Key: names.RoleLabel, Operator: operator, Values: values}
+		return metav1.LabelSelectorRequirement{Key: machineconfig.RoleLabel, Operator: operator, Values: values}
 	}
 	type all = []metav1.LabelSelectorRequirement
 	for _, test := range []struct {
 		selector metav1.LabelSelector
 		allowed  bool
 	}{
-		{metav1.LabelSelector{MatchLabels: map[string]string{names.RoleLabel: "worker"}}, true},
-		{metav1.LabelSelector{MatchLabels: map[string]string{names.RoleLabel: "infra"}}, false},
+		{metav1.LabelSelector{MatchLabels: map[string]string{machineconfig.RoleLabel: "worker"}}, true},
+		{metav1.LabelSelector{MatchLabels: map[string]string{machineconfig.RoleLabel: "infra"}}, false},
 		{metav1.LabelSelector{MatchExpressions: all{role("In", "worker", "infra"), {Key: "other", Operator: "Exists"}}}, true},
 		{metav1.LabelSelector{MatchExpressions: all{role("In", "infra")}}, false},
 		{metav1.LabelSelector{MatchExpressions: all{role("NotIn", "master")}}, true},
 		{metav1.LabelSelector{MatchExpressions: all{role("NotIn", "worker")}}, false},
 		{metav1.LabelSelector{}, false},
 	} {
-		pool := mco.NewPool("new")
+		pool := simulator.NewPool("new")
 		pool.Spec.MachineConfigSelector = &test.selector
 		if err := s.Client.Create(t.Context(), pool, client.DryRunAll); (err == nil) != test.allowed {
 			t.Errorf("selector %v: got %v, want allowed = %t", &test.selector, err, test.allowed)
@@ -97,10 +97,10 @@ func testAdmission(t *testing.T, s *sandbox.Sandbox) {
 }
 
 func testMachines(t *testing.T, s *sandbox.Sandbox) {
-	must(t, s.Reset(t.Context(), sandbox.Options{Topology: mco.Compact()}))
-	set := &machinev1beta1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: mco.MachineNamespace, Name: mco.WorkerMachineSet}}
+	must(t, s.Reset(t.Context(), sandbox.Options{Topology: simulator.Compact()}))
+	set := &machinev1beta1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: simulator.MachineNamespace, Name: simulator.WorkerMachineSet}}
 	patch(t, s, set, `{"spec":{"replicas":2}}`)
-	worker := mco.NewPool(names.Worker)
+	worker := simulator.NewPool(machineconfig.Worker)
 	await(t, s, worker, func() bool { return worker.Status.ReadyMachineCount == 2 })
 	await(t, s, set, func() bool { return set.Status.ReadyReplicas == 2 })
 	must(t, s.Client.Delete(t.Context(), set, client.PropagationPolicy(metav1.DeletePropagationForeground)))
@@ -111,9 +111,9 @@ func testMachines(t *testing.T, s *sandbox.Sandbox) {
 }
 
 func testUpgrade(t *testing.T, s *sandbox.Sandbox) {
-	must(t, s.Reset(t.Context(), sandbox.Options{Topology: mco.SingleNode()}))
-	must(t, s.Do(func(c *mco.Cluster) error { return c.BeginUpgrade(t.Context(), "4.22.1") }))
-	must(t, s.Do(func(c *mco.Cluster) error { return c.FinishUpgrade(t.Context()) }))
+	must(t, s.Reset(t.Context(), sandbox.Options{Topology: simulator.SingleNode()}))
+	must(t, s.Do(func(c *simulator.Cluster) error { return c.BeginUpgrade(t.Context(), "4.22.1") }))
+	must(t, s.Do(func(c *simulator.Cluster) error { return c.FinishUpgrade(t.Context()) }))
 	version := &configv1.ClusterVersion{ObjectMeta: metav1.ObjectMeta{Name: "version"}}
 	await(t, s, version, func() bool { return version.Status.History[0].State == configv1.CompletedUpdate })
 	if diff := cmp.Diff(map[string]int{"master-0": 1}, s.Reboots()); diff != "" {

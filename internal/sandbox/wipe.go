@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 // wipe deletes every object of the kinds that the simulation, Perch or a test makes.
 func wipe(ctx context.Context, c client.Client) error {
 	var group errgroup.Group
-	for _, list := range append(mco.Kinds(),
+	for _, list := range append(simulator.Kinds(),
 		&v1alpha1.RolloutList{}, &v1alpha1.GitRepositoryList{}, &corev1.EventList{}, &coordinationv1.LeaseList{},
 		&mcfgv1.MachineOSConfigList{}, &mcfgv1.OSImageStreamList{},
 	) {

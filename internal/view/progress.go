@@ -15,7 +15,7 @@ func (p *statusPage) stages() {
 		step := string(stage.Step)
 		switch run := p.status.Run; {
 		case stage.Step == v1alpha1.StepPending:
-		case run != nil && run.Undo:
+		case run != nil && run.RollingBack:
 			step = "Undoing"
 		case p.status.Phase == v1alpha1.PhaseRolledBack && p.status.Pin == nil:
 			step = "Undone"

@@ -19,7 +19,7 @@ func Released(rollout *v1alpha1.Rollout) (lines []string) {
 			continue
 		}
 		nodes := pool.Nodes - status.Stages[i].Updated
-		if status.Run.Undo {
+		if status.Run.RollingBack {
 			nodes = status.Stages[i].Updated
 		}
 		switch {

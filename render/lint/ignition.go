@@ -14,7 +14,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 const (
@@ -109,7 +109,7 @@ func (c *Checker) checkIgnition(r *Report, object *mcfgv1.MachineConfig, config 
 	if included, _, _ := unstructured.NestedFieldNoCopy(config, "ignition", "config"); !isBlank(included) {
 		r.warn(ignitionField+".ignition.config", "only new machines follow it, and running nodes never do", "put its contents in a MachineConfig")
 	}
-	_, problems := new(render.Merger).Validate(object)
+	_, problems := new(mco.Merger).Validate(object)
 	if len(problems) > 0 {
 		problems = pinpoint(problems, config)
 	}

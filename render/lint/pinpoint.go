@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // pinpoint validates each file and unit of a refused config alone, because Ignition's first problem hides the MCO's own
@@ -26,7 +27,7 @@ func pinpoint(whole render.Problems, config map[string]any) render.Problems {
 				"ignition": map[string]any{"version": versionOf(config)},
 				list[0]:    map[string]any{list[1]: []any{entry}},
 			})
-			_, problems := new(render.Merger).Validate(&alone)
+			_, problems := new(mco.Merger).Validate(&alone)
 			for _, problem := range problems {
 				if inner, inside := strings.CutPrefix(problem.Field, index(field, 0)); inside {
 					problem.Field = index(field, i) + inner

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"nodeperch.dev/perch/api/mco"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/render/mco"
 )
 
 func checkPool(r *Report, pool *mcfgv1.MachineConfigPool) {
@@ -37,14 +37,16 @@ func checkConfigSelector(r *Report, pool *mcfgv1.MachineConfigPool) {
 	const field = "spec.machineConfigSelector"
 	written := pool.Spec.MachineConfigSelector
 	selector := checkSelector(r, field, written)
-	selects := func(role string) bool { return selector != nil && selector.Matches(labels.Set{mco.RoleLabel: role}) }
-	fix := "select with matchExpressions: " + mco.RoleLabel + " In [worker, " + pool.Name + "]"
-	switch builtIn := mco.IsBuiltIn(pool.Name); {
+	selects := func(role string) bool {
+		return selector != nil && selector.Matches(labels.Set{machineconfig.RoleLabel: role})
+	}
+	fix := "select with matchExpressions: " + machineconfig.RoleLabel + " In [worker, " + pool.Name + "]"
+	switch builtIn := machineconfig.IsBuiltIn(pool.Name); {
 	case selector == nil && !isEmpty(written): // Invalid, and reported as that.
 	case builtIn && written == nil: // The platform's own selector stays.
-	case builtIn && (!selects(pool.Name) || !render.Admitted(written)):
-		r.refuse(field, "the pool would lose the platform's configs", "leave the selector out, or match "+mco.RoleLabel+": "+pool.Name)
-	case !builtIn && !selects(mco.Worker):
+	case builtIn && (!selects(pool.Name) || !mco.Admitted(written)):
+		r.refuse(field, "the pool would lose the platform's configs", "leave the selector out, or match "+machineconfig.RoleLabel+": "+pool.Name)
+	case !builtIn && !selects(machineconfig.Worker):
 		r.refuse(field, "a custom pool must inherit from worker, or its nodes get no kubelet and no CRI-O", fix)
 	}
 }

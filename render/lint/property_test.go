@@ -14,7 +14,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/unit"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/render/lint"
 )
 
@@ -25,7 +25,7 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 func check(version string, section, list string, entry mapping) lint.Report {
 	return new(lint.Checker).Check(mapping{
 		"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig",
-		"metadata": mapping{"name": "a", "labels": mapping{mco.RoleLabel: "worker"}},
+		"metadata": mapping{"name": "a", "labels": mapping{machineconfig.RoleLabel: "worker"}},
 		"spec":     mapping{"config": mapping{"ignition": mapping{"version": version}, section: mapping{list: []any{entry}}}},
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 )
 
 // tunedSysctls returns the sysctls that the Node Tuning Operator's stock profiles set on the nodes of a role, with their
@@ -34,7 +34,7 @@ func tunedSysctls(role string) map[string]string {
 		"net.ipv4.tcp_slow_start_after_idle": "0",
 		"net.ipv4.tcp_wmem":                  "",
 	}
-	if role != mco.Master && role != "infra" {
+	if role != machineconfig.Master && role != "infra" {
 		// The profile openshift-node.
 		sysctls["fs.inotify.max_user_instances"] = "8192"
 		sysctls["fs.inotify.max_user_watches"] = "65536"
@@ -49,7 +49,7 @@ func checkSysctls(r *Report, field, name string, data []byte) {
 	if inFolder, _ := path.Match("/etc/sysctl.d/*.conf", name); !inFolder && name != "/etc/sysctl.conf" {
 		return
 	}
-	tuned := tunedSysctls(r.Object.GetLabels()[mco.RoleLabel])
+	tuned := tunedSysctls(r.Object.GetLabels()[machineconfig.RoleLabel])
 	for line := range strings.Lines(string(data)) {
 		key, value, _ := strings.Cut(line, "=")
 		// A leading dash only tells systemd to ignore a failure.

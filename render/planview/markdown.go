@@ -7,6 +7,7 @@ import (
 
 	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/plan"
 )
 
 // Limits that keep a plan within the 65,536 characters of a comment on GitHub.
@@ -50,7 +51,7 @@ type markdown struct {
 
 func (m *markdown) printf(format string, args ...any) { fmt.Fprintf(m, format, args...) }
 
-func (m *markdown) diffs(diffs []render.Diff) {
+func (m *markdown) diffs(diffs []plan.Diff) {
 	omitted := 0
 	for _, diff := range diffs {
 		text := fmt.Sprintf("\n%s %s %s\n", diff.Action, diff.Kind, code(diff.Name+remarks(diff)))
@@ -87,7 +88,7 @@ func list[T any](m *markdown, items []T, text func(T) string) {
 	}
 }
 
-func objectItem(object render.ObjectChange) string {
+func objectItem(object plan.ObjectChange) string {
 	return string(object.Action) + " " + object.Kind + " " + code(object.Name)
 }
 

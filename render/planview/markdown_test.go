@@ -7,17 +7,18 @@ import (
 	"testing"
 
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/plan"
 	"nodeperch.dev/perch/render/planview"
 )
 
 func TestALargePlanFitsInAComment(t *testing.T) {
-	object := render.ObjectChange{Key: render.Key{Kind: "MachineConfig", Name: strings.Repeat("n", 60)}, Action: render.Added}
-	diff := render.Diff{Kind: "file", Name: "/a", Action: render.Added, Text: strings.Repeat("+line\n", 100)}
+	object := plan.ObjectChange{Key: render.Key{Kind: "MachineConfig", Name: strings.Repeat("n", 60)}, Action: plan.Added}
+	diff := plan.Diff{Kind: "file", Name: "/a", Action: plan.Added, Text: strings.Repeat("+line\n", 100)}
 	view := planview.View{Notes: []string{strings.Repeat("long", 20_000), "short"}}
 	for i := range 30 {
 		view.Pools = append(view.Pools, planview.Pool{
 			Name: fmt.Sprint("pool-", i), Cause: "/a",
-			Objects: slices.Repeat([]render.ObjectChange{object}, 40), Changes: slices.Repeat([]render.Diff{diff}, 40),
+			Objects: slices.Repeat([]plan.ObjectChange{object}, 40), Changes: slices.Repeat([]plan.Diff{diff}, 40),
 		})
 	}
 	var out strings.Builder

@@ -7,7 +7,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/printable"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/plan"
 )
 
 // ANSI styles.
@@ -30,7 +30,7 @@ func (v View) Text(out io.Writer, colour bool) error {
 		}
 		fmt.Fprintln(w, text)
 	}
-	objects := func(changes []render.ObjectChange) {
+	objects := func(changes []plan.ObjectChange) {
 		for _, object := range changes {
 			line(plain, fmt.Sprintf("  %-7s %s", object.Action, object.Key))
 		}

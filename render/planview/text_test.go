@@ -7,14 +7,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/plan"
 	"nodeperch.dev/perch/render/planview"
 )
 
 func TestColourComesFromPerchAlone(t *testing.T) {
 	view := planview.View{Notes: []string{"a note"}, Pools: []planview.Pool{{
 		Name: "worker", Disruption: v1alpha1.DisruptionIrreconcilable, Cause: "fips",
-		Changes: []render.Diff{{Kind: "file", Name: "/a", Action: render.Changed, Text: "@@ -1,2 +1,2 @@\n same\n-old\n+\x1b[8mnew\n"}},
+		Changes: []plan.Diff{{Kind: "file", Name: "/a", Action: plan.Changed, Text: "@@ -1,2 +1,2 @@\n same\n-old\n+\x1b[8mnew\n"}},
 	}}}
 	var out strings.Builder
 	if err := view.Text(&out, true); err != nil {

@@ -12,14 +12,15 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/plan"
 )
 
 // View is a plan with its diffs made. It is also the JSON format.
 type View struct {
-	Pools    []Pool                `json:"pools"`
-	Objects  []render.ObjectChange `json:"objects,omitempty"`
-	Notes    []string              `json:"notes,omitempty"`
-	Problems render.Problems       `json:"problems,omitempty"`
+	Pools    []Pool              `json:"pools"`
+	Objects  []plan.ObjectChange `json:"objects,omitempty"`
+	Notes    []string            `json:"notes,omitempty"`
+	Problems render.Problems     `json:"problems,omitempty"`
 }
 
 // Pool is one affected pool.
@@ -28,15 +29,15 @@ type Pool struct {
 	Disruption v1alpha1.Disruption `json:"disruption"`
 	Cause      string              `json:"cause"`
 	// Nodes is nil when the cluster's nodes are unknown.
-	Nodes   *int                  `json:"nodes,omitempty"`
-	Joining int                   `json:"joining,omitempty"`
-	OneWay  bool                  `json:"oneWay"`
-	Objects []render.ObjectChange `json:"objects,omitempty"`
-	Changes []render.Diff         `json:"changes,omitempty"`
+	Nodes   *int                `json:"nodes,omitempty"`
+	Joining int                 `json:"joining,omitempty"`
+	OneWay  bool                `json:"oneWay"`
+	Objects []plan.ObjectChange `json:"objects,omitempty"`
+	Changes []plan.Diff         `json:"changes,omitempty"`
 }
 
 // New takes a plan and the error that came with it.
-func New(plan *render.Plan, refusal error, nodesKnown, showSecrets bool) View {
+func New(plan *plan.Plan, refusal error, nodesKnown, showSecrets bool) View {
 	view := View{Pools: []Pool{}, Objects: plan.Objects, Notes: plan.Notes}
 	view.Problems, _ = errors.AsType[render.Problems](refusal)
 	for _, p := range plan.Pools {
@@ -79,14 +80,14 @@ func (v View) summary() string {
 }
 
 // otherObjects returns the changed objects that belong to no affected pool.
-func (v View) otherObjects() []render.ObjectChange {
+func (v View) otherObjects() []plan.ObjectChange {
 	listed := map[render.Key]bool{}
 	for _, pool := range v.Pools {
 		for _, object := range pool.Objects {
 			listed[object.Key] = true
 		}
 	}
-	var rest []render.ObjectChange
+	var rest []plan.ObjectChange
 	for _, object := range v.Objects {
 		if !listed[object.Key] {
 			rest = append(rest, object)
@@ -130,7 +131,7 @@ func count(n int, noun string) string {
 }
 
 // remarks is what follows a diff's name.
-func remarks(diff render.Diff) string {
+func remarks(diff plan.Diff) string {
 	all := diff.Details
 	if diff.Masked {
 		all = append([]string{maskedHint}, all...)
@@ -144,7 +145,7 @@ func remarks(diff render.Diff) string {
 	return " (" + strings.Join(all, "; ") + ")"
 }
 
-func diffLines(diff render.Diff) []string {
+func diffLines(diff plan.Diff) []string {
 	var lines []string
 	for line := range strings.Lines(diff.Text) {
 		lines = append(lines, printable.Escape(strings.TrimSuffix(line, "\n")))

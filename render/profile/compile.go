@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/render"
 )
 
@@ -67,7 +67,7 @@ func (c *compiler) identify() {
 	if len(validation.IsDNS1123Subdomain(c.meta.Name)) > 0 {
 		c.refuse("metadata.name", "the name is missing, or not one for a MachineConfig", "use lower-case letters, digits, dashes and dots, as in 60-worker")
 	}
-	label := c.meta.Labels[mco.RoleLabel]
+	label := c.meta.Labels[machineconfig.RoleLabel]
 	c.Role = cmp.Or(c.Role, label)
 	switch {
 	case c.Role == "":
@@ -80,7 +80,7 @@ func (c *compiler) identify() {
 
 func (c *compiler) objectMeta() metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{Name: c.meta.Name, Labels: maps.Clone(c.meta.Labels), Annotations: maps.Clone(c.meta.Annotations)}
-	metav1.SetMetaDataLabel(&meta, mco.RoleLabel, c.Role)
+	metav1.SetMetaDataLabel(&meta, machineconfig.RoleLabel, c.Role)
 	return meta
 }
 

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -55,7 +56,7 @@ func compiled(t testing.TB, profile *NodeProfile, tree fs.FS) (*Output, ign.Conf
 	if problems != nil {
 		t.Fatal(problems)
 	}
-	config, problems := new(render.Merger).Validate(output.Set.MachineConfigs[0])
+	config, problems := new(mco.Merger).Validate(output.Set.MachineConfigs[0])
 	if problems != nil {
 		t.Fatal(problems)
 	}

@@ -16,6 +16,7 @@ import (
 	"nodeperch.dev/perch/internal/sandbox/controlplane"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
+	"nodeperch.dev/perch/render/noderules"
 	"nodeperch.dev/perch/render/profile"
 )
 
@@ -115,7 +116,7 @@ func TestAPIServerTakesTheExamples(t *testing.T) {
 	var objects []client.Object
 	for _, path := range []string{"ntp", "worker-profile/sites/west", "etcd-local-disk/masters", "os-image/workers"} {
 		set, _ := example(t, path)
-		for object := range render.ShowingRules(set).All() {
+		for object := range noderules.ShowingRules(set).All() {
 			objects = append(objects, object)
 		}
 	}

@@ -25,8 +25,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/cluster"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/cluster"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // name is that of the suite's own Rollout and GitRepository.
@@ -179,7 +179,7 @@ func (c *connection) until(what string, holds func(context.Context) bool) {
 	}
 }
 
-func (c *connection) state() *render.Cluster {
+func (c *connection) state() *mco.Cluster {
 	c.t.Helper()
 	state, err := cluster.Read(c.ctx, c.client)
 	must(c.t, err)

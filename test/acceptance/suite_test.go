@@ -13,10 +13,11 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/cli"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 func TestMain(m *testing.M) {
@@ -135,14 +136,14 @@ func (c *connection) expectAtRest(when string, want map[string]string) {
 func (c *connection) configs() map[string]string {
 	configs := map[string]string{}
 	for _, node := range c.state().Nodes {
-		configs[node.Name] = node.Annotations[mco.CurrentConfig]
+		configs[node.Name] = node.Annotations[machineconfig.CurrentConfig]
 	}
 	return configs
 }
 
 func (c *connection) nodesOf(plan v1alpha1.PlanSummary) (names []string) {
 	state := c.state()
-	membership := render.NewMembership(state.Live.Pools)
+	membership := mco.NewMembership(state.Live.Pools)
 	for _, node := range state.Nodes {
 		if slices.ContainsFunc(plan.Pools, func(pool v1alpha1.PoolSummary) bool { return pool.Name == membership.Pool(node) }) {
 			names = append(names, node.Name)

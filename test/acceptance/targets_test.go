@@ -13,11 +13,11 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/controlplane"
-	simulated "nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render/release"
 	"nodeperch.dev/perch/test/harness"
 )
@@ -37,7 +37,7 @@ func TestCluster(t *testing.T) {
 	}
 	accept(t, target{
 		pushURL: cmp.Or(os.Getenv("PERCH_PUSH_URL"), url), fetchURL: url, secret: os.Getenv("PERCH_GIT_SECRET"),
-		role: cmp.Or(os.Getenv("PERCH_ROLE"), mco.Worker), soak: "20s",
+		role: cmp.Or(os.Getenv("PERCH_ROLE"), machineconfig.Worker), soak: "20s",
 	})
 }
 
@@ -46,7 +46,7 @@ func TestSandbox(t *testing.T) { acceptOnSandbox(t, controlplane.Options{}) }
 // acceptOnSandbox installs Perch with the CLI, and runs its controller on the real clock.
 func acceptOnSandbox(t *testing.T, plane controlplane.Options) {
 	plane.WithoutPerch = true
-	box, err := sandbox.Start(t.Context(), sandbox.Options{Options: plane, Topology: simulated.Topology{Masters: 3, Workers: 3}})
+	box, err := sandbox.Start(t.Context(), sandbox.Options{Options: plane, Topology: simulator.Topology{Masters: 3, Workers: 3}})
 	must(t, err)
 	t.Cleanup(func() { must(t, box.Stop()) })
 	install(t, box.ControlPlane)
@@ -54,7 +54,7 @@ func acceptOnSandbox(t *testing.T, plane controlplane.Options) {
 	c := harness.On(t, box)
 	c.Options.Clock = clock.RealClock{}
 	c.StartPerch()
-	accept(t, target{kubeconfig: box.Kubeconfig, pushURL: c.Repo.URL, fetchURL: c.Repo.URL, role: mco.Worker, soak: "1s"})
+	accept(t, target{kubeconfig: box.Kubeconfig, pushURL: c.Repo.URL, fetchURL: c.Repo.URL, role: machineconfig.Worker, soak: "1s"})
 }
 
 // install also makes sure that the CRDs refuse the bad values of their fields that take a number or a string.

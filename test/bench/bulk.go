@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 const (
@@ -38,8 +38,8 @@ func inParallel(ctx context.Context, from, to int, do func(context.Context, int)
 
 // grow adds workers with the bulk of real ones, and their pods.
 func (r *testbed) grow(ctx context.Context, from, to int) error {
-	name := func(i int) string { return fmt.Sprint(names.Worker, "-", i) }
-	err := r.Do(func(cluster *mco.Cluster) error {
+	name := func(i int) string { return fmt.Sprint(machineconfig.Worker, "-", i) }
+	err := r.Do(func(cluster *simulator.Cluster) error {
 		for i := from; i < to; i++ {
 			if err := cluster.Join(ctx, bulkyNode(name(i))); err != nil {
 				return err
@@ -61,8 +61,8 @@ func (r *testbed) grow(ctx context.Context, from, to int) error {
 	})
 }
 
-func bulkyNode(name string) mco.NewNode {
-	node := mco.NewNode{Name: name, Labels: map[string]string{}, Annotations: map[string]string{}}
+func bulkyNode(name string) simulator.NewNode {
+	node := simulator.NewNode{Name: name, Labels: map[string]string{}, Annotations: map[string]string{}}
 	for i := range 10 {
 		node.Labels[fmt.Sprint("hardware.example.com/feature-", i)] = "true"
 		node.Annotations[fmt.Sprint("network.example.com/setting-", i)] = strings.Repeat(name, 20)
@@ -91,7 +91,7 @@ func kubeletReport(node *corev1.Node) *corev1.Node {
 func workload(node string, i int) *corev1.Pod {
 	app := fmt.Sprint("app-", i)
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: mco.WorkloadNamespace, Name: app + "-" + node, Labels: map[string]string{"app": app}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: simulator.WorkloadNamespace, Name: app + "-" + node, Labels: map[string]string{"app": app}},
 		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: app, Image: "registry.example.com/" + app}}},
 	}
 }

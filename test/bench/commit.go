@@ -11,7 +11,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 // Flux's figures, and the time of `kustomize build` at 200 configs on the machine that gave them.
@@ -26,7 +26,7 @@ const commits = 9
 
 // small returns a small cluster, for the figures that do not depend on nodes.
 func small(configs int) setup {
-	return setup{repo: repo{configs}, canary: noCanary(), cluster: sandbox.Options{Topology: mco.Topology{Masters: 3, Workers: 2}, NoDisks: true}}
+	return setup{repo: repo{configs}, canary: noCanary(), cluster: sandbox.Options{Topology: simulator.Topology{Masters: 3, Workers: 2}, NoDisks: true}}
 }
 
 // commit times the controller's answer to a push.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
 )
 
@@ -56,7 +56,7 @@ func configPath(i int) string { return "base/" + configName(i) + "/config.yaml" 
 
 // config has one file of about 800 bytes, and one unit.
 func (r repo) config(i, edition int) string {
-	role := mco.Worker
+	role := machineconfig.Worker
 	if r.configs > poolSize {
 		role = fmt.Sprint("site-", i/poolSize)
 	}

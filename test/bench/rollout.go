@@ -9,10 +9,10 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 // rollout takes a change through a playground canary, the probe and six workers, with no soak.
@@ -24,7 +24,7 @@ func (b *bench) rollout(ctx context.Context) error {
 func (b *bench) rolloutOf(ctx context.Context, of repo) error {
 	// Drains and reboots last long enough for Perch to note them meanwhile, as on real nodes. The MCO's controllers
 	// have no delay, which would count against Perch for the playground's renders, and for it between two nodes.
-	delays := mco.RealDelays().Faster(1e9)
+	delays := simulator.RealDelays().Faster(1e9)
 	delays.Drain, delays.Reboot, delays.DrainLimit = 250*time.Millisecond, 250*time.Millisecond, time.Hour
 	s := setup{repo: of, canary: v1alpha1.Canary{Soak: "0s"}, cluster: sandbox.Options{Delays: delays}}
 	return b.withTestbed(ctx, s, func(r *testbed) error {
@@ -48,11 +48,11 @@ func (r *testbed) rollOutByHand(ctx context.Context, i int) (seconds, error) {
 	config, before := &mcfgv1.MachineConfig{}, &mcfgv1.MachineConfigPool{}
 	err := errors.Join(
 		r.Client.Get(ctx, client.ObjectKey{Name: configName(i)}, config),
-		r.Client.Get(ctx, client.ObjectKey{Name: names.Worker}, before))
+		r.Client.Get(ctx, client.ObjectKey{Name: machineconfig.Worker}, before))
 	if err != nil {
 		return 0, err
 	}
-	pools, err := r.watchFromNow(ctx, &mcfgv1.MachineConfigPoolList{}, client.MatchingFields{"metadata.name": names.Worker})
+	pools, err := r.watchFromNow(ctx, &mcfgv1.MachineConfigPoolList{}, client.MatchingFields{"metadata.name": machineconfig.Worker})
 	if err != nil {
 		return 0, err
 	}

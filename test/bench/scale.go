@@ -10,9 +10,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 const reactions = 9
@@ -28,8 +28,8 @@ type scaleCost struct {
 func (b *bench) scale(ctx context.Context) error {
 	s := small(200)
 	// At the pace of tests, the simulated node controller would go through all nodes without pause.
-	s.cluster.Delays = mco.TestDelays()
-	s.cluster.Delays.Target, s.cluster.Delays.Reboot = mco.RealDelays().Target, 300*time.Millisecond
+	s.cluster.Delays = simulator.TestDelays()
+	s.cluster.Delays.Target, s.cluster.Delays.Reboot = simulator.RealDelays().Target, 300*time.Millisecond
 	return b.withTestbed(ctx, s, func(r *testbed) error {
 		if err := r.addOldRenders(ctx); err != nil {
 			return err
@@ -111,7 +111,7 @@ func (r *testbed) react(ctx context.Context, of repo) (timings samples, err erro
 	var moving string
 	var arrived time.Time
 	err = until(ctx, nodes, func(node *corev1.Node) bool {
-		switch done := node.Annotations[names.CurrentConfig] == node.Annotations[names.DesiredConfig]; {
+		switch done := node.Annotations[machineconfig.CurrentConfig] == node.Annotations[machineconfig.DesiredConfig]; {
 		case done && node.Name == moving:
 			moving, arrived = "", time.Now()
 		case !done && moving == "":

@@ -14,7 +14,7 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
@@ -82,7 +82,7 @@ func (r *testbed) create(ctx context.Context, s setup) error {
 		}}),
 		r.Client.Create(ctx, &v1alpha1.Rollout{ObjectMeta: own(), Spec: v1alpha1.RolloutSpec{
 			SourceRef: meta.LocalObjectReference{Name: own().Name}, Path: overlay,
-			Stages: []v1alpha1.Stage{{Pool: names.Worker, Canary: s.canary}},
+			Stages: []v1alpha1.Stage{{Pool: machineconfig.Worker, Canary: s.canary}},
 		}}))
 }
 

@@ -11,10 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/cluster"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/cluster"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/test/chaos/audit"
 	"nodeperch.dev/perch/test/harness"
@@ -28,7 +28,7 @@ func (w *world) deleteRollout() {
 	w.settle()
 	w.abortDoomedMachines()
 	// Perch does not let go of a one-way change that is not verified.
-	if rollout := w.rollout(); !rollout.Status.Run.IsCommitted() || !w.auditor.CannotGoBack(w.focus) {
+	if rollout := w.rollout(); !rollout.Status.Run.IsIrreversible() || !w.auditor.CannotGoBack(w.focus) {
 		if rollout.Name != "" {
 			w.report(fmt.Errorf("%w: the Rollout does not go: %s", audit.ErrUnrest, harness.Ready(rollout).Message))
 		}
@@ -68,7 +68,7 @@ func (w *world) commitFix() {
 	w.commit(func(t *tree) {
 		maps.DeleteFunc(t.files, func(_ string, f file) bool { return f.flaw != "" })
 		t.kubelet.refused = false
-		w.put(t, file{role: names.Worker, path: quietPath})
+		w.put(t, file{role: machineconfig.Worker, path: quietPath})
 	})
 }
 
@@ -110,7 +110,7 @@ func (w *world) awaitsDoomedMachines() bool {
 		return w.Client.Get(w.ctx, client.ObjectKey{Name: set.Name}, &pool) == nil &&
 			pool.Annotations[v1alpha1.HoldAnnotation] == w.focus && len(joined) < int(*set.Spec.Replicas) &&
 			w.Client.Get(w.ctx, client.ObjectKey{Name: pool.Spec.Configuration.Name}, &config) == nil &&
-			slices.Contains(config.Spec.KernelArguments, flaw(mco.NeverReturns))
+			slices.Contains(config.Spec.KernelArguments, flaw(simulator.NeverReturns))
 	})
 }
 
@@ -171,7 +171,7 @@ func (w *world) expectLive(claimed tree) {
 		w.report(fmt.Errorf("%w: the objects are %v, but the status claims %s", audit.ErrUnrest, slices.Collect(maps.Keys(owned.Index())), claimed))
 	}
 	for _, node := range state.Nodes {
-		if got := node.Labels[tierLabel]; got != claimed.tier && w.focus != secondName && !hasRole(node, names.Master) {
+		if got := node.Labels[tierLabel]; got != claimed.tier && w.focus != secondName && !hasRole(node, machineconfig.Master) {
 			w.report(fmt.Errorf("%w: node %s has tier %q, but the status claims %q", audit.ErrUnrest, node.Name, got, claimed.tier))
 		}
 	}

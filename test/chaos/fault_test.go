@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -25,18 +25,18 @@ func skipsHashCheck(w *world) mutation {
 	return onStage(func(_ *v1alpha1.RolloutStatus, stage *v1alpha1.StageStatus) {
 		var pool mcfgv1.MachineConfigPool
 		if stage.Applied && stage.Hash != "" && w.Client.Get(w.ctx, client.ObjectKey{Name: stage.Pool}, &pool) == nil {
-			stage.Hash = names.Hash(pool.Spec.Configuration.Name)
+			stage.Hash = machineconfig.Hash(pool.Spec.Configuration.Name)
 		}
 	})
 }
 
 func claimsSpread(*world) mutation {
-	return onStage(func(status *v1alpha1.RolloutStatus, _ *v1alpha1.StageStatus) { status.Run.Spread = true })
+	return onStage(func(status *v1alpha1.RolloutStatus, _ *v1alpha1.StageStatus) { status.Run.PastCanary = true })
 }
 
 func claimsOneWay(*world) mutation {
 	return onStage(func(status *v1alpha1.RolloutStatus, stage *v1alpha1.StageStatus) {
-		status.Run.Committed, stage.OneWay = true, true
+		status.Run.Irreversible, stage.OneWay = true, true
 	})
 }
 
@@ -56,7 +56,7 @@ func failsHealthyCanary(*world) mutation {
 
 func rescuesOnAbort(*world) mutation {
 	return mutation{read: on(func(rollout *v1alpha1.Rollout) {
-		if status := &rollout.Status; status.Run != nil && status.Run.Undo && len(status.Moves) > 0 && status.Moves[0].Trial {
+		if status := &rollout.Status; status.Run != nil && status.Run.RollingBack && len(status.Moves) > 0 && status.Moves[0].Trial {
 			status.Moves[0].State = v1alpha1.MoveFailed
 		}
 	})}
@@ -109,7 +109,7 @@ func quotesFiles(*world) mutation {
 func takesDeadNodeForMaster(w *world) mutation {
 	return mutation{read: on(func(node *corev1.Node) {
 		if len(w.rollout().Status.Held) > 0 && node.Status.Conditions[0].Status == corev1.ConditionUnknown {
-			node.Labels[names.NodeRolePrefix+names.Master] = ""
+			node.Labels[machineconfig.NodeRolePrefix+machineconfig.Master] = ""
 		}
 	})}
 }
@@ -117,7 +117,7 @@ func takesDeadNodeForMaster(w *world) mutation {
 func retriesAfterLoss(*world) mutation {
 	return mutation{read: on(func(rollout *v1alpha1.Rollout) {
 		if run := rollout.Status.Run; run.StandsInForLost() {
-			run.Stopped = ""
+			run.StopReason = ""
 		}
 	})}
 }

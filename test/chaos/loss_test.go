@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render"
 )
 
@@ -37,7 +37,7 @@ func (w *world) restoreFromBackup() {
 func (w *world) canaries() []*corev1.Node {
 	stage := w.rollout().Status.ActiveStage()
 	return where(w.nodes(), func(node *corev1.Node) bool {
-		return stage != nil && slices.Contains(stage.Canaries, node.Name) && !hasRole(node, names.Master) && !render.InPlayground(node)
+		return stage != nil && slices.Contains(stage.Canaries, node.Name) && !hasRole(node, machineconfig.Master) && !render.InPlayground(node)
 	})
 }
 
@@ -46,8 +46,8 @@ func (w *world) deleteCanary() { one(w, w.canaries(), func(node *corev1.Node) { 
 // remediateCanary does what a MachineHealthCheck does to a node that stays NotReady.
 func (w *world) remediateCanary() {
 	one(w, w.canaries(), func(node *corev1.Node) {
-		w.note("node %s fails by itself: %s", node.Name, mco.NotReady)
-		w.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{node.Name}})
+		w.note("node %s fails by itself: %s", node.Name, simulator.NotReady)
+		w.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{node.Name}})
 		w.wait(time.Minute)
 		w.patch(node, `{"spec":{"unschedulable":true}}`)
 		w.wait(10 * time.Second)
@@ -68,7 +68,7 @@ func (w *world) setLabel(object client.Object, key, value string) {
 
 func (w *world) editLabel() {
 	one(w, w.ownConfigs(), func(config *mcfgv1.MachineConfig) {
-		w.setLabel(config, names.RoleLabel, pick(w.random, "null", "null", `"nowhere"`, `"infra"`))
+		w.setLabel(config, machineconfig.RoleLabel, pick(w.random, "null", "null", `"nowhere"`, `"infra"`))
 	})
 }
 

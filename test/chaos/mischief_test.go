@@ -11,9 +11,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/test/chaos/audit"
 )
@@ -46,7 +46,7 @@ func one[T any](w *world, items []T, do func(T)) {
 }
 
 func (w *world) role() string {
-	return pick(w.random, names.Worker, names.Worker, names.Worker, names.Master, infraPool, edgePool)
+	return pick(w.random, machineconfig.Worker, machineconfig.Worker, machineconfig.Worker, machineconfig.Master, infraPool, edgePool)
 }
 
 // put gives a role's config a new version.
@@ -162,22 +162,24 @@ func (w *world) suspend() {
 func (w *world) killPerch() { w.perch.kill(time.Duration(w.random.IntN(3600)) * time.Second) }
 
 func hasRole(node *corev1.Node, role string) bool {
-	_, has := node.Labels[names.NodeRolePrefix+role]
+	_, has := node.Labels[machineconfig.NodeRolePrefix+role]
 	return has
 }
 
 // isWorker reports whether a node is in pool worker, or may be put into pool edge.
 func isWorker(node *corev1.Node) bool {
-	return !hasRole(node, names.Master) && !hasRole(node, infraPool) && !render.InPlayground(node)
+	return !hasRole(node, machineconfig.Master) && !hasRole(node, infraPool) && !render.InPlayground(node)
 }
 
 func (w *world) join() {
 	labels := pick(w.random, map[string]string{rackLabel: pick(w.random, "a", "b", "c")}, nil)
-	w.simulate(w.Join(w.ctx, mco.NewNode{Name: fmt.Sprint("new-", w.next()), Labels: labels}))
+	w.simulate(w.Join(w.ctx, simulator.NewNode{Name: fmt.Sprint("new-", w.next()), Labels: labels}))
 }
 
 func (w *world) leave() {
-	one(w, where(w.nodes(), func(node *corev1.Node) bool { return !hasRole(node, names.Master) && !render.InPlayground(node) }),
+	one(w, where(w.nodes(), func(node *corev1.Node) bool {
+		return !hasRole(node, machineconfig.Master) && !render.InPlayground(node)
+	}),
 		func(node *corev1.Node) { w.remove(node) })
 }
 
@@ -192,7 +194,7 @@ func (w *world) failNode() {
 	one(w, w.nodes(), func(node *corev1.Node) {
 		effect := pick(w.random, effects()...)
 		w.note("node %s fails by itself: %s", node.Name, effect)
-		w.Fail(mco.Fault{Effect: effect, Nodes: []string{node.Name}})
+		w.Fail(simulator.Fault{Effect: effect, Nodes: []string{node.Name}})
 		w.undo = append(w.undo, func() { w.note("the nodes heal"); w.heal() })
 	})
 }
@@ -230,7 +232,7 @@ func (w *world) pause() {
 
 func (w *world) foreignConfig() {
 	name := fmt.Sprintf("%d-foreign-%d", pick(w.random, 10, 90), w.next())
-	w.create(machineConfig(name, pick(w.random, names.Worker, names.Worker, names.Master, infraPool), "/etc/foreign", name))
+	w.create(machineConfig(name, pick(w.random, machineconfig.Worker, machineconfig.Worker, machineconfig.Master, infraPool), "/etc/foreign", name))
 }
 
 func (w *world) upgrade() {
@@ -253,7 +255,7 @@ func (w *world) upgrade() {
 func (w *world) blockDrain() {
 	one(w, w.nodes(), func(node *corev1.Node) {
 		name := fmt.Sprint("database-", w.next())
-		meta := metav1.ObjectMeta{Namespace: mco.WorkloadNamespace, Name: name, Labels: map[string]string{"app": name}}
+		meta := metav1.ObjectMeta{Namespace: simulator.WorkloadNamespace, Name: name, Labels: map[string]string{"app": name}}
 		budget := &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: meta.Labels}}}
 		w.create(budget)
 		w.create(&corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{NodeName: node.Name}})

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/chaos/audit"
 )
 
@@ -65,19 +65,21 @@ func mutants() map[string]mutant {
 	}
 }
 
-func commitForWorkers(w *world) { w.pushFile(file{role: names.Worker}) }
+func commitForWorkers(w *world) { w.pushFile(file{role: machineconfig.Worker}) }
 
 func foreignConfigInSoak(w *world) {
-	w.pushFile(file{role: names.Master})
-	w.reach(names.Master, v1alpha1.StepSoak)
-	w.create(machineConfig("90-foreign", names.Master, "/etc/foreign", "foreign"))
+	w.pushFile(file{role: machineconfig.Master})
+	w.reach(machineconfig.Master, v1alpha1.StepSoak)
+	w.create(machineConfig("90-foreign", machineconfig.Master, "/etc/foreign", "foreign"))
 }
 
-func crashLoopOnMasters(w *world) { w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop)}) }
+func crashLoopOnMasters(w *world) {
+	w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop)})
+}
 
 func crashLoopWithoutCanary(w *world) {
 	w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","canary":{"strategy":"None"}}]}}`)
-	w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop)})
+	w.pushFile(file{role: infraPool, flaw: flaw(simulator.CrashLoop)})
 }
 
 func crashLoopOnOnlyNode(w *world) {
@@ -88,7 +90,7 @@ func crashLoopOnOnlyNode(w *world) {
 // commitsInARow replaces a run twice before any node has moved, which must leave no reboot to spare.
 func commitsInARow(w *world) {
 	for range 3 {
-		w.pushFile(file{role: names.Master})
+		w.pushFile(file{role: machineconfig.Master})
 		w.wait(2 * time.Second)
 	}
 }
@@ -106,8 +108,8 @@ func commitInFreeze(w *world) {
 // abortInFreeze has an operator that was Degraded before the change, which must not make the canary's way back urgent.
 func abortInFreeze(w *world) {
 	w.report(w.SetOperatorDegraded(w.ctx, "network", true))
-	w.pushFile(file{role: names.Master})
-	w.reach(names.Master, v1alpha1.StepSoak)
+	w.pushFile(file{role: machineconfig.Master})
+	w.reach(machineconfig.Master, v1alpha1.StepSoak)
 	w.freezeForAnHour()
 	w.abort()
 }
@@ -119,10 +121,10 @@ func pauseByHand(w *world) {
 
 // deadWorker loses a worker to a foreign config. A commit for the masters must go through all the same.
 func deadWorker(w *world) {
-	w.Fail(mco.Fault{Effect: mco.NeverReturns, Nodes: []string{"worker-0"}})
-	w.create(machineConfig("90-foreign", names.Worker, "/etc/foreign", "foreign"))
+	w.Fail(simulator.Fault{Effect: simulator.NeverReturns, Nodes: []string{"worker-0"}})
+	w.create(machineConfig("90-foreign", machineconfig.Worker, "/etc/foreign", "foreign"))
 	w.settle()
-	w.pushFile(file{role: names.Master})
+	w.pushFile(file{role: machineconfig.Master})
 	if w.settle(); w.rollout().Status.Run != nil {
 		w.expectRest()
 	}

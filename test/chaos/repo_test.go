@@ -12,11 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 	"nodeperch.dev/perch/test/chaos/audit"
 	"nodeperch.dev/perch/test/harness"
 )
@@ -60,10 +61,10 @@ const (
 	flawPrefix = audit.Breaks
 )
 
-func flaw(effect mco.Effect) string { return flawPrefix + string(effect) }
+func flaw(effect simulator.Effect) string { return flawPrefix + string(effect) }
 
-func effects() []mco.Effect {
-	return []mco.Effect{mco.NotReady, mco.CrashLoop, mco.DegradedBeforeDrain, mco.DegradedAfterDrain, mco.NeverReturns}
+func effects() []simulator.Effect {
+	return []simulator.Effect{simulator.NotReady, simulator.CrashLoop, simulator.DegradedBeforeDrain, simulator.DegradedAfterDrain, simulator.NeverReturns}
 }
 
 func (t tree) String() string {
@@ -86,18 +87,18 @@ func (t tree) set() (set render.Set) {
 		set.Add(t.kubelet.object())
 	}
 	if t.edge != "" {
-		pool := mco.NewPool(edgePool)
+		pool := simulator.NewPool(edgePool)
 		pool.Spec.NodeSelector.MatchLabels = map[string]string{rackLabel: t.edge}
 		set.Add(pool)
 	}
 	if t.tier != "" {
-		set.Nodes = []render.NodeRule{{Profile: "tiers", Role: names.Worker, Labels: map[string]string{tierLabel: t.tier}}}
+		set.Nodes = []render.NodeRule{{Profile: "tiers", Role: machineconfig.Worker, Labels: map[string]string{tierLabel: t.tier}}}
 	}
 	return set
 }
 
 func machineConfig(name, role, path, contents string) *mcfgv1.MachineConfig {
-	config := &mcfgv1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{names.RoleLabel: role}}}
+	config := &mcfgv1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{machineconfig.RoleLabel: role}}}
 	config.Spec.Config.Raw = fmt.Appendf(nil,
 		`{"ignition":{"version":"3.4.0"},"storage":{"files":[{"path":%q,"mode":420,"contents":{"source":"data:,%s"}}]}}`, path, contents)
 	return config
@@ -157,7 +158,7 @@ type repos map[string]*repo
 
 func (r repos) names() []string { return slices.Sorted(maps.Keys(r)) }
 
-func (r repos) Latest(_ context.Context, rollout *v1alpha1.Rollout, _ *render.Cluster) (decide.Commit, time.Time, error) {
+func (r repos) Latest(_ context.Context, rollout *v1alpha1.Rollout, _ *mco.Cluster) (decide.Commit, time.Time, error) {
 	commits := r[rollout.Name].commits
 	return commits[len(commits)-1], time.Time{}, nil
 }

@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -36,15 +36,15 @@ func TestSteeringOutsideTheWindow(t *testing.T) {
 	for name, story := range map[string]func(*world){
 		"a plain abort after a --now": func(w *world) {
 			w.wait(time.Hour)
-			w.pushFile(file{role: names.Master})
+			w.pushFile(file{role: machineconfig.Master})
 			w.wait(time.Minute)
 			w.steer(v1alpha1.NowAnnotation, w.rollout().Status.Digest)
-			w.reach(names.Master, v1alpha1.StepSoak)
+			w.reach(machineconfig.Master, v1alpha1.StepSoak)
 			w.abort()
 		},
 		"a retry onto the config that broke the node": func(w *world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master","canary":{"strategy":"None"}}]}}`)
-			w.pushFile(file{role: names.Master, flaw: flaw(mco.NotReady)})
+			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.NotReady)})
 			w.settle()
 			w.wait(time.Hour)
 			w.retry()
@@ -79,29 +79,29 @@ func scenarios() map[string]func(*world) {
 			w.wait(time.Minute)
 		},
 		"a crashing change just after the canary was rescued": func(w *world) {
-			w.pushFile(file{role: names.Master, flaw: flaw(mco.NotReady)})
+			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.NotReady)})
 			w.until(func() bool { return w.rollout().Status.Phase == v1alpha1.PhaseRollingBack })
-			w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop)})
+			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop)})
 		},
 		"a commit about another pool after a one-way change has failed": func(w *world) {
-			w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop), oneWay: true})
+			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop), oneWay: true})
 			w.settle()
 			w.pushFile(file{role: infraPool})
 		},
 		"a fix that is no better than the one-way change before it": func(w *world) {
-			w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop), oneWay: true})
+			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop), oneWay: true})
 			w.settle()
-			w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop), oneWay: true})
+			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop), oneWay: true})
 		},
 		"a fix that comes before a one-way change has failed": func(w *world) {
-			w.pushFile(file{role: infraPool, flaw: flaw(mco.NotReady), oneWay: true})
+			w.pushFile(file{role: infraPool, flaw: flaw(simulator.NotReady), oneWay: true})
 			w.reach(infraPool, v1alpha1.StepCanary)
 			w.wait(time.Minute)
 			w.pushFile(file{role: infraPool})
 		},
 		"a new pool selects the playground's canary": func(w *world) {
-			w.pushFile(file{role: names.Worker})
-			w.reach(names.Worker, v1alpha1.StepSoak)
+			w.pushFile(file{role: machineconfig.Worker})
+			w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 			canary := where(w.nodes(), func(node *corev1.Node) bool { return hasRole(node, "perch-worker") })[0]
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"edge"}]}}`)
 			w.commit(func(t *tree) { t.edge = canary.Labels[rackLabel]; w.put(t, file{role: edgePool}) })
@@ -109,32 +109,32 @@ func scenarios() map[string]func(*world) {
 			w.expectPhase(v1alpha1.PhaseComplete)
 		},
 		"a pool inherits the change of an earlier stage": func(w *world) {
-			before := w.nodes()[0].Annotations[names.CurrentConfig] // That is infra-0.
-			w.pushFile(file{role: names.Worker})
+			before := w.nodes()[0].Annotations[machineconfig.CurrentConfig] // That is infra-0.
+			w.pushFile(file{role: machineconfig.Worker})
 			w.reach(infraPool, v1alpha1.StepSoak)
 			if from := w.rollout().Status.ActiveStage().From; from != before {
 				w.report(fmt.Errorf("the stage starts from %s, want %s", from, before))
 			}
 		},
 		"an upgrade begins during a one-way change of the masters": func(w *world) {
-			w.pushFile(file{role: names.Master, oneWay: true})
-			w.reach(names.Master, v1alpha1.StepSoak)
+			w.pushFile(file{role: machineconfig.Master, oneWay: true})
+			w.reach(machineconfig.Master, v1alpha1.StepSoak)
 			w.upgrade()
 		},
 		"an abort while the canaries return from the playground": func(w *world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","canary":{"nodes":2}}]}}`)
-			w.pushFile(file{role: names.Worker})
-			w.reach(names.Worker, v1alpha1.StepPromote)
+			w.pushFile(file{role: machineconfig.Worker})
+			w.reach(machineconfig.Worker, v1alpha1.StepPromote)
 			w.until(func() bool {
-				return len(where(w.nodes(), func(node *corev1.Node) bool { return node.Annotations[names.State] == names.Working })) == 2
+				return len(where(w.nodes(), func(node *corev1.Node) bool { return node.Annotations[machineconfig.State] == machineconfig.Working })) == 2
 			})
 			w.abort()
 		},
 		"a fix for a change that keeps new machines from booting": func(w *world) {
-			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","canary":{"machineSet":%q}}]}}`, mco.WorkerMachineSet)
-			w.pushFile(file{role: names.Worker, flaw: flaw(mco.NeverReturns)})
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","canary":{"machineSet":%q}}]}}`, simulator.WorkerMachineSet)
+			w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.NeverReturns)})
 			w.settle()
-			w.pushFile(file{role: names.Worker})
+			w.pushFile(file{role: machineconfig.Worker})
 		},
 		"a new pool's commit is replaced in its canary": func(w *world) {
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
@@ -142,22 +142,22 @@ func scenarios() map[string]func(*world) {
 			w.pushFile(file{role: edgePool})
 		},
 		"a commit comes after a node that an upgrade kept from being rescued": func(w *world) {
-			w.pushFile(file{role: names.Worker, flaw: flaw(mco.NeverReturns)})
-			w.reach(names.Worker, v1alpha1.StepCanary)
+			w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.NeverReturns)})
+			w.reach(machineconfig.Worker, v1alpha1.StepCanary)
 			w.wait(time.Minute)
 			w.upgrade()
-			w.pushFile(file{role: names.Worker})
+			w.pushFile(file{role: machineconfig.Worker})
 		},
 		"a fix for a Degraded node during an upgrade": func(w *world) {
-			w.pushFile(file{role: names.Worker, flaw: flaw(mco.DegradedAfterDrain), oneWay: true})
+			w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.DegradedAfterDrain), oneWay: true})
 			w.settle()
 			w.upgrade()
-			w.pushFile(file{role: names.Worker})
+			w.pushFile(file{role: machineconfig.Worker})
 		},
 		"an operator degrades while the canary waits for room": func(w *world) {
 			worker := where(w.nodes(), isWorker)[0]
 			w.patch(worker, `{"spec":{"unschedulable":true}}`)
-			w.pushFile(file{role: names.Worker})
+			w.pushFile(file{role: machineconfig.Worker})
 			w.wait(5 * time.Minute)
 			w.report(w.SetOperatorDegraded(w.ctx, "network", true))
 			w.wait(time.Hour)
@@ -167,21 +167,21 @@ func scenarios() map[string]func(*world) {
 		},
 		"an operator recovers before the canary, and degrades in the soak": relapse,
 		"an operator recovers before new machines boot, and degrades in their soak": func(w *world) {
-			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","canary":{"machineSet":%q}}]}}`, mco.WorkerMachineSet)
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","canary":{"machineSet":%q}}]}}`, simulator.WorkerMachineSet)
 			relapse(w)
 		},
 		"an abort as an upgrade begins": func(w *world) {
-			w.pushFile(file{role: names.Master})
-			w.reach(names.Master, v1alpha1.StepSoak)
+			w.pushFile(file{role: machineconfig.Master})
+			w.reach(machineconfig.Master, v1alpha1.StepSoak)
 			w.upgrade()
 			w.abort()
 		},
 		"a one-way change that crashes a pool's only node is taken over": func(w *world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","canary":{"soak":"0s"}}]}}`)
 			w.remove(w.nodes()[1]) // That is infra-1.
-			w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop), oneWay: true})
+			w.pushFile(file{role: infraPool, flaw: flaw(simulator.CrashLoop), oneWay: true})
 			w.settle()
-			w.pushFile(file{role: names.Master})
+			w.pushFile(file{role: machineconfig.Master})
 			w.settle()
 			w.expectPhase(v1alpha1.PhaseHalted)
 		},
@@ -191,30 +191,30 @@ func scenarios() map[string]func(*world) {
 			w.remove(w.nodes()[0]) // That was the other infra node.
 			w.pushFile(file{role: infraPool})
 			w.reach(infraPool, v1alpha1.StepApproval)
-			w.report(w.Join(w.ctx, mco.NewNode{Name: "late", Labels: map[string]string{names.NodeRolePrefix + infraPool: ""}}))
+			w.report(w.Join(w.ctx, simulator.NewNode{Name: "late", Labels: map[string]string{machineconfig.NodeRolePrefix + infraPool: ""}}))
 			w.reach(infraPool, v1alpha1.StepSoak)
 		},
 		"an upgrade begins during a crashing change with no canary": func(w *world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master","canary":{"strategy":"None"}}]}}`)
-			w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop)})
-			w.reach(names.Master, v1alpha1.StepPromote)
+			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop)})
+			w.reach(machineconfig.Master, v1alpha1.StepPromote)
 			w.upgrade()
 		},
 		"a commit for another pool comes between two for the canary's": func(w *world) {
-			w.pushFile(file{role: names.Master})
-			w.reach(names.Master, v1alpha1.StepCanary)
+			w.pushFile(file{role: machineconfig.Master})
+			w.reach(machineconfig.Master, v1alpha1.StepCanary)
 			w.wait(time.Minute)
 			w.commit(func(t *tree) { clear(t.files); w.put(t, file{role: edgePool}) })
 			w.wait(10 * time.Second)
-			w.pushFile(file{role: names.Master})
+			w.pushFile(file{role: machineconfig.Master})
 		},
 		"a master is NotReady when a crashing one-way change is taken over": func(w *world) {
-			w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop), oneWay: true})
-			w.reach(names.Master, v1alpha1.StepCanary)
+			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop), oneWay: true})
+			w.reach(machineconfig.Master, v1alpha1.StepCanary)
 			w.wait(time.Minute)
 			w.pushFile(file{role: infraPool})
 			w.wait(time.Hour)
-			w.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"master-2"}})
+			w.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{"master-2"}})
 			w.settle()
 			w.heal()
 		},
@@ -222,7 +222,7 @@ func scenarios() map[string]func(*world) {
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
 			w.settle()
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra"}]}}`)
-			w.commit(func(t *tree) { t.edge = ""; w.put(t, file{role: names.Worker}) })
+			w.commit(func(t *tree) { t.edge = ""; w.put(t, file{role: machineconfig.Worker}) })
 			w.settle()
 			w.expectPhase(v1alpha1.PhaseComplete)
 		},
@@ -232,10 +232,10 @@ func scenarios() map[string]func(*world) {
 // relapse expects an operator that was Degraded when a stage began, but well when its canary moved, to count.
 func relapse(w *world) {
 	w.report(w.SetOperatorDegraded(w.ctx, "network", true))
-	w.pushFile(file{role: names.Worker})
-	w.reach(names.Worker, v1alpha1.StepMirror)
+	w.pushFile(file{role: machineconfig.Worker})
+	w.reach(machineconfig.Worker, v1alpha1.StepMirror)
 	w.report(w.SetOperatorDegraded(w.ctx, "network", false))
-	w.reach(names.Worker, v1alpha1.StepSoak)
+	w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 	w.report(w.SetOperatorDegraded(w.ctx, "network", true))
 	w.settle()
 	w.expectPhase(v1alpha1.PhaseRolledBack)

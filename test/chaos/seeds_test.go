@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"testing"
 
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -31,10 +31,10 @@ func TestSeeds(t *testing.T) {
 	}
 	// Seeds spare each other the MCO's merges, in groups small enough to keep the memory low.
 	const group = 100
-	var shared *mco.Memo
+	var shared *simulator.Memo
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		if (seed-*firstSeed)%group == 0 {
-			shared = &mco.Memo{}
+			shared = &simulator.Memo{}
 		}
 		memo := shared
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
@@ -46,7 +46,7 @@ func TestSeeds(t *testing.T) {
 	}
 }
 
-func seededWorld(ctx context.Context, seed uint64, memo *mco.Memo, trace func(string)) *world {
+func seededWorld(ctx context.Context, seed uint64, memo *simulator.Memo, trace func(string)) *world {
 	s := randomSetting(rand.New(rand.NewPCG(seed, 3)))
 	w := newWorld(ctx, seed, s, memo)
 	if w.trace = trace; trace != nil {

@@ -6,11 +6,11 @@ import (
 
 	eventsv1 "k8s.io/api/events/v1"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/chaos/audit"
 	"nodeperch.dev/perch/test/harness"
 )
@@ -29,16 +29,16 @@ func errands() []errand {
 	}
 	return []errand{
 		{
-			"good", gitserver.Files{"worker.yaml": site(names.Worker)},
+			"good", gitserver.Files{"worker.yaml": site(machineconfig.Worker)},
 			v1alpha1.PhaseComplete, map[string]int{"worker-0": 1, "worker-1": 1},
 		},
 		{
-			"bad", gitserver.Files{"worker.yaml": site(names.Worker, mco.FailArgument+string(mco.DegradedAfterDrain))},
+			"bad", gitserver.Files{"worker.yaml": site(machineconfig.Worker, simulator.FailArgument+string(simulator.DegradedAfterDrain))},
 			v1alpha1.PhaseRolledBack, nil,
 		},
 		{
 			"multi-pool", gitserver.Files{
-				"master.yaml":  site(names.Master),
+				"master.yaml":  site(machineconfig.Master),
 				"kubelet.yaml": harness.KubeletConfig("pods", harness.BuiltInPools, 321) + "  logLevel: 3\n",
 			},
 			v1alpha1.PhaseComplete, map[string]int{"worker-0": 1, "worker-1": 1, "master-0": 1, "master-1": 1},
@@ -62,7 +62,7 @@ func TestConflictsErrorsAndStaleCaches(t *testing.T) {
 
 func (e errand) run(t *testing.T, wire *wire, troubles ...string) {
 	t.Parallel()
-	r := harness.New(t, sandbox.Options{Topology: mco.Topology{Masters: 2, Workers: 2}}).
+	r := harness.New(t, sandbox.Options{Topology: simulator.Topology{Masters: 2, Workers: 2}}).
 		Begin(rolloutName, "stages: [{pool: worker, canary: {soak: 0s}}, {pool: master, canary: {soak: 0s}}]")
 	r.StopPerch()
 	record := startRecord(r.Cluster)
@@ -76,7 +76,7 @@ func (e errand) run(t *testing.T, wire *wire, troubles ...string) {
 			ended = rollout.Status.Revision == revision && rollout.Status.Phase.IsOutcome()
 			// Perch's clock stands still, and a node that is Degraded has until its deadline to recover.
 			for _, move := range rollout.Status.Moves {
-				if move.Trial && move.Deadline != nil && strings.Contains(move.Message, names.Degraded) {
+				if move.Trial && move.Deadline != nil && strings.Contains(move.Message, machineconfig.Degraded) {
 					r.Clock.SetTime(move.Deadline.Time)
 				}
 			}

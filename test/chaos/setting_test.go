@@ -8,17 +8,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 const infraPool = "infra"
 
 // setting is a cluster and a Rollout, before anything happens.
 type setting struct {
-	topology mco.Topology
-	delays   mco.Delays
+	topology simulator.Topology
+	delays   simulator.Delays
 	// maxUnavailable is JSON, and goes for every pool.
 	maxUnavailable string
 	spec           v1alpha1.RolloutSpec
@@ -30,8 +30,8 @@ type setting struct {
 
 func plainSetting() setting {
 	return setting{
-		topology: mco.Topology{Masters: 3, Workers: 4, Pools: []mco.CustomPool{{Name: infraPool, Nodes: 2}}},
-		delays:   mco.RealDelays(), maxUnavailable: "1", spec: v1alpha1.RolloutSpec{NodeTimeout: "10m"},
+		topology: simulator.Topology{Masters: 3, Workers: 4, Pools: []simulator.CustomPool{{Name: infraPool, Nodes: 2}}},
+		delays:   simulator.RealDelays(), maxUnavailable: "1", spec: v1alpha1.RolloutSpec{NodeTimeout: "10m"},
 	}
 }
 
@@ -40,13 +40,13 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 func randomSetting(random *rand.Rand) setting {
 	s := plainSetting()
 	s.topology.Workers, s.topology.Pools[0].Nodes = 1+random.IntN(5), random.IntN(3)
-	plain := mco.Topology{Masters: 3, Workers: s.topology.Workers}
-	s.topology = pick(random, s.topology, s.topology, s.topology, plain, plain, plain, mco.Compact(), mco.SingleNode())
+	plain := simulator.Topology{Masters: 3, Workers: s.topology.Workers}
+	s.topology = pick(random, s.topology, s.topology, s.topology, plain, plain, plain, simulator.Compact(), simulator.SingleNode())
 	s.maxUnavailable = pick(random, "1", "1", "2", `"50%"`)
 	if random.IntN(2) == 0 {
 		s.delays.Render, s.delays.Target = time.Duration(1+random.IntN(9))*time.Second, time.Duration(1+random.IntN(9))*time.Second
 	}
-	for _, pool := range []string{names.Worker, edgePool, infraPool, names.Master} {
+	for _, pool := range []string{machineconfig.Worker, edgePool, infraPool, machineconfig.Master} {
 		if random.IntN(3) > 0 {
 			s.spec.Stages = append(s.spec.Stages, randomStage(random, pool))
 		}
@@ -80,7 +80,7 @@ func randomStage(random *rand.Rand, pool string) v1alpha1.Stage {
 		Soak:     pick[v1alpha1.Duration](random, "0s", "2m", "10m"),
 	}
 	if stage.Canary.Strategy == v1alpha1.Playground && random.IntN(2) == 0 {
-		stage.Canary.MachineSet = mco.WorkerMachineSet
+		stage.Canary.MachineSet = simulator.WorkerMachineSet
 	}
 	return stage
 }

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 // These stories are the ways in which a change that failed, or that nobody approved, could reach further nodes.
@@ -31,7 +31,7 @@ func TestLostStatus(t *testing.T) {
 				},
 				"while a canary soaks in the playground": func(w *world) {
 					commitForWorkers(w)
-					w.reach(names.Worker, v1alpha1.StepSoak)
+					w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 					loseAndRetry(w, v1alpha1.PhaseComplete)
 				},
 				"while a stage waits for approval": func(w *world) {
@@ -46,21 +46,21 @@ func TestLostStatus(t *testing.T) {
 					w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
 					w.settle()
 					w.commit(func(t *tree) { t.edge = "" })
-					w.reach(names.Worker, v1alpha1.StepSoak)
+					w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 					loseAndRetry(w, v1alpha1.PhaseComplete)
 				},
 				"while a pool's only node is crashing": func(w *world) {
 					w.remove(w.nodes()[1]) // That is infra-1.
-					w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop)})
+					w.pushFile(file{role: infraPool, flaw: flaw(simulator.CrashLoop)})
 					w.wait(3 * time.Minute)
 					loseAndRetry(w, v1alpha1.PhaseHalted)
 				},
 				"before a foreign config breaks a node outside the playground": func(w *world) {
 					commitForWorkers(w)
-					w.reach(names.Worker, v1alpha1.StepSoak)
+					w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 					lose(w)
-					w.Fail(mco.Fault{Effect: mco.NotReady, Path: "/etc/foreign"})
-					w.create(machineConfig("90-foreign", names.Worker, "/etc/foreign", "foreign"))
+					w.Fail(simulator.Fault{Effect: simulator.NotReady, Path: "/etc/foreign"})
+					w.create(machineConfig("90-foreign", machineconfig.Worker, "/etc/foreign", "foreign"))
 					w.settle()
 					if moves := w.rollout().Status.Moves; len(moves) != 1 {
 						w.report(fmt.Errorf("the moves are %v, want only the canary", moves))
@@ -70,7 +70,7 @@ func TestLostStatus(t *testing.T) {
 				"while all of a pool's nodes are crashing canaries": func(w *world) {
 					w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","canary":{"nodes":2}}]}}`)
 					w.patch(w.pools()[0], `{"spec":{"maxUnavailable":2}}`) // That is infra.
-					w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop)})
+					w.pushFile(file{role: infraPool, flaw: flaw(simulator.CrashLoop)})
 					w.wait(3 * time.Minute)
 					loseAndRetry(w, v1alpha1.PhaseHalted)
 				},
@@ -138,8 +138,8 @@ func TestEditedLabels(t *testing.T) {
 		}
 	}
 	playAll(t, plainWorld, map[string]func(*world){
-		"the role is removed":  edit(names.RoleLabel, "null"),
-		"the role is changed":  edit(names.RoleLabel, `"master"`),
+		"the role is removed":  edit(machineconfig.RoleLabel, "null"),
+		"the role is changed":  edit(machineconfig.RoleLabel, `"master"`),
 		"the owner is removed": edit(v1alpha1.OwnerLabel, "null"),
 		"the role is removed, and the API server refuses to put it back": func(w *world) {
 			refusedRepair(w)
@@ -150,24 +150,24 @@ func TestEditedLabels(t *testing.T) {
 
 func crashingCanary(w *world) {
 	crashLoopOnMasters(w)
-	w.reach(names.Master, v1alpha1.StepCanary)
+	w.reach(machineconfig.Master, v1alpha1.StepCanary)
 	w.wait(time.Minute)
 }
 
 func commitForManualStage(w *world) {
 	w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master","approval":"Manual"}]}}`)
-	w.pushFile(file{role: names.Master})
+	w.pushFile(file{role: machineconfig.Master})
 }
 
 func awaitApproval(w *world) {
 	commitForManualStage(w)
-	w.reach(names.Master, v1alpha1.StepApproval)
+	w.reach(machineconfig.Master, v1alpha1.StepApproval)
 }
 
 // haltInPromotion has a good change halt, because the second master to take it is NotReady until it has been sent back.
 func haltInPromotion(w *world) {
-	w.pushFile(file{role: names.Master})
-	w.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"master-1"}, Path: "/etc/master"})
+	w.pushFile(file{role: machineconfig.Master})
+	w.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{"master-1"}, Path: "/etc/master"})
 	w.settle()
 	w.expectPhase(v1alpha1.PhaseHalted)
 	w.heal()
@@ -175,14 +175,14 @@ func haltInPromotion(w *world) {
 
 func abortInSoak(w *world) {
 	commitForWorkers(w)
-	w.reach(names.Worker, v1alpha1.StepSoak)
+	w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 	w.abort()
 	w.settle()
 }
 
 func unhealthyCanaryGoes(w *world) {
 	commitForWorkers(w)
-	w.reach(names.Worker, v1alpha1.StepSoak)
+	w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 	w.remediateCanary()
 	w.settle()
 }
@@ -190,7 +190,7 @@ func unhealthyCanaryGoes(w *world) {
 func healthyCanariesGo(w *world, count int) {
 	commitForWorkers(w)
 	for range count {
-		w.reach(names.Worker, v1alpha1.StepSoak)
+		w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 		w.deleteCanary()
 		w.wait(10 * time.Second)
 	}
@@ -201,6 +201,6 @@ func refusedRepair(w *world) {
 	commitForWorkers(w)
 	w.settle()
 	w.refuseWrites()
-	w.setLabel(w.ownConfigs()[0], names.RoleLabel, "null")
+	w.setLabel(w.ownConfigs()[0], machineconfig.RoleLabel, "null")
 	w.wait(3 * time.Hour)
 }

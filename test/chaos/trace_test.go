@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/actor"
 )
@@ -26,7 +26,7 @@ func describe(change actor.Change) string {
 	before, after := facts(change.Before), facts(change.After)
 	news := slices.DeleteFunc(slices.Clone(after), func(fact string) bool { return slices.Contains(before, fact) })
 	switch {
-	case kind == "Secret" || kind == "Pod" || names.IsRendered(object.GetName()):
+	case kind == "Secret" || kind == "Pod" || machineconfig.IsRendered(object.GetName()):
 		return ""
 	case change.After == nil:
 		news = []string{"deleted"}
@@ -45,12 +45,12 @@ func facts(object client.Object) []string {
 		return nil
 	case *corev1.Node:
 		return []string{
-			fact("desired", o.Annotations[names.DesiredConfig]), fact("current", o.Annotations[names.CurrentConfig]),
-			fact("state", o.Annotations[names.State]), fact("ready", o.Status.Conditions[0].Status), fact("cordoned", o.Spec.Unschedulable),
+			fact("desired", o.Annotations[machineconfig.DesiredConfig]), fact("current", o.Annotations[machineconfig.CurrentConfig]),
+			fact("state", o.Annotations[machineconfig.State]), fact("ready", o.Status.Conditions[0].Status), fact("cordoned", o.Spec.Unschedulable),
 			fact("playground", hasRole(o, "perch-worker")), fact("rack", o.Labels[rackLabel]), fact("tier", o.Labels[tierLabel]),
 		}
 	case *mcfgv1.MachineConfig:
-		return []string{fact("generation", o.Generation), fact("role", o.Labels[names.RoleLabel])}
+		return []string{fact("generation", o.Generation), fact("role", o.Labels[machineconfig.RoleLabel])}
 	case *mcfgv1.MachineConfigPool:
 		return []string{fact("paused", o.Spec.Paused), fact("target", o.Spec.Configuration.Name), fact("selects", o.Spec.NodeSelector.MatchLabels)}
 	case *configv1.ClusterVersion:
@@ -73,7 +73,7 @@ func rolloutFacts(rollout *v1alpha1.Rollout) []string {
 	if run := status.Run; run == nil {
 		all = append(all, "no run")
 	} else {
-		all = append(all, "run="+run.Target.Revision, fmt.Sprint("spread=", run.Spread), fmt.Sprint("undo=", run.Undo), fmt.Sprint("final=", run.Final))
+		all = append(all, "run="+run.Target.Revision, fmt.Sprint("spread=", run.PastCanary), fmt.Sprint("undo=", run.RollingBack), fmt.Sprint("final=", run.Final))
 		for _, stage := range status.Stages {
 			all = append(all, fmt.Sprintf("%s:%s/%s%v", stage.Pool, stage.Strategy, stage.Step, stage.Canaries))
 		}

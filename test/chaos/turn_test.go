@@ -4,30 +4,30 @@ import (
 	"testing"
 	"time"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
 func TestTwoRollouts(t *testing.T) {
 	playAll(t, twoRolloutWorld, map[string]func(*world){
 		"they take turns on a pool": func(w *world) {
-			w.eachRollout(func() { w.pushFile(file{role: names.Worker}) })
+			w.eachRollout(func() { w.pushFile(file{role: machineconfig.Worker}) })
 			w.settle()
 			w.eachRollout(func() { w.expectPhase(v1alpha1.PhaseComplete) })
 		},
 		"one fails while the other works on another pool": func(w *world) {
-			w.pushFile(file{role: names.Master})
-			w.withRollout(secondName, func() { w.pushFile(file{role: infraPool, flaw: flaw(mco.CrashLoop)}) })
+			w.pushFile(file{role: machineconfig.Master})
+			w.withRollout(secondName, func() { w.pushFile(file{role: infraPool, flaw: flaw(simulator.CrashLoop)}) })
 			w.settle()
 			w.expectPhase(v1alpha1.PhaseComplete)
 			w.withRollout(secondName, func() { w.expectPhase(v1alpha1.PhaseRolledBack) })
 		},
 		"one waits behind the other's halt": func(w *world) {
-			w.pushFile(file{role: names.Master, flaw: flaw(mco.CrashLoop), oneWay: true})
+			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop), oneWay: true})
 			w.settle()
 			w.withRollout(secondName, func() {
-				w.pushFile(file{role: names.Master})
+				w.pushFile(file{role: machineconfig.Master})
 				w.settle()
 				w.expectReason(v1alpha1.ReasonAwaitingTurn)
 			})
@@ -35,7 +35,7 @@ func TestTwoRollouts(t *testing.T) {
 		"a new pool would take the other's canary": func(w *world) {
 			w.withRollout(secondName, func() {
 				commitForWorkers(w)
-				w.reach(names.Worker, v1alpha1.StepSoak)
+				w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 			})
 			w.commit(func(t *tree) { t.edge = "b" })
 		},
@@ -44,12 +44,12 @@ func TestTwoRollouts(t *testing.T) {
 			w.settle()
 			w.withRollout(secondName, func() {
 				commitForWorkers(w)
-				w.reach(names.Worker, v1alpha1.StepSoak)
+				w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 			})
-			w.remove(machineConfig("50-worker", names.Worker, "", ""))
+			w.remove(machineConfig("50-worker", machineconfig.Worker, "", ""))
 		},
 		"a run that replaces another keeps the turn": func(w *world) {
-			w.commit(func(t *tree) { w.put(t, file{role: infraPool}); w.put(t, file{role: names.Master}) })
+			w.commit(func(t *tree) { w.put(t, file{role: infraPool}); w.put(t, file{role: machineconfig.Master}) })
 			w.reach(infraPool, v1alpha1.StepSoak)
 			w.withRollout(secondName, func() { w.pushFile(file{role: infraPool}) })
 			// A one-way change waits for approval, which gives the other Rollout time to step in.

@@ -15,8 +15,8 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/actor"
-	"nodeperch.dev/perch/internal/sandbox/mco"
 	"nodeperch.dev/perch/internal/sandbox/memory"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/test/chaos/audit"
 )
@@ -29,7 +29,7 @@ const (
 
 // world is a cluster in memory with Perch on it, on virtual time. After the first violation, time stands still.
 type world struct {
-	*mco.Cluster
+	*simulator.Cluster
 	*memory.Driver
 	ctx     context.Context
 	random  *rand.Rand
@@ -57,10 +57,10 @@ type world struct {
 	alone int
 }
 
-func newWorld(ctx context.Context, seed uint64, s setting, memo *mco.Memo) *world {
+func newWorld(ctx context.Context, seed uint64, s setting, memo *simulator.Memo) *world {
 	driver := memory.NewDriver(epoch(), seed)
 	w := &world{
-		Cluster: mco.New(driver.Schedule, driver.Client, driver.Clock, mco.Options{Topology: s.topology, Delays: s.delays, Memo: memo}),
+		Cluster: simulator.New(driver.Schedule, driver.Client, driver.Clock, simulator.Options{Topology: s.topology, Delays: s.delays, Memo: memo}),
 		Driver:  driver, ctx: ctx, random: rand.New(rand.NewPCG(seed, 1)), repos: repos{}, auditor: audit.New(), author: audit.MCO,
 	}
 	w.auditor.InWindow = s.inWindow
@@ -264,7 +264,7 @@ func (w *world) commit(change func(*tree)) {
 func (w *world) heal() {
 	w.Heal()
 	for _, effect := range effects() {
-		w.Fail(mco.Fault{Effect: effect, KernelArgument: flaw(effect)})
+		w.Fail(simulator.Fault{Effect: effect, KernelArgument: flaw(effect)})
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -24,7 +24,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 func TestGettingStarted(t *testing.T) {
 	page := pages(t)["docs/getting-started.md"]
 	profile, edit := blocks(page, "yaml")[0], blocks(page, "yaml")[1]
-	c := harness.New(t, sandbox.Options{Topology: mco.Topology{Masters: 1, Workers: 2}})
+	c := harness.New(t, sandbox.Options{Topology: simulator.Topology{Masters: 1, Workers: 2}})
 	c.Commit("Start", gitserver.Files{"README.md": "Nodes\n"})
 	bin, clone := t.TempDir(), t.TempDir()
 	shell := func(dir, line string) {

@@ -16,9 +16,9 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
-	"nodeperch.dev/perch/internal/probe"
-	"nodeperch.dev/perch/internal/sandbox/mco"
 	"nodeperch.dev/perch/internal/sandbox/podrunner"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
+	"nodeperch.dev/perch/probe"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -57,13 +57,13 @@ func awaitNoCheckPods(r *harness.Rollout) {
 }
 
 func TestAFailedJobOrUnitRollsTheCanaryBack(t *testing.T) {
-	r := begin(t, mco.Topology{Masters: 1, Workers: 2}, noSoak+"checks: [{name: smoke, job: {image: registry.example/smoke}}]")
+	r := begin(t, simulator.Topology{Masters: 1, Workers: 2}, noSoak+"checks: [{name: smoke, job: {image: registry.example/smoke}}]")
 	r.Script(podrunner.Script{
-		Pod: func(pod *corev1.Pod) podrunner.Fate {
+		Pod: func(pod *corev1.Pod) podrunner.Outcome {
 			if pod.Labels[check.CheckLabel] == "smoke" && r.File(pod.Spec.NodeName, "/etc/site.conf") == "bad-job" {
-				return podrunner.Fate{ExitCode: 7, Message: "no route"}
+				return podrunner.Outcome{ExitCode: 7, Message: "no route"}
 			}
-			return podrunner.Fate{}
+			return podrunner.Outcome{}
 		},
 		System: func(s *podrunner.System) {
 			s.Units["always-broken.service"] = probe.Failed
@@ -84,7 +84,7 @@ func TestAFailedJobOrUnitRollsTheCanaryBack(t *testing.T) {
 }
 
 func TestAUnitThatFailsLateInTheSoakRollsTheCanaryBack(t *testing.T) {
-	r := begin(t, mco.Topology{Masters: 1, Workers: 2}, "{}")
+	r := begin(t, simulator.Topology{Masters: 1, Workers: 2}, "{}")
 	revision := r.Push(site("worker", "new"))
 	r.Until("the probe has passed the canary", func(rollout *v1alpha1.Rollout) bool {
 		return rollout.Status.Revision == revision && rollout.Status.Phase == v1alpha1.PhaseSoaking &&
@@ -98,8 +98,8 @@ func TestAUnitThatFailsLateInTheSoakRollsTheCanaryBack(t *testing.T) {
 }
 
 func TestNoCanaryMovesWhileTheProbeCannotRun(t *testing.T) {
-	r := begin(t, mco.Topology{Masters: 1, Workers: 2}, noSoak)
-	r.Script(podrunner.Script{Pod: func(*corev1.Pod) podrunner.Fate { return podrunner.Fate{Stuck: "ImagePullBackOff"} }})
+	r := begin(t, simulator.Topology{Masters: 1, Workers: 2}, noSoak)
+	r.Script(podrunner.Script{Pod: func(*corev1.Pod) podrunner.Outcome { return podrunner.Outcome{Stuck: "ImagePullBackOff"} }})
 	revision := r.Push(site("worker", "new"))
 	r.AwaitReason(v1alpha1.ReasonProgressing, "cannot pull the image perch")
 	r.Clock.Step(2 * time.Minute)
@@ -121,7 +121,7 @@ func TestPrometheusJudgesTheWholeSoak(t *testing.T) {
 		fmt.Fprintf(w, `{"status":"success","data":{"resultType":"vector","result":[%s]}}`, result.Load())
 	}))
 	t.Cleanup(server.Close)
-	r := begin(t, mco.Topology{Masters: 1, Workers: 2},
+	r := begin(t, simulator.Topology{Masters: 1, Workers: 2},
 		`{probe: false, checks: [{name: errors, prometheus: {url: "`+server.URL+`", query: errors, expect: "< 1", for: 0s}}]}`)
 	awaitPass := func(revision string) {
 		r.Until("the query passes in the soak", func(rollout *v1alpha1.Rollout) bool {

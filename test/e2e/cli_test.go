@@ -11,7 +11,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/cli"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -63,7 +63,7 @@ func (o operator) pushUnannounced(contents string, kernelArguments ...string) st
 const watchCommand = "status --watch --timeout 90s"
 
 func TestCLIFollowsACommitToItsOutcome(t *testing.T) {
-	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 2}, noSoak)}
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 2}, noSoak)}
 	before := o.Get().Status.Revision
 
 	overtaken, good := o.pushUnannounced("overtaken"), o.pushUnannounced("good")
@@ -73,7 +73,7 @@ func TestCLIFollowsACommitToItsOutcome(t *testing.T) {
 	o.ExpectReboots(o.Each(1, "worker"))
 	o.isTold(watchCommand+" --revision "+overtaken, "a newer commit came first")
 
-	bad := o.pushUnannounced("bad", breaks(mco.DegradedBeforeDrain))
+	bad := o.pushUnannounced("bad", breaks(simulator.DegradedBeforeDrain))
 	o.does("reconcile", bad[:7])
 	timeOutDegraded(o.Rollout, "worker-0")
 	o.isTold(watchCommand+" --revision "+bad[:7], "commit "+bad[:7]+" is RolledBack")
@@ -96,7 +96,7 @@ func TestCLIFollowsACommitToItsOutcome(t *testing.T) {
 }
 
 func TestCLIWarnsOfWhatTheStatusLeavesOut(t *testing.T) {
-	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 2}, "")}
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 2}, "")}
 	o.isWarned("plan ../../examples/ntp --rollout typo", "warning: there is no Rollout typo yet, only prod")
 	o.Repo.Stop()
 	o.isTold("reconcile", "cannot be fetched")
@@ -104,7 +104,7 @@ func TestCLIWarnsOfWhatTheStatusLeavesOut(t *testing.T) {
 }
 
 func TestCLIGivesARollbackUp(t *testing.T) {
-	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 2}, noSoak)}
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 2}, noSoak)}
 	var revisions []string
 	for _, contents := range []string{"one", "two", "three"} {
 		revisions = append(revisions, o.Await(o.Push(site("worker", contents)), v1alpha1.PhaseComplete).Status.Revision)
@@ -123,7 +123,7 @@ func TestCLIGivesARollbackUp(t *testing.T) {
 	o.Await(head, v1alpha1.PhaseComplete)
 	expectFile(o.Rollout, "three", o.Each(1, "worker"))
 
-	o.Fail(mco.Fault{Effect: mco.DegradedBeforeDrain, Nodes: []string{"worker-0"}, Path: "/etc/site.conf", Contains: "two"})
+	o.Fail(simulator.Fault{Effect: simulator.DegradedBeforeDrain, Nodes: []string{"worker-0"}, Path: "/etc/site.conf", Contains: "two"})
 	o.does("rollback", "going back")
 	timeOutDegraded(o.Rollout, "worker-0")
 	o.AwaitReason(v1alpha1.ReasonFailed, "the rollback failed")
@@ -141,7 +141,7 @@ func TestCLIGivesARollbackUp(t *testing.T) {
 }
 
 func TestCLISteers(t *testing.T) {
-	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 2}, "stages: [{pool: worker, approval: Manual, canary: {soak: 0s}}]")}
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 2}, "stages: [{pool: worker, approval: Manual, canary: {soak: 0s}}]")}
 	for _, line := range []string{"promote", "abort"} {
 		o.isTold(line, "there is nothing to "+line+", because the Rollout prod is not rolling out a commit")
 	}
@@ -180,7 +180,7 @@ func TestCLISteers(t *testing.T) {
 }
 
 func TestCLIDoesNotApproveACommitThatItsOwnFetchBrought(t *testing.T) {
-	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 2}, noSoak)}
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 2}, noSoak)}
 	reviewed := o.Push(files{"worker.yaml": irreversible(site("worker", "reviewed")["worker.yaml"])})
 	o.AwaitReason(v1alpha1.ReasonAwaitingApproval)
 	unseen, err := o.Repo.Push(t.Context(), "Set unseen", files{o.Name + "/worker.yaml": irreversible(site("worker", "unseen")["worker.yaml"])})
@@ -195,7 +195,7 @@ func TestCLIRetriesACommitThatRepeatsTheHaltedOne(t *testing.T) {
 	for name, line := range map[string]string{"unnamed": "retry", "named": "retry --revision LATEST"} {
 		t.Run(name, func(t *testing.T) {
 			o := operator{begin(t, small(), noSoak)}
-			o.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"worker-1"}, Contains: "risky"})
+			o.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{"worker-1"}, Contains: "risky"})
 			halted := o.Push(site("worker", "risky"))
 			timeOutNotReady(o.Rollout, "worker-1")
 			o.Await(halted, v1alpha1.PhaseHalted)
@@ -211,7 +211,7 @@ func TestCLIRetriesACommitThatRepeatsTheHaltedOne(t *testing.T) {
 }
 
 func TestOnlyTheLeaderReportsOnTheCluster(t *testing.T) {
-	leader := begin(t, mco.Topology{Masters: 1, Workers: 2}, "")
+	leader := begin(t, simulator.Topology{Masters: 1, Workers: 2}, "")
 	leader.StopPerch()
 	standby := &harness.Cluster{T: t, Config: leader.Config, Options: leader.Options}
 	serve := func(replica *harness.Cluster) {

@@ -11,13 +11,13 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/probe"
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
-	"nodeperch.dev/perch/internal/sandbox/mco"
 	"nodeperch.dev/perch/internal/sandbox/podrunner"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
+	"nodeperch.dev/perch/probe"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -29,7 +29,7 @@ type example struct {
 }
 
 // beginExample leaves the example waiting for its first approval.
-func beginExample(t *testing.T, topology mco.Topology, name, rolloutFile string) example {
+func beginExample(t *testing.T, topology simulator.Topology, name, rolloutFile string) example {
 	t.Helper()
 	t.Parallel()
 	c := harness.New(t, sandbox.Options{Topology: topology})
@@ -73,7 +73,7 @@ func fingerprintOf(contents string) v1alpha1.Fingerprint {
 }
 
 func TestNTPExampleReportsFingerprints(t *testing.T) {
-	e := beginExample(t, mco.Topology{Masters: 1, Workers: 2}, "ntp", "rollout.yaml")
+	e := beginExample(t, simulator.Topology{Masters: 1, Workers: 2}, "ntp", "rollout.yaml")
 	stock := e.File("worker-0", "/etc/chrony.conf")
 	e.approveAndSoak()
 	done := e.Await(e.revision, v1alpha1.PhaseComplete)
@@ -85,7 +85,7 @@ func TestNTPExampleReportsFingerprints(t *testing.T) {
 }
 
 func TestNTPExampleOnANewMachine(t *testing.T) {
-	e := beginExample(t, mco.Topology{Masters: 1, Workers: 2}, "ntp", "rollout-machineset.yaml")
+	e := beginExample(t, simulator.Topology{Masters: 1, Workers: 2}, "ntp", "rollout-machineset.yaml")
 	canary := e.approveAndSoak()
 	done := e.Await(e.revision, v1alpha1.PhaseComplete)
 	expectPassed(e.Rollout, done, "files", "units")
@@ -97,7 +97,7 @@ func TestNTPExampleOnANewMachine(t *testing.T) {
 }
 
 func TestWorkerProfileExamplePassesItsChecks(t *testing.T) {
-	e := beginExample(t, mco.Topology{Masters: 1, Workers: 2}, "worker-profile", "rollout.yaml")
+	e := beginExample(t, simulator.Topology{Masters: 1, Workers: 2}, "worker-profile", "rollout.yaml")
 	e.approveAndSoak()
 	expectPassed(e.Rollout, e.Await(e.revision, v1alpha1.PhaseComplete), "clean-up", "conntrack", "files", "firewall", "units")
 	e.ExpectReboots(e.Each(1, "worker"))
@@ -107,7 +107,7 @@ const formatUnit = "local-etcd-format.service"
 
 // beginEtcdExample has masters report what the example's units do, with the disk or without it.
 func beginEtcdExample(t *testing.T, hasDisk bool) example {
-	e := beginExample(t, mco.Topology{Masters: 3, Workers: 1}, "etcd-local-disk", "rollout.yaml")
+	e := beginExample(t, simulator.Topology{Masters: 3, Workers: 1}, "etcd-local-disk", "rollout.yaml")
 	e.Script(podrunner.Script{System: func(s *podrunner.System) {
 		s.Labels["/var/lib/etcd"] = "system_u:object_r:container_var_lib_t:s0"
 		switch {
@@ -133,9 +133,9 @@ func TestEtcdExampleWithTheDisk(t *testing.T) {
 	e.ExpectReboots(e.Each(1, "master"))
 
 	// A master that is replaced boots with the config, and is not rebooted for it.
-	e.Must(e.Do(func(c *mco.Cluster) error { return c.Leave(t.Context(), "master-2") }))
-	e.Must(e.Do(func(c *mco.Cluster) error {
-		return c.Join(t.Context(), mco.NewNode{Name: "replacement", Pool: names.Master})
+	e.Must(e.Do(func(c *simulator.Cluster) error { return c.Leave(t.Context(), "master-2") }))
+	e.Must(e.Do(func(c *simulator.Cluster) error {
+		return c.Join(t.Context(), simulator.NewNode{Name: "replacement", Pool: machineconfig.Master})
 	}))
 	if got := e.Settle().Status.Phase; got != v1alpha1.PhaseComplete {
 		t.Errorf("the phase is %s", got)

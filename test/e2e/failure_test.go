@@ -14,14 +14,14 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/test/harness"
 )
 
 func TestDegradedCanaryIsRescued(t *testing.T) {
 	for _, strategy := range []string{"Playground", "InPlace"} {
-		for _, effect := range []mco.Effect{mco.DegradedBeforeDrain, mco.DegradedAfterDrain} {
+		for _, effect := range []simulator.Effect{simulator.DegradedBeforeDrain, simulator.DegradedAfterDrain} {
 			t.Run(fmt.Sprint(strategy, effect), func(t *testing.T) {
 				r := begin(t, small(), "stages: [{pool: worker, canary: {strategy: "+strategy+"}}]")
 				hash := r.Pool("worker").Spec.Configuration.Name
@@ -47,13 +47,13 @@ func TestFailuresDuringTheSoak(t *testing.T) {
 		want   string
 	}{
 		"NotReady": {func(r *harness.Rollout) {
-			r.Fail(mco.Fault{Effect: mco.NotReady, Path: "/etc/site.conf"})
+			r.Fail(simulator.Fault{Effect: simulator.NotReady, Path: "/etc/site.conf"})
 			r.AwaitReason(v1alpha1.ReasonProgressing, "worker-0 is NotReady")
 			r.Clock.Step(5 * time.Minute)
 		}, "still NotReady after 5m0s"},
-		"crashing pod": {func(r *harness.Rollout) { r.Fail(mco.Fault{Effect: mco.CrashLoop, Path: "/etc/site.conf"}) }, "keeps restarting"},
+		"crashing pod": {func(r *harness.Rollout) { r.Fail(simulator.Fault{Effect: simulator.CrashLoop, Path: "/etc/site.conf"}) }, "keeps restarting"},
 		"operator": {func(r *harness.Rollout) {
-			simulate(r, func(c *mco.Cluster) error { return c.SetOperatorDegraded(r.T.Context(), "network", true) })
+			simulate(r, func(c *simulator.Cluster) error { return c.SetOperatorDegraded(r.T.Context(), "network", true) })
 			r.Until("it is noticed", func(rollout *v1alpha1.Rollout) bool { return rollout.Status.Stages[0].DegradedSince != nil })
 			r.Clock.Step(5 * time.Minute)
 		}, "ClusterOperator network became Degraded"},
@@ -78,7 +78,7 @@ func TestBlipStartsTheSoakAgain(t *testing.T) {
 	revision := r.Push(site("worker", "new"))
 	awaitSoak(r, "worker")
 	r.Clock.Step(9 * time.Minute)
-	r.Fail(mco.Fault{Effect: mco.NotReady, Path: "/etc/site.conf"})
+	r.Fail(simulator.Fault{Effect: simulator.NotReady, Path: "/etc/site.conf"})
 	r.AwaitReason(v1alpha1.ReasonProgressing, "worker-0 is NotReady")
 	r.Heal()
 	if end := r.Await(revision, v1alpha1.PhaseSoaking).Status.Until; end.Sub(r.Clock.Now()) != 10*time.Minute {
@@ -87,9 +87,9 @@ func TestBlipStartsTheSoakAgain(t *testing.T) {
 }
 
 func TestAilingNodeKeepsTheOthersFromStarting(t *testing.T) {
-	r := begin(t, mco.Standard(), noSoak)
+	r := begin(t, simulator.Standard(), noSoak)
 	r.PatchObject(r.Pool("worker"), "spec: {maxUnavailable: 2}")
-	r.Fail(mco.Fault{Effect: mco.DegradedBeforeDrain, Nodes: []string{"worker-1"}, Path: "/etc/site.conf"})
+	r.Fail(simulator.Fault{Effect: simulator.DegradedBeforeDrain, Nodes: []string{"worker-1"}, Path: "/etc/site.conf"})
 	r.Push(site("worker", "new"))
 	r.Until("only the canary and the ailing node are left", func(rollout *v1alpha1.Rollout) bool {
 		return len(rollout.Status.Moves) == 2 && rollout.Status.Stages[0].Updated == 2 && rollout.Status.Moves[1].Node == "worker-1"
@@ -100,8 +100,8 @@ func TestAilingNodeKeepsTheOthersFromStarting(t *testing.T) {
 
 func TestWhatWasBrokenBeforeIsNoFailure(t *testing.T) {
 	r := begin(t, small(), noSoak)
-	simulate(r, func(c *mco.Cluster) error { return c.SetOperatorDegraded(t.Context(), "network", true) })
-	r.Fail(mco.Fault{Effect: mco.CrashLoop, Nodes: []string{"worker-0"}})
+	simulate(r, func(c *simulator.Cluster) error { return c.SetOperatorDegraded(t.Context(), "network", true) })
+	r.Fail(simulator.Fault{Effect: simulator.CrashLoop, Nodes: []string{"worker-0"}})
 	r.Eventually("the pod has crashed", func() bool {
 		var pods corev1.PodList
 		r.Must(r.Client.List(t.Context(), &pods, client.MatchingFields{"spec.nodeName": "worker-0"}))
@@ -113,7 +113,7 @@ func TestWhatWasBrokenBeforeIsNoFailure(t *testing.T) {
 func TestBlockedDrainIsInconclusiveAndNamesThePod(t *testing.T) {
 	t.Parallel()
 	// The daemon gives up on the drain, and stays Degraded through the update that follows.
-	delays := mco.TestDelays()
+	delays := simulator.TestDelays()
 	delays.DrainLimit = 300 * time.Millisecond
 	r := harness.New(t, sandbox.Options{Topology: small(), Delays: delays}).Begin("prod", noSoak)
 	unblock := blockDrain(r, "worker-0")
@@ -178,7 +178,7 @@ func TestRestoreThatTheMCOMissesKeepsTheHoldAndSaysWhatToDo(t *testing.T) {
 
 func TestNodeThatDoesNotReturnIsNamed(t *testing.T) {
 	r := begin(t, small(), noSoak)
-	revision := r.Push(site("worker", "bad", breaks(mco.NeverReturns)))
+	revision := r.Push(site("worker", "bad", breaks(simulator.NeverReturns)))
 	timeOut(r, "worker-0", v1alpha1.MoveMoving)
 	timeOut(r, "worker-0", v1alpha1.MoveRescuing)
 	r.AwaitReason(v1alpha1.ReasonNodeLost, "oc delete node worker-0")
@@ -188,7 +188,7 @@ func TestNodeThatDoesNotReturnIsNamed(t *testing.T) {
 	r.Await(revision, r.Settle().Status.Phase)
 	r.ExpectReboots(map[string]int{"worker-0": 1})
 
-	simulate(r, func(c *mco.Cluster) error { return c.Leave(t.Context(), "worker-0") })
+	simulate(r, func(c *simulator.Cluster) error { return c.Leave(t.Context(), "worker-0") })
 	r.Await(fix, v1alpha1.PhaseComplete)
 	r.ExpectTidy()
 }
@@ -196,8 +196,8 @@ func TestNodeThatDoesNotReturnIsNamed(t *testing.T) {
 // halt brings a rollout to where worker-0 and worker-1 run the change, and worker-2 has failed on it and is back.
 func halt(t *testing.T, spec string) (*harness.Rollout, string) {
 	t.Helper()
-	r := begin(t, mco.Topology{Masters: 3, Workers: 4}, noSoak+spec)
-	r.Fail(mco.Fault{Effect: mco.DegradedAfterDrain, Nodes: []string{"worker-1"}, Path: "/etc/site.conf", Contains: "one"})
+	r := begin(t, simulator.Topology{Masters: 3, Workers: 4}, noSoak+spec)
+	r.Fail(simulator.Fault{Effect: simulator.DegradedAfterDrain, Nodes: []string{"worker-1"}, Path: "/etc/site.conf", Contains: "one"})
 	revision := r.Push(site("worker", "one"))
 	r.Await(revision, v1alpha1.PhasePromoting)
 	awaitNoPlayground(r)
@@ -247,7 +247,7 @@ func irreversible(manifest string) string {
 
 func TestOneWayChangeNeedsApprovalAndIsNeverReverted(t *testing.T) {
 	r := begin(t, small(), noSoak)
-	revision := r.Push(files{"master.yaml": irreversible(site("master", "bad", breaks(mco.NotReady))["master.yaml"])})
+	revision := r.Push(files{"master.yaml": irreversible(site("master", "bad", breaks(simulator.NotReady))["master.yaml"])})
 	r.AwaitReason(v1alpha1.ReasonAwaitingApproval, "one-way")
 	r.Steer(v1alpha1.PromoteAnnotation)
 	timeOutNotReady(r, "master-0")
@@ -303,11 +303,11 @@ func TestRollbackStaysUntilGitsDigestChanges(t *testing.T) {
 
 func TestNodeThatJoinsIsOneMoreCanary(t *testing.T) {
 	r := begin(t, small(), "stages: [{pool: worker, canary: {strategy: InPlace}}]")
-	r.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"worker-9"}, Path: "/etc/site.conf"})
+	r.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{"worker-9"}, Path: "/etc/site.conf"})
 	revision := r.Push(site("worker", "new"))
 	awaitSoak(r, "worker")
 	r.Eventually("the MCO counts the canary", func() bool { return r.Pool("worker").Status.UpdatedMachineCount == 1 })
-	simulate(r, func(c *mco.Cluster) error { return c.Join(t.Context(), mco.NewNode{Name: "worker-9"}) })
+	simulate(r, func(c *simulator.Cluster) error { return c.Join(t.Context(), simulator.NewNode{Name: "worker-9"}) })
 
 	timeOutNotReady(r, "worker-9")
 	r.Await(revision, v1alpha1.PhaseRolledBack)

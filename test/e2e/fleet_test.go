@@ -10,13 +10,13 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/test/harness"
 )
 
 func TestTwoClustersPromoteInOrder(t *testing.T) {
-	small := mco.Topology{Masters: 3, Workers: 2}
+	small := simulator.Topology{Masters: 3, Workers: 2}
 	dev := begin(t, small, "report: {branch: perch/status, clusterName: dev}\nstages: [{pool: worker, canary: {soak: 1m}}]")
 	first := dev.Get().Status.Revision
 
@@ -50,7 +50,7 @@ func TestTwoClustersPromoteInOrder(t *testing.T) {
 	prod.Patch("spec: {after: [{cluster: dev}]}")
 
 	t.Log("A commit that dev rolls back never starts.")
-	bad := dev.Push(site("worker", "bad", breaks(mco.NotReady)))
+	bad := dev.Push(site("worker", "bad", breaks(simulator.NotReady)))
 	timeOutNotReady(dev, "worker-0")
 	dev.Await(bad, v1alpha1.PhaseRolledBack)
 	prod.AwaitReason(v1alpha1.ReasonUpstreamFailed, "dev/prod rolled "+bad[:7]+" back")

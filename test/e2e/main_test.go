@@ -6,7 +6,7 @@ import (
 
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -24,7 +24,7 @@ stages:
 `
 
 // begin returns a Rollout that has completed an empty commit, on a cluster of its own.
-func begin(t *testing.T, topology mco.Topology, spec string) *harness.Rollout {
+func begin(t *testing.T, topology simulator.Topology, spec string) *harness.Rollout {
 	t.Helper()
 	t.Parallel()
 	return harness.New(t, sandbox.Options{Topology: topology}).Begin("prod", spec)
@@ -36,4 +36,4 @@ func site(role, contents string, kernelArguments ...string) files {
 }
 
 // breaks is a kernel argument with which a sandbox node fails in that way.
-func breaks(effect mco.Effect) string { return mco.FailArgument + string(effect) }
+func breaks(effect simulator.Effect) string { return simulator.FailArgument + string(effect) }

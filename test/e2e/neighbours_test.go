@@ -13,7 +13,7 @@ import (
 	"nodeperch.dev/perch/internal/migrate"
 	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/controlplane"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render/release"
 	"nodeperch.dev/perch/test/harness"
 )
@@ -101,7 +101,7 @@ spec: {template: {spec: {providerSpec: {value: {userDataSecret: null, userData: 
 // On 4.18, another team's wasm is valid, and an image in a config that sorts first is not the pool's, so it must not be the canary's.
 func TestAnOlderReleaseHasItsOwnRules(t *testing.T) {
 	t.Parallel()
-	options := sandbox.Options{Topology: mco.Topology{Masters: 1, Workers: 2}, Options: controlplane.Options{Release: release.Release{Major: 4, Minor: 18}}}
+	options := sandbox.Options{Topology: simulator.Topology{Masters: 1, Workers: 2}, Options: controlplane.Options{Release: release.Release{Major: 4, Minor: 18}}}
 	r := harness.New(t, options).Begin("prod", noSoak)
 	r.Apply(harness.MachineConfig("00-theirs", "worker", "/etc/theirs", "x") + "  extensions: [wasm]\n  osImageURL: registry.example.com/other\n")
 	r.AwaitCalm()

@@ -12,7 +12,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -40,7 +40,7 @@ func TestExistingObjects(t *testing.T) {
 		r := begin(t, small(), "stages: [{pool: worker, canary: {strategy: InPlace}}]")
 		r.Apply(live)
 		r.AwaitCalm()
-		revision := r.Push(site("worker", "bad", breaks(mco.DegradedAfterDrain)))
+		revision := r.Push(site("worker", "bad", breaks(simulator.DegradedAfterDrain)))
 		timeOutDegraded(r, "worker-0")
 		r.Await(revision, v1alpha1.PhaseRolledBack)
 		r.Await(r.Push(files{"worker.yaml": ""}), v1alpha1.PhaseComplete)
@@ -82,9 +82,9 @@ func TestTwoRolloutsOnOnePoolTakeTurns(t *testing.T) {
 func TestHandEditsAreUndone(t *testing.T) {
 	t.Parallel()
 	// With test delays, the race would be against a twentieth of a second. The real MCO takes 10.
-	delays := mco.TestDelays()
+	delays := simulator.TestDelays()
 	delays.Render, delays.Target = 500*time.Millisecond, 500*time.Millisecond
-	r := harness.New(t, sandbox.Options{Topology: mco.Topology{Masters: 1, Workers: 1}, Delays: delays}).Begin("prod", noSoak)
+	r := harness.New(t, sandbox.Options{Topology: simulator.Topology{Masters: 1, Workers: 1}, Delays: delays}).Begin("prod", noSoak)
 	revision := r.Push(site("worker", "one"))
 	r.Await(revision, v1alpha1.PhaseComplete)
 	restored := func() bool {
@@ -134,7 +134,7 @@ func TestWaitsForAPoolThatIsPausedOrUpdating(t *testing.T) {
 
 func TestWaitsForADegradedPool(t *testing.T) {
 	r := begin(t, small(), noSoak)
-	r.Apply(harness.MachineConfig("90-foreign", "worker", "/etc/foreign.conf", "foreign", breaks(mco.DegradedBeforeDrain)))
+	r.Apply(harness.MachineConfig("90-foreign", "worker", "/etc/foreign.conf", "foreign", breaks(simulator.DegradedBeforeDrain)))
 	r.Eventually("the pool is degraded", func() bool { return r.Pool("worker").Status.DegradedMachineCount > 0 })
 	revision := r.Push(site("worker", "new"))
 	r.AwaitReason(v1alpha1.ReasonPoolBusy, "already degraded: node worker-0")
@@ -188,14 +188,14 @@ func TestUpgradeFreesTheMastersAndTheRolloutResumesAfterIt(t *testing.T) {
 	revision := r.Push(files{"worker.yaml": site("worker", "new")["worker.yaml"], "master.yaml": site("master", "new")["master.yaml"]})
 	awaitSoak(r, "master")
 
-	simulate(r, func(c *mco.Cluster) error { return c.BeginUpgrade(t.Context(), "4.22.1") })
+	simulate(r, func(c *simulator.Cluster) error { return c.BeginUpgrade(t.Context(), "4.22.1") })
 	r.AwaitReason(v1alpha1.ReasonClusterUpgrading, "4.22.1")
 	expectHeld(r)
 	r.AwaitCalm()
 	expectFile(r, "", r.Each(1, "master"))
 	expectFile(r, "new", r.Each(1, "worker"))
 
-	simulate(r, func(c *mco.Cluster) error { return c.FinishUpgrade(t.Context()) })
+	simulate(r, func(c *simulator.Cluster) error { return c.FinishUpgrade(t.Context()) })
 	endSoak(r, "master")
 	r.Await(revision, v1alpha1.PhaseComplete)
 	expectFile(r, "new", r.Each(1, "master"))
@@ -211,11 +211,11 @@ func TestUpgradeTakesTheRestOfAPromotionAlong(t *testing.T) {
 	r.AwaitReason("WindowClosed")
 
 	// The MCO is upgraded last. Until then, releasing the pool would cost the last worker a reboot of its own.
-	simulate(r, func(c *mco.Cluster) error { return c.BeginUpgrade(t.Context(), "4.22.1") })
+	simulate(r, func(c *simulator.Cluster) error { return c.BeginUpgrade(t.Context(), "4.22.1") })
 	r.AwaitReason(v1alpha1.ReasonClusterUpgrading)
 	expectHeld(r, "worker")
 	unblock = blockDrain(r, "master-2")
-	simulate(r, func(c *mco.Cluster) error { return c.FinishUpgrade(t.Context()) })
+	simulate(r, func(c *simulator.Cluster) error { return c.FinishUpgrade(t.Context()) })
 	r.Await(revision, v1alpha1.PhaseComplete)
 	expectFile(r, "new", r.Each(1, "worker"))
 	unblock()
@@ -227,13 +227,13 @@ func TestUpgradeDissolvesAPlayground(t *testing.T) {
 	r := begin(t, small(), "")
 	revision := r.Push(site("worker", "new"))
 	awaitSoak(r, "worker")
-	simulate(r, func(c *mco.Cluster) error { return c.BeginUpgrade(t.Context(), "4.22.1") })
+	simulate(r, func(c *simulator.Cluster) error { return c.BeginUpgrade(t.Context(), "4.22.1") })
 	awaitNoPlayground(r)
 	expectFile(r, "", r.Each(1, "worker"))
 
-	simulate(r, func(c *mco.Cluster) error { return c.SkewVersions(t.Context()) })
+	simulate(r, func(c *simulator.Cluster) error { return c.SkewVersions(t.Context()) })
 	r.AwaitReason(v1alpha1.ReasonClusterUpgrading)
-	simulate(r, func(c *mco.Cluster) error { return c.FinishUpgrade(t.Context()) })
+	simulate(r, func(c *simulator.Cluster) error { return c.FinishUpgrade(t.Context()) })
 	endSoak(r, "worker")
 	r.Await(revision, v1alpha1.PhaseComplete)
 	r.ExpectTidy()

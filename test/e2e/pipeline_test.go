@@ -7,15 +7,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/test/harness"
 )
 
 func TestCanaryRunsWhatThePoolGetsWithOneRebootANode(t *testing.T) {
-	r := begin(t, mco.Standard(), "report: {branch: perch/status}")
+	r := begin(t, simulator.Standard(), "report: {branch: perch/status}")
 	r.Apply(harness.MachineConfig("90-foreign", "worker", "/etc/b.conf", "foreign"))
 	r.AwaitCalm()
 	worker := r.Pool("worker")
@@ -28,7 +28,7 @@ func TestCanaryRunsWhatThePoolGetsWithOneRebootANode(t *testing.T) {
 	})
 	soaking := r.Await(revision, v1alpha1.PhaseSoaking)
 	tried := r.Pool("perch-worker").Spec.Configuration.Name
-	if got := r.Node("worker-0").Annotations[names.CurrentConfig]; got != tried {
+	if got := r.Node("worker-0").Annotations[machineconfig.CurrentConfig]; got != tried {
 		t.Errorf("the canary runs %s, want the playground's %s", got, tried)
 	}
 	if got := r.Pool("worker").Generation; got != worker.Generation {
@@ -40,7 +40,7 @@ func TestCanaryRunsWhatThePoolGetsWithOneRebootANode(t *testing.T) {
 
 	r.Clock.Step(10 * time.Minute)
 	done := r.Await(revision, v1alpha1.PhaseComplete)
-	if got := r.Pool("worker").Spec.Configuration.Name; names.Hash(got) != names.Hash(tried) {
+	if got := r.Pool("worker").Spec.Configuration.Name; machineconfig.Hash(got) != machineconfig.Hash(tried) {
 		t.Errorf("the workers got %s, but the canary ran %s", got, tried)
 	}
 	r.ExpectReboots(r.Each(2, "worker")) // The first was for the foreign config.
@@ -66,10 +66,10 @@ func TestCanaryRunsWhatThePoolGetsWithOneRebootANode(t *testing.T) {
 }
 
 func TestBadCommitTouchesOneNodeAndNoObjectOfThePool(t *testing.T) {
-	r := begin(t, mco.Standard(), noSoak)
+	r := begin(t, simulator.Standard(), noSoak)
 	before := versions(r)
 
-	revision := r.Push(site("worker", "bad", breaks(mco.NotReady)))
+	revision := r.Push(site("worker", "bad", breaks(simulator.NotReady)))
 	timeOutNotReady(r, "worker-0")
 	rolledBack := r.Await(revision, v1alpha1.PhaseRolledBack)
 
@@ -92,7 +92,7 @@ func TestBadCommitTouchesOneNodeAndNoObjectOfThePool(t *testing.T) {
 }
 
 func TestNothingMovesUntilTheWindowOpens(t *testing.T) {
-	r := begin(t, mco.Standard(), noSoak+`windows: [{schedule: "0 22 * * 1-5", duration: 6h, timeZone: Europe/Berlin}]`)
+	r := begin(t, simulator.Standard(), noSoak+`windows: [{schedule: "0 22 * * 1-5", duration: 6h, timeZone: Europe/Berlin}]`)
 	before := versions(r)
 
 	revision := r.Push(site("worker", "new"))
@@ -112,7 +112,7 @@ func TestNothingMovesUntilTheWindowOpens(t *testing.T) {
 }
 
 func TestCommitsThatChangeNoNode(t *testing.T) {
-	r := begin(t, mco.Standard(), noSoak)
+	r := begin(t, simulator.Standard(), noSoak)
 	r.Await(r.Push(site("worker", "new")), v1alpha1.PhaseComplete)
 	r.Patch(`spec: {windows: [{schedule: "0 22 * * *", duration: 1h}]}`)
 	before := versions(r)
@@ -139,7 +139,7 @@ func TestCommitsThatChangeNoNode(t *testing.T) {
 }
 
 func TestRejectedCommitChangesNothing(t *testing.T) {
-	r := begin(t, mco.Standard(), noSoak)
+	r := begin(t, simulator.Standard(), noSoak)
 	before := versions(r)
 	decimal := strings.Replace(site("worker", "x")["worker.yaml"], "0644", "644", 1)
 	rejected := r.Await(r.Push(files{"worker.yaml": decimal}), v1alpha1.PhaseRejected)
@@ -153,7 +153,7 @@ func TestRejectedCommitChangesNothing(t *testing.T) {
 }
 
 func TestOnlyTheRolloutsOwnObjectsArePruned(t *testing.T) {
-	r := begin(t, mco.Topology{Masters: 3, Workers: 2}, noSoak)
+	r := begin(t, simulator.Topology{Masters: 3, Workers: 2}, noSoak)
 	r.Apply(harness.MachineConfig("90-foreign", "worker", "/etc/foreign.conf", "foreign"))
 	r.AwaitCalm()
 	r.Await(r.Push(files{
@@ -176,7 +176,7 @@ func TestOnlyTheRolloutsOwnObjectsArePruned(t *testing.T) {
 }
 
 func TestPoolThatInheritsIsHeldAndMovedInItsTurn(t *testing.T) {
-	r := begin(t, mco.Topology{Masters: 3, Workers: 2, Pools: []mco.CustomPool{{Name: "infra", Nodes: 2}}}, "stages: [{pool: worker, canary: {soak: 0s}}]")
+	r := begin(t, simulator.Topology{Masters: 3, Workers: 2, Pools: []simulator.CustomPool{{Name: "infra", Nodes: 2}}}, "stages: [{pool: worker, canary: {soak: 0s}}]")
 	revision := r.Push(site("worker", "new"))
 
 	awaitSoak(r, "infra")

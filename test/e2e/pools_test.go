@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -29,7 +29,7 @@ func TestPoolFromGitIsCreatedReselectedAndRemoved(t *testing.T) {
 	r.ExpectTidy()
 
 	// A restart makes the MCO generate configs for the pool, which it would never remove.
-	simulate(r, func(c *mco.Cluster) error { c.RestartController(); return nil })
+	simulate(r, func(c *simulator.Cluster) error { c.RestartController(); return nil })
 	r.Eventually("the pool has generated configs", func() bool { return r.MachineConfig("97-infra-generated-kubelet") != nil })
 	r.AwaitCalm()
 	r.Await(r.Push(files{"pool.yaml": "", "infra.yaml": ""}), v1alpha1.PhaseComplete)
@@ -46,7 +46,7 @@ func TestNewPoolThatFailsIsRemovedAgain(t *testing.T) {
 	r.PatchObject(r.Node("worker-1"), "metadata: {labels: {rack: a}}")
 	revision := r.Push(files{
 		"pool.yaml":  harness.Pool("infra", "rack: a"),
-		"infra.yaml": site("infra", "bad", breaks(mco.DegradedAfterDrain))["infra.yaml"],
+		"infra.yaml": site("infra", "bad", breaks(simulator.DegradedAfterDrain))["infra.yaml"],
 	})
 	timeOutDegraded(r, "worker-1")
 	r.Await(revision, v1alpha1.PhaseRolledBack)
@@ -144,7 +144,7 @@ func TestLabelsAndTaintsGoWithTheRevision(t *testing.T) {
 	r.Steer(v1alpha1.RetryAnnotation)
 	endSoak(r, "worker")
 	r.Await(revision, v1alpha1.PhaseComplete)
-	simulate(r, func(c *mco.Cluster) error { return c.Join(t.Context(), mco.NewNode{Name: "worker-3"}) })
+	simulate(r, func(c *simulator.Cluster) error { return c.Join(t.Context(), simulator.NewNode{Name: "worker-3"}) })
 	r.Eventually("all four workers have them", func() bool { return len(dressed()) == 4 })
 	r.ExpectReboots(nil)
 	r.ExpectTidy()

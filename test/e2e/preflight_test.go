@@ -56,11 +56,11 @@ func TestCheckOnASoundCluster(t *testing.T) {
 
 func TestCheckFindsWhatWouldStallARollout(t *testing.T) {
 	o := operator{begin(t, small(), "checks: [{name: errors, prometheus: {query: up, expect: '> 0'}}]")}
-	o.Script(podrunner.Script{Pod: func(pod *corev1.Pod) podrunner.Fate {
+	o.Script(podrunner.Script{Pod: func(pod *corev1.Pod) podrunner.Outcome {
 		if strings.HasPrefix(pod.Spec.NodeName, "worker") {
-			return podrunner.Fate{Stuck: "CreateContainerError", Message: "no such mount"}
+			return podrunner.Outcome{Stuck: "CreateContainerError", Message: "no such mount"}
 		}
-		return podrunner.Fate{}
+		return podrunner.Outcome{}
 	}})
 	o.Repo.Stop()
 	o.finds("",

@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	names "nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -35,20 +35,22 @@ func restoreFromBackup(r *harness.Rollout) {
 
 func awaitReboots(r *harness.Rollout, node string, count int) {
 	r.T.Helper()
-	r.Eventually(node+" has rebooted", func() bool { return r.Reboots()[node] == count && r.Node(node).Annotations[names.State] == names.Done })
+	r.Eventually(node+" has rebooted", func() bool {
+		return r.Reboots()[node] == count && r.Node(node).Annotations[machineconfig.State] == machineconfig.Done
+	})
 }
 
 func TestALostStatusSpreadsNothing(t *testing.T) {
 	r := begin(t, small(), noSoak)
-	good := r.Node("master-0").Annotations[names.CurrentConfig]
-	r.Push(site("master", "bad", breaks(mco.NotReady)))
+	good := r.Node("master-0").Annotations[machineconfig.CurrentConfig]
+	r.Push(site("master", "bad", breaks(simulator.NotReady)))
 	awaitReboots(r, "master-0", 1)
 
 	restoreFromBackup(r)
 	r.AwaitReason(v1alpha1.ReasonStatusLost, "pool master is held", "master-0", "perch retry")
 	timeOutNotReady(r, "master-0")
 	awaitReboots(r, "master-0", 2)
-	if got := r.Node("master-0").Annotations[names.CurrentConfig]; got != good {
+	if got := r.Node("master-0").Annotations[machineconfig.CurrentConfig]; got != good {
 		t.Errorf("the failed node runs %s, want %s", got, good)
 	}
 
@@ -109,7 +111,7 @@ func deleteAll(r *harness.Rollout, secrets []corev1.Secret) {
 }
 
 func TestLostSecretsAreWrittenAgain(t *testing.T) {
-	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 1}, noSoak)}
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 1}, noSoak)}
 	first := o.Await(o.Push(site("worker", "one")), v1alpha1.PhaseComplete).Status.Revision
 	o.Await(o.Push(site("worker", "two")), v1alpha1.PhaseComplete)
 	o.Settle()
@@ -129,7 +131,7 @@ func TestLostSecretsAreWrittenAgain(t *testing.T) {
 }
 
 func TestARollbackToALostSetIsRefused(t *testing.T) {
-	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 1}, noSoak)}
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 1}, noSoak)}
 	earlier := o.Await(o.Push(site("worker", "one")), v1alpha1.PhaseComplete).Status.Good[0].Key
 	o.Await(o.Push(site("worker", "two")), v1alpha1.PhaseComplete)
 	o.StopPerch()
@@ -140,7 +142,7 @@ func TestARollbackToALostSetIsRefused(t *testing.T) {
 
 func TestAFailedCanaryIsSentBackWithoutTheSecrets(t *testing.T) {
 	r := begin(t, small(), noSoak)
-	revision := r.Push(site("worker", "bad", breaks(mco.NotReady)))
+	revision := r.Push(site("worker", "bad", breaks(simulator.NotReady)))
 	awaitReboots(r, "worker-0", 1)
 	r.StopPerch()
 	secrets := storedSets(r)
@@ -165,7 +167,7 @@ func TestARemovedLabelIsPutBack(t *testing.T) {
 	revision := r.Await(r.Push(site("worker", "a")), v1alpha1.PhaseComplete).Status.Revision
 	r.PatchObject(&mcfgv1.MachineConfig{ObjectMeta: named("50-worker-site")}, "metadata: {labels: null}")
 	r.Eventually("the config has its role, and the pool is free", func() bool {
-		return r.MachineConfig("50-worker-site").Labels[names.RoleLabel] == "worker" && !r.Pool("worker").Spec.Paused
+		return r.MachineConfig("50-worker-site").Labels[machineconfig.RoleLabel] == "worker" && !r.Pool("worker").Spec.Paused
 	})
 	r.Await(revision, v1alpha1.PhaseComplete)
 	expectFile(r, "a", r.Each(1, "worker"))
@@ -182,7 +184,7 @@ func TestAWriteThatKeepsFailingShowsInTheStatus(t *testing.T) {
 		{"POST", "/perch-probe/pods", 500, "run the checks"},
 	} {
 		t.Run(strings.ReplaceAll(test.want, " ", "-"), func(t *testing.T) {
-			r := begin(t, mco.Topology{Masters: 1, Workers: 1}, noSoak)
+			r := begin(t, simulator.Topology{Masters: 1, Workers: 1}, noSoak)
 			mend := r.RefuseWrites(test.method, test.path, test.code)
 			revision := r.Push(site("worker", "a"))
 			r.AwaitReason(v1alpha1.ReasonWriteRefused, test.want)
@@ -195,7 +197,7 @@ func TestAWriteThatKeepsFailingShowsInTheStatus(t *testing.T) {
 func TestARollbackAfterARestoreKeepsLabelsAndTaints(t *testing.T) {
 	r := begin(t, small(), noSoak)
 	r.Await(r.Push(files{"racks.yaml": rackProfile}), v1alpha1.PhaseComplete)
-	bad := r.Push(site("worker", "bad", breaks(mco.NotReady)))
+	bad := r.Push(site("worker", "bad", breaks(simulator.NotReady)))
 	timeOutNotReady(r, "worker-0")
 	r.Await(bad, v1alpha1.PhaseRolledBack)
 
@@ -212,7 +214,7 @@ func TestARollbackAfterARestoreKeepsLabelsAndTaints(t *testing.T) {
 }
 
 func TestALostStatusPromisesNoWayBackForAnOnlyNode(t *testing.T) {
-	r := begin(t, mco.Topology{Masters: 1, Workers: 1}, "stages: [{pool: worker, canary: {strategy: InPlace}}]")
+	r := begin(t, simulator.Topology{Masters: 1, Workers: 1}, "stages: [{pool: worker, canary: {strategy: InPlace}}]")
 	r.Push(site("worker", "risky"))
 	awaitSoak(r, "worker")
 	r.Eventually("the pool counts the change as agreed", func() bool {
@@ -224,7 +226,7 @@ func TestALostStatusPromisesNoWayBackForAnOnlyNode(t *testing.T) {
 }
 
 func TestSecretsThatCannotBeWrittenAgainShowInTheStatus(t *testing.T) {
-	r := begin(t, mco.Topology{Masters: 1, Workers: 1}, noSoak)
+	r := begin(t, simulator.Topology{Masters: 1, Workers: 1}, noSoak)
 	r.Await(r.Push(site("worker", "a")), v1alpha1.PhaseComplete)
 	mend := r.RefuseWrites("POST", "/perch-system/secrets", 403)
 	deleteAll(r, storedSets(r))

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -28,7 +28,7 @@ func TestACanaryThatIsDeletedWhileUnhealthyFails(t *testing.T) {
 	r := begin(t, small(), "")
 	revision := r.Push(site("worker", "a"))
 	canary := &corev1.Node{ObjectMeta: named(awaitSoak(r, "worker").Canaries[0])}
-	r.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{canary.Name}})
+	r.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{canary.Name}})
 	r.AwaitReason(v1alpha1.ReasonProgressing)
 	r.Until("the canary is seen NotReady", func(rollout *v1alpha1.Rollout) bool { return rollout.Status.Moves[0].Deadline != nil })
 	r.PatchObject(canary, "spec: {unschedulable: true}")
@@ -41,7 +41,7 @@ func TestACanaryThatIsDeletedWhileUnhealthyFails(t *testing.T) {
 }
 
 func TestHealthyCanariesAreReplacedOnlyTwice(t *testing.T) {
-	r := begin(t, mco.Topology{Masters: 1, Workers: 4}, "")
+	r := begin(t, simulator.Topology{Masters: 1, Workers: 4}, "")
 	revision := r.Push(site("worker", "a"))
 	for i := range 3 {
 		canary := fmt.Sprint("worker-", i)
@@ -75,7 +75,7 @@ func TestAnUnrelatedCommitRestartsNoAbortedChange(t *testing.T) {
 
 func TestAnUnrelatedCommitEndsNoHalt(t *testing.T) {
 	r := begin(t, small(), noSoak)
-	r.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"worker-1"}, Contains: "risky"})
+	r.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{"worker-1"}, Contains: "risky"})
 	halted := r.Push(site("worker", "risky"))
 	timeOutNotReady(r, "worker-1")
 	r.Await(halted, v1alpha1.PhaseHalted)
@@ -91,7 +91,7 @@ func TestAnUnrelatedCommitEndsNoHalt(t *testing.T) {
 }
 
 func TestOnlyAFixEndsARollback(t *testing.T) {
-	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 1}, noSoak)}
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 1}, noSoak)}
 	o.Await(o.Push(site("worker", "one")), v1alpha1.PhaseComplete)
 	o.Await(o.Push(site("worker", "two")), v1alpha1.PhaseComplete)
 	o.does("rollback", "going back")
@@ -179,7 +179,7 @@ func TestTheHistoryNamesTheCommitThatMadeTheChange(t *testing.T) {
 
 // Labels that people have put on pools and configs by hand decide what a commit reaches.
 func TestTheCLIPlansAsTheControllerDoes(t *testing.T) {
-	o := operator{begin(t, small(mco.CustomPool{Name: "infra", Nodes: 1}), noSoak)}
+	o := operator{begin(t, small(simulator.CustomPool{Name: "infra", Nodes: 1}), noSoak)}
 	infra := harness.Pool("infra", `node-role.kubernetes.io/infra: ""`)
 	o.Await(o.Push(files{"infra.yaml": infra, "worker.yaml": site("worker", "a")["worker.yaml"]}), v1alpha1.PhaseComplete)
 	o.Patch("spec: {windows: [{schedule: '0 22 * * 6', duration: 4h}]}")
@@ -231,7 +231,7 @@ func emptyInfraPool(r *harness.Rollout, arguments ...string) {
 
 func TestAnUnrelatedCommitRepeatsNoFailedChangeOfPools(t *testing.T) {
 	r := begin(t, small(), noSoak)
-	emptyInfraPool(r, breaks(mco.NotReady))
+	emptyInfraPool(r, breaks(simulator.NotReady))
 	bad := r.Push(files{"pool.yaml": harness.Pool("infra", `tier: "x"`)})
 	timeOutNotReady(r, "worker-0")
 	r.Await(bad, v1alpha1.PhaseRolledBack)
@@ -256,14 +256,14 @@ func TestACanaryStaysOnTrialWhenAnUnrelatedCommitArrives(t *testing.T) {
 	r.Patch("spec: {windows: [{schedule: '0 22 * * 6', duration: 4h}]}")
 	second := r.Push(unrelated("x"))
 	r.Await(second, v1alpha1.PhaseWaiting)
-	r.Fail(mco.Fault{Effect: mco.NotReady, Nodes: []string{"worker-0"}, Contains: "risky"})
+	r.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{"worker-0"}, Contains: "risky"})
 	timeOutNotReady(r, "worker-0")
 	r.Await(second, v1alpha1.PhaseRolledBack)
 	r.ExpectReboots(map[string]int{"worker-0": 2})
 }
 
 func TestAMisspeltPoolStopsNoRollback(t *testing.T) {
-	o := operator{begin(t, mco.Topology{Masters: 1, Workers: 1}, noSoak)}
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 1}, noSoak)}
 	o.Await(o.Push(site("worker", "one")), v1alpha1.PhaseComplete)
 	o.Await(o.Push(site("worker", "two")), v1alpha1.PhaseComplete)
 	o.Patch("spec: {stages: [{pool: worker, canary: {soak: 0s}}, {pool: wrker}]}")

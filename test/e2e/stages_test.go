@@ -9,7 +9,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
 
@@ -40,11 +40,11 @@ func TestMasterIsLeftAloneUntilItsTurnAndUntilEtcdIsHealthy(t *testing.T) {
 	unblock()
 	r.Await(revision, v1alpha1.PhaseComplete)
 
-	simulate(r, func(c *mco.Cluster) error { return c.SetOperatorDegraded(t.Context(), "etcd", true) })
+	simulate(r, func(c *simulator.Cluster) error { return c.SetOperatorDegraded(t.Context(), "etcd", true) })
 	revision = r.Push(site("master", "newer"))
 	r.AwaitReason(v1alpha1.ReasonPoolBusy, "etcd")
 	r.ExpectReboots(r.Each(1, "worker", "master"))
-	simulate(r, func(c *mco.Cluster) error { return c.SetOperatorDegraded(t.Context(), "etcd", false) })
+	simulate(r, func(c *simulator.Cluster) error { return c.SetOperatorDegraded(t.Context(), "etcd", false) })
 	endSoak(r, "master")
 	r.Await(revision, v1alpha1.PhaseComplete)
 	r.ExpectTidy()
@@ -84,7 +84,7 @@ spec:
 }
 
 func TestSmallClusters(t *testing.T) {
-	for name, topology := range map[string]mco.Topology{"compact": mco.Compact(), "single node": mco.SingleNode()} {
+	for name, topology := range map[string]simulator.Topology{"compact": simulator.Compact(), "single node": simulator.SingleNode()} {
 		t.Run(name, func(t *testing.T) {
 			r := begin(t, topology, noSoak)
 			done := r.Await(r.Push(files{
@@ -102,7 +102,7 @@ func TestSmallClusters(t *testing.T) {
 }
 
 func TestEmptyPoolIsNoCanaryForTheNext(t *testing.T) {
-	r := begin(t, small(mco.CustomPool{Name: "infra"}), "stages: [{pool: infra}, {pool: worker, canary: {strategy: None}}]")
+	r := begin(t, small(simulator.CustomPool{Name: "infra"}), "stages: [{pool: infra}, {pool: worker, canary: {strategy: None}}]")
 	r.Push(site("worker", "new"))
 	if stage := awaitSoak(r, "worker"); stage.Strategy != v1alpha1.InPlace {
 		t.Errorf("worker's stage is %+v, want a canary of its own", stage)
@@ -111,7 +111,7 @@ func TestEmptyPoolIsNoCanaryForTheNext(t *testing.T) {
 }
 
 func TestListedStagesGoFirstAndNoneSkipsTheCanary(t *testing.T) {
-	r := begin(t, small(mco.CustomPool{Name: "infra", Nodes: 2}), "stages: [{pool: infra}, {pool: worker, canary: {strategy: None}}]")
+	r := begin(t, small(simulator.CustomPool{Name: "infra", Nodes: 2}), "stages: [{pool: infra}, {pool: worker, canary: {strategy: None}}]")
 	revision := r.Push(site("worker", "new"))
 	awaitSoak(r, "infra")
 	r.ExpectReboots(map[string]int{"infra-0": 1})
@@ -164,7 +164,7 @@ func TestLatencyProfileFallsBackToInPlace(t *testing.T) {
 
 func TestPlaygroundOfNewMachines(t *testing.T) {
 	const spec = `
-stages: [{pool: worker, canary: {machineSet: ` + mco.WorkerMachineSet + `, nodes: 2, soak: 0s}}]
+stages: [{pool: worker, canary: {machineSet: ` + simulator.WorkerMachineSet + `, nodes: 2, soak: 0s}}]
 windows: [{schedule: "0 22 * * *", duration: 6h}]
 `
 	t.Run("needs no window and risks no node", func(t *testing.T) {
@@ -192,7 +192,7 @@ windows: [{schedule: "0 22 * * *", duration: 6h}]
 	})
 	t.Run("is thrown away when it fails", func(t *testing.T) {
 		r := begin(t, small(), spec)
-		revision := r.Push(site("worker", "bad", breaks(mco.NotReady)))
+		revision := r.Push(site("worker", "bad", breaks(simulator.NotReady)))
 		timeOut(r, r.Until("the machines joined", func(rollout *v1alpha1.Rollout) bool { return len(rollout.Status.Moves) == 2 }).Status.Moves[0].Node, v1alpha1.MoveMoving)
 		r.Await(revision, v1alpha1.PhaseRolledBack)
 		r.ExpectReboots(nil)
@@ -200,7 +200,7 @@ windows: [{schedule: "0 22 * * *", duration: 6h}]
 	})
 	t.Run("is inconclusive while no machine arrives", func(t *testing.T) {
 		r := begin(t, small(), spec)
-		simulate(r, func(c *mco.Cluster) error { return c.StallMachines(t.Context(), true) })
+		simulate(r, func(c *simulator.Cluster) error { return c.StallMachines(t.Context(), true) })
 		revision := r.Push(site("worker", "new"))
 		r.AwaitReason(v1alpha1.ReasonProgressing, "0 of 2")
 		r.Clock.Step(r.Get().Spec.NodeTimeout.Value())

@@ -11,15 +11,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/sandbox/mco"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/test/harness"
 )
 
 // small has as few nodes as it takes to have a canary and a rest.
-func small(pools ...mco.CustomPool) mco.Topology {
-	return mco.Topology{Masters: 3, Workers: 3, Pools: pools}
+func small(pools ...simulator.CustomPool) simulator.Topology {
+	return simulator.Topology{Masters: 3, Workers: 3, Pools: pools}
 }
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
@@ -82,7 +82,7 @@ func timeOutDegraded(r *harness.Rollout, node string) {
 // blockDrain gives a node a pod that may not be evicted, until the function that it returns is called.
 func blockDrain(r *harness.Rollout, node string) func() {
 	r.T.Helper()
-	meta := metav1.ObjectMeta{Namespace: mco.WorkloadNamespace, Name: "db-" + node, Labels: map[string]string{"db": node}}
+	meta := metav1.ObjectMeta{Namespace: simulator.WorkloadNamespace, Name: "db-" + node, Labels: map[string]string{"db": node}}
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: meta.Labels}}}
 	r.Must(r.Client.Create(r.T.Context(), budget))
 	r.Must(r.Client.Create(r.T.Context(), &corev1.Pod{
@@ -138,7 +138,7 @@ func awaitNoPlayground(r *harness.Rollout) {
 	})
 }
 
-func simulate(r *harness.Rollout, do func(*mco.Cluster) error) {
+func simulate(r *harness.Rollout, do func(*simulator.Cluster) error) {
 	r.T.Helper()
 	r.Must(r.Do(do))
 }

@@ -102,7 +102,7 @@ func TestNowEndsWithWhatItWasGivenFor(t *testing.T) {
 	t.Run("a digest that is replaced", func(t *testing.T) {
 		r, _ := hurried(t)
 		r.Push(site("worker", "newer"))
-		if waits(r); r.Get().Status.Urgency != nil {
+		if waits(r); r.Get().Status.WindowOverride != nil {
 			t.Error("the first digest would still skip the windows if it came back")
 		}
 	})

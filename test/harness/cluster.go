@@ -17,10 +17,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/internal/cluster"
+	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // Apply creates an object from YAML, as someone other than Perch.
@@ -40,7 +41,7 @@ func (c *Cluster) PatchObject(object client.Object, patch string) {
 }
 
 // State reads the node objects and the nodes.
-func (c *Cluster) State() *render.Cluster {
+func (c *Cluster) State() *mco.Cluster {
 	c.T.Helper()
 	state, err := cluster.Read(c.T.Context(), c.Client)
 	c.Must(err)
@@ -114,18 +115,18 @@ func (c *Cluster) AwaitCalm() {
 		targets := map[string]string{}
 		for _, pool := range state.Live.Pools {
 			rendered := c.MachineConfig(max(pool.Spec.Configuration.Name, "none"))
-			sources := render.Sources(pool, state.Live.MachineConfigs)
+			sources := mco.Sources(pool, state.Live.MachineConfigs)
 			if rendered == nil || len(sources) != len(pool.Spec.Configuration.Source) {
 				return false
 			}
-			if fresh, _ := new(render.Merger).IsRenderOf(rendered, sources); !fresh {
+			if fresh, _ := new(mco.Merger).IsRenderOf(rendered, sources); !fresh {
 				return false
 			}
 			targets[pool.Name] = rendered.Name
 		}
-		membership := render.NewMembership(state.Live.Pools)
+		membership := mco.NewMembership(state.Live.Pools)
 		for _, node := range state.Nodes {
-			if node.Annotations[mco.CurrentConfig] != targets[membership.Pool(node)] || node.Annotations[mco.State] != mco.Done {
+			if node.Annotations[machineconfig.CurrentConfig] != targets[membership.Pool(node)] || node.Annotations[machineconfig.State] != machineconfig.Done {
 				return false
 			}
 		}
@@ -153,7 +154,7 @@ func (c *Cluster) ExpectTidy() {
 	}
 	for _, node := range state.Nodes {
 		for label := range node.Labels {
-			if strings.HasPrefix(label, mco.NodeRolePrefix+"perch-") {
+			if strings.HasPrefix(label, machineconfig.NodeRolePrefix+"perch-") {
 				c.T.Errorf("node %s still has label %s", node.Name, label)
 			}
 		}

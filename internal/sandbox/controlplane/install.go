@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/config"
-	"nodeperch.dev/perch/internal/cluster"
 )
 
 func (c *ControlPlane) install(ctx context.Context, settings Options) error {

@@ -21,8 +21,8 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
-	"nodeperch.dev/perch/internal/probe"
 	"nodeperch.dev/perch/internal/sandbox/actor"
+	"nodeperch.dev/perch/probe"
 	"nodeperch.dev/perch/render/release"
 )
 
@@ -47,11 +47,11 @@ type Script struct {
 	// System amends what a node reports.
 	System func(system *System)
 	// Pod says how a pod fares. The labels in package check tell which one it is.
-	Pod func(pod *corev1.Pod) Fate
+	Pod func(pod *corev1.Pod) Outcome
 }
 
-// Fate is how a pod fares. With the zero value, it runs and ends well.
-type Fate struct {
+// Outcome is how a pod fares. With the zero value, it runs and ends well.
+type Outcome struct {
 	// Stuck keeps the container from starting, with a reason such as ImagePullBackOff.
 	Stuck string
 	// Running keeps it from ending.
@@ -112,14 +112,14 @@ func (r *Runner) run(ctx context.Context, c client.Client, pod *corev1.Pod, now 
 		r.waiting = true
 		return err
 	}
-	var outcome Fate
+	var outcome Outcome
 	if r.Script.Pod != nil {
 		outcome = r.Script.Pod(pod)
 	}
 	if r.Release.Has(release.RefusesRecursiveReadOnlyRoot) && mountsRootRecursively(pod) {
-		outcome = Fate{Stuck: "CreateContainerError", Message: "a recursive read-only mount must not hold the container storage"}
+		outcome = Outcome{Stuck: "CreateContainerError", Message: "a recursive read-only mount must not hold the container storage"}
 	}
-	if outcome == (Fate{}) && pod.Labels[check.CheckLabel] == check.ProbeCheck {
+	if outcome == (Outcome{}) && pod.Labels[check.CheckLabel] == check.ProbeCheck {
 		var err error
 		if outcome, err = r.runProbe(ctx, c, pod, &node); err != nil {
 			return err
@@ -139,39 +139,39 @@ func mountsRootRecursively(pod *corev1.Pod) bool {
 	})
 }
 
-func (r *Runner) runProbe(ctx context.Context, c client.Client, pod *corev1.Pod, node *corev1.Node) (Fate, error) {
+func (r *Runner) runProbe(ctx context.Context, c client.Client, pod *corev1.Pod, node *corev1.Node) (Outcome, error) {
 	var secret corev1.Secret
 	for _, volume := range pod.Spec.Volumes {
 		if volume.Secret != nil {
 			if err := c.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: volume.Secret.SecretName}, &secret); err != nil {
-				return Fate{}, err
+				return Outcome{}, err
 			}
 		}
 	}
 	root := r.Root(node.Name)
 	if root == "" {
-		return Fate{ExitCode: 1, Message: "the nodes of this sandbox have no disks"}, nil
+		return Outcome{ExitCode: 1, Message: "the nodes of this sandbox have no disks"}, nil
 	}
 	system, err := boot(ctx, c, node, root)
 	if err != nil {
-		return Fate{}, err
+		return Outcome{}, err
 	}
 	if r.Script.System != nil {
 		r.Script.System(system)
 	}
 	host, err := system.host()
 	if err != nil {
-		return Fate{}, err
+		return Outcome{}, err
 	}
 	report, err := probe.Run(ctx, host, bytes.NewReader(slices.Concat(slices.Collect(maps.Values(secret.Data))...)))
 	if err != nil {
-		return Fate{ExitCode: 1, Message: err.Error()}, nil
+		return Outcome{ExitCode: 1, Message: err.Error()}, nil
 	}
-	return Fate{Message: string(report)}, nil
+	return Outcome{Message: string(report)}, nil
 }
 
 // describe sets the status that a kubelet would.
-func (f Fate) describe(pod *corev1.Pod, now metav1.Time) {
+func (f Outcome) describe(pod *corev1.Pod, now metav1.Time) {
 	container := corev1.ContainerStatus{Name: pod.Spec.Containers[0].Name, Image: pod.Spec.Containers[0].Image}
 	switch {
 	case f.Stuck != "":

@@ -13,8 +13,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nodeperch.dev/perch/api/mco"
-	"nodeperch.dev/perch/internal/probe"
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/probe"
 	"nodeperch.dev/perch/render"
 )
 
@@ -44,7 +44,7 @@ func (s *System) HasUnit(name string) bool {
 
 func boot(ctx context.Context, c client.Reader, node *corev1.Node, root string) (*System, error) {
 	var config mcfgv1.MachineConfig
-	if err := c.Get(ctx, client.ObjectKey{Name: node.Annotations[mco.CurrentConfig]}, &config); err != nil {
+	if err := c.Get(ctx, client.ObjectKey{Name: node.Annotations[machineconfig.CurrentConfig]}, &config); err != nil {
 		return nil, err
 	}
 	ignition, err := render.ParseIgnition(config.Spec.Config.Raw)

@@ -19,6 +19,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/actor"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // The promises, by the errors that their violations wrap.
@@ -75,7 +76,7 @@ type Auditor struct {
 	configs  map[string]*config
 	creators map[types.UID]author
 	// membership leaves out playgrounds, so a canary counts for its own pool.
-	membership render.Membership
+	membership mco.Membership
 	upgrading  bool
 	release    string
 	// degraded holds since when each ClusterOperator has been Degraded.

@@ -8,6 +8,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // change is how the commits that a run has set out for, and those that it has replaced, differ from the last good one.
@@ -40,7 +41,7 @@ func (c *change) isOneWay() bool {
 func (c *change) reaches(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.MachineConfigPool) bool {
 	return c.dresses || slices.ContainsFunc(c.objects, func(object render.Object) bool {
 		_, reshapes := object.(*mcfgv1.MachineConfigPool)
-		return reshapes || render.Touches(object, pool, pools)
+		return reshapes || mco.Touches(object, pool, pools)
 	})
 }
 

@@ -8,8 +8,9 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 const (
@@ -66,7 +67,7 @@ func (a *Auditor) sameBytes(from, to string) bool {
 	if a.configs[from] == nil || a.configs[to] == nil || a.contentOf(from) != a.contentOf(to) {
 		return false
 	}
-	change, err := new(render.Merger).Disrupt(a.configs[from].Spec, a.configs[to].Spec, operatorv1.NodeDisruptionPolicyClusterStatus{})
+	change, err := new(mco.Merger).Disrupt(a.configs[from].Spec, a.configs[to].Spec, operatorv1.NodeDisruptionPolicyClusterStatus{})
 	return err == nil && change.Empty
 }
 
@@ -75,7 +76,7 @@ func (c content) failsCheck() bool { return strings.Contains(string(c), FailsChe
 func (c content) breaks() bool { return strings.Contains(string(c), Breaks) }
 
 func (a *Auditor) seeConfig(w Write) {
-	if rendered, ok := w.After.(*mcfgv1.MachineConfig); ok && mco.IsRendered(rendered.Name) && w.Before == nil {
+	if rendered, ok := w.After.(*mcfgv1.MachineConfig); ok && machineconfig.IsRendered(rendered.Name) && w.Before == nil {
 		a.configs[rendered.Name] = &config{MachineConfig: rendered, foreignChanges: a.foreignChanges}
 	}
 	switch creator := a.creators[w.Object().GetUID()]; {

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -52,8 +52,8 @@ type node struct {
 	displaced bool
 }
 
-func (n *node) current() string { return n.Annotations[mco.CurrentConfig] }
-func (n *node) desired() string { return n.Annotations[mco.DesiredConfig] }
+func (n *node) current() string { return n.Annotations[machineconfig.CurrentConfig] }
+func (n *node) desired() string { return n.Annotations[machineconfig.DesiredConfig] }
 
 func (n *node) ready() corev1.ConditionStatus {
 	i := slices.IndexFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
@@ -64,10 +64,12 @@ func (n *node) ready() corev1.ConditionStatus {
 }
 
 func (n *node) degraded() bool {
-	return n.Annotations[mco.State] == mco.Degraded || n.Annotations[mco.State] == mco.Unreconcilable
+	return n.Annotations[machineconfig.State] == machineconfig.Degraded || n.Annotations[machineconfig.State] == machineconfig.Unreconcilable
 }
 
-func (n *node) updating() bool { return mco.Hash(n.current()) != mco.Hash(n.desired()) }
+func (n *node) updating() bool {
+	return machineconfig.Hash(n.current()) != machineconfig.Hash(n.desired())
+}
 
 func (n *node) up() bool { return !n.updating() && !n.degraded() && n.ready() == corev1.ConditionTrue }
 
@@ -94,7 +96,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 	}
 	n := a.nodes[after.Name]
 	n.pool = a.poolOf(after)
-	if to := after.Annotations[mco.DesiredConfig]; mco.Hash(to) != mco.Hash(n.desired()) {
+	if to := after.Annotations[machineconfig.DesiredConfig]; machineconfig.Hash(to) != machineconfig.Hash(n.desired()) {
 		a.noteTurn(n.pool, w)
 		a.grantReboot(n, to, w)
 		err = a.checkSend(n, to, w)
@@ -106,7 +108,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 		n.unverified = n.unverified || !a.sameBytes(n.desired(), to)
 	}
 	// Labels and taints are part of a change too.
-	if w.By == Perch && after.Annotations[v1alpha1.DressAnnotation] != n.Annotations[v1alpha1.DressAnnotation] {
+	if w.By == Perch && after.Annotations[v1alpha1.NodeRulesAnnotation] != n.Annotations[v1alpha1.NodeRulesAnnotation] {
 		a.rollout(w.For).noteDressed(n, after)
 	}
 	err = errors.Join(err, n.checkBoot(after))
@@ -114,7 +116,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 	if n.Node = after; served && !n.inService() && !n.updating() {
 		n.fell = a.now
 	}
-	n.ran[mco.Hash(n.current())] = true
+	n.ran[machineconfig.Hash(n.current())] = true
 	a.examine(n)
 	return err
 }

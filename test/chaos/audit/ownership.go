@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -46,7 +46,7 @@ func (a *Auditor) checkOwnership(w Write) error {
 func (a *Auditor) userOf(pool string) string {
 	for _, node := range a.nodes {
 		for _, config := range []string{node.current(), node.desired()} {
-			if strings.TrimSuffix(config, mco.Hash(config)) == "rendered-"+pool+"-" {
+			if strings.TrimSuffix(config, machineconfig.Hash(config)) == "rendered-"+pool+"-" {
 				return node.Name
 			}
 		}
@@ -56,12 +56,12 @@ func (a *Auditor) userOf(pool string) string {
 
 // generatedForPerch reports whether the MCO made a source config for an object or a pool that Perch made.
 func (a *Auditor) generatedForPerch(object client.Object) bool {
-	if mco.IsRendered(object.GetName()) || a.creators[object.GetUID()].by != MCO {
+	if machineconfig.IsRendered(object.GetName()) || a.creators[object.GetUID()].by != MCO {
 		return false
 	}
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && a.creators[owner.UID].by == Perch {
 		return true
 	}
-	pool := a.pools[object.GetLabels()[mco.RoleLabel]]
+	pool := a.pools[object.GetLabels()[machineconfig.RoleLabel]]
 	return pool != nil && a.creators[pool.UID].by == Perch
 }

@@ -6,9 +6,10 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
 )
 
 const playgroundPrefix = "perch-"
@@ -61,7 +62,7 @@ func (a *Auditor) seePool(w Write) {
 		a.pools[name].MachineConfigPool = after
 		a.seePause(a.pools[name], before != nil && before.Spec.Paused, w)
 	}
-	a.membership = render.NewMembership(a.ownPools())
+	a.membership = mco.NewMembership(a.ownPools())
 	for _, node := range a.nodes {
 		was := node.pool
 		// The plan could not send it straight to its new pool, so it takes the change once in each.
@@ -136,7 +137,7 @@ func (a *Auditor) noteProgress() {
 		content := a.contentOf(node.current())
 		// A status keeps whole seconds, so a soak may end up to one early.
 		if soaked := a.now.Sub(node.arrived)+time.Second >= pool.soak(); soaked && (!content.failsCheck() || pool.skipsCanary()) {
-			pool.passed[mco.Hash(node.current())] = content
+			pool.passed[machineconfig.Hash(node.current())] = content
 			if !pool.good[content] && a.allRun(pool.Name, content) {
 				pool.good[content] = true
 			}

@@ -3,7 +3,7 @@ package audit
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 )
 
 // grantReboot lets a node reboot once for a send, if the send changes its bytes and has a reason. Nothing else grants a reboot.
@@ -49,7 +49,7 @@ func (a *Auditor) useAdvance(n *node, to string) bool {
 
 // isLastGood reports whether a config has the last good content of a node's pool, or of the one from which the node has come.
 func (a *Auditor) isLastGood(config string, in *pool) bool {
-	own := a.pools[mco.RenderedFor(config)]
+	own := a.pools[machineconfig.RenderedFor(config)]
 	return a.contentOf(config) == in.last || (own != nil && a.contentOf(config) == own.last)
 }
 
@@ -90,7 +90,7 @@ func (n *node) checkBoot(after *corev1.Node) error {
 		}
 	}
 	// A change that needed no reboot leaves none to spare.
-	if marks := after.Annotations; marks[mco.State] == mco.Done && marks[mco.CurrentConfig] == marks[mco.DesiredConfig] {
+	if marks := after.Annotations; marks[machineconfig.State] == machineconfig.Done && marks[machineconfig.CurrentConfig] == marks[machineconfig.DesiredConfig] {
 		n.reboots = 0
 	}
 	return nil

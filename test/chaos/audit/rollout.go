@@ -107,12 +107,12 @@ func (r *rollout) noteStop(before *v1alpha1.Rollout) {
 		goal = status.Pin.Set.Digest
 	}
 	switch {
-	case status.Run == nil || status.Run.Stopped == "":
+	case status.Run == nil || status.Run.StopReason == "":
 		r.stop = notStopped
 	case r.stop != notStopped:
 	case before.Annotations[v1alpha1.AbortAnnotation] == status.Run.Target.Digest:
 		r.stop = aborted
-	case status.Run.Undo && len(status.Good) > 0 && goal == status.Good[0].Digest:
+	case status.Run.RollingBack && len(status.Good) > 0 && goal == status.Good[0].Digest:
 		r.stop = reverted
 	default:
 		r.stop = failed
@@ -125,20 +125,20 @@ func endsUrgency(before, after *v1alpha1.Rollout) bool {
 	if was == nil || run == nil {
 		return false
 	}
-	turned := before.Annotations[v1alpha1.AbortAnnotation] != "" && !was.Undo && run.Undo
+	turned := before.Annotations[v1alpha1.AbortAnnotation] != "" && !was.RollingBack && run.RollingBack
 	return was.Target.Digest != run.Target.Digest || turned || isRetried(before, after)
 }
 
 // isRetried reports whether a halted run goes on because a person asked for that.
 func isRetried(before, after *v1alpha1.Rollout) bool {
 	was, run := before.Status.Run, after.Status.Run
-	return was != nil && run != nil && before.Annotations[v1alpha1.RetryAnnotation] != "" && was.Stopped != "" && run.Stopped == ""
+	return was != nil && run != nil && before.Annotations[v1alpha1.RetryAnnotation] != "" && was.StopReason != "" && run.StopReason == ""
 }
 
 // advances reports whether a run is on its way to its target.
-func (r *rollout) advances() bool { return r.Status.Run != nil && r.Status.Run.Stopped == "" }
+func (r *rollout) advances() bool { return r.Status.Run != nil && r.Status.Run.StopReason == "" }
 
 // goesBack reports whether the nodes are due to have the last good content.
 func (r *rollout) goesBack() bool {
-	return r.Status.Run == nil || r.Status.Run.Undo || r.DeletionTimestamp != nil
+	return r.Status.Run == nil || r.Status.Run.RollingBack || r.DeletionTimestamp != nil
 }

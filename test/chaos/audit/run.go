@@ -44,7 +44,7 @@ func (a *Auditor) setOut(r *rollout) {
 
 func (a *Auditor) endRun(r *rollout, run *v1alpha1.Run) (err error) {
 	// A run that has touched nothing is given up and ended in one write, so its last state does not say so.
-	if good := r.Status.Good; run.Undo || (r.DeletionTimestamp == nil && (len(good) == 0 || good[0].Digest != run.Target.Digest)) {
+	if good := r.Status.Good; run.RollingBack || (r.DeletionTimestamp == nil && (len(good) == 0 || good[0].Digest != run.Target.Digest)) {
 		err = a.checkUndone(r)
 	} else {
 		err = a.checkPassed(r)

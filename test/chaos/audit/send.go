@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/mco"
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 )
@@ -29,8 +29,8 @@ func (a *Auditor) checkSend(n *node, to string, w Write) error {
 	a.noteTried(n, pool)
 	// A node that is turned round on its way stays on what it has.
 	err := a.checkRoom(n, pool)
-	if !a.rescues(n, pool, to) && mco.Hash(to) != mco.Hash(n.current()) {
-		r, next := a.rollout(w.For), candidate{pool.Name, a.contentOf(to), w.After.GetAnnotations()[v1alpha1.DressAnnotation]}
+	if !a.rescues(n, pool, to) && machineconfig.Hash(to) != machineconfig.Hash(n.current()) {
+		r, next := a.rollout(w.For), candidate{pool.Name, a.contentOf(to), w.After.GetAnnotations()[v1alpha1.NodeRulesAnnotation]}
 		err = errors.Join(err, r.checkPerson(n), a.checkBarred(n, pool, next), a.checkTried(n, pool, to), a.checkCalendar(n, r))
 	}
 	if pool.good[a.contentOf(to)] {
@@ -52,7 +52,7 @@ func (a *Auditor) noteTried(n *node, pool *pool) {
 
 // noteDressed counts a node that takes new labels and no other bytes as one more that has the change.
 func (r *rollout) noteDressed(n *node, after *corev1.Node) {
-	if r.Status.Run != nil && mco.Hash(after.Annotations[mco.DesiredConfig]) == mco.Hash(n.desired()) {
+	if r.Status.Run != nil && machineconfig.Hash(after.Annotations[machineconfig.DesiredConfig]) == machineconfig.Hash(n.desired()) {
 		r.mayHalt = true
 	}
 }
@@ -61,12 +61,12 @@ func (r *rollout) noteDressed(n *node, after *corev1.Node) {
 // That must be good, or an earlier candidate that had passed.
 func (a *Auditor) rescues(n *node, pool *pool, to string) bool {
 	earlier := pool.hasPassed(a.contentOf(to)) && !a.isTarget(pool, to)
-	return (a.isGood(to, pool) || earlier) && (n.ran[mco.Hash(to)] || n.extra) && a.failed(n)
+	return (a.isGood(to, pool) || earlier) && (n.ran[machineconfig.Hash(to)] || n.extra) && a.failed(n)
 }
 
 // isGood reports whether a config is good in a node's pool, or in the one that rendered it, from which the node has come.
 func (a *Auditor) isGood(config string, in *pool) bool {
-	own := a.pools[mco.RenderedFor(config)]
+	own := a.pools[machineconfig.RenderedFor(config)]
 	return slices.ContainsFunc([]*pool{in, own}, func(pool *pool) bool { return pool != nil && pool.good[a.contentOf(config)] })
 }
 
@@ -76,7 +76,7 @@ func (a *Auditor) failed(n *node) bool {
 
 // checkTried lets a node go to what is good, or has passed and is approved. Any other send makes it a canary, and those are few.
 func (a *Auditor) checkTried(n *node, pool *pool, to string) error {
-	_, passed := pool.passed[mco.Hash(to)]
+	_, passed := pool.passed[machineconfig.Hash(to)]
 	switch {
 	case pool.good[a.contentOf(to)]:
 		pool.rollout.mayHalt = pool.rollout.mayHalt || passed
@@ -127,7 +127,7 @@ func (a *Auditor) checkRoom(n *node, pool *pool) error {
 		}
 	}
 	limit := a.scaled(pool.Spec.MaxUnavailable, pool.Name, false)
-	if pool.Name == mco.Master {
+	if pool.Name == machineconfig.Master {
 		limit = 1
 	}
 	if slices.Sort(out); len(out) > limit {

@@ -1,0 +1,114 @@
+package simulator
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/internal/sandbox/actor"
+)
+
+// drainer drains and uncordons nodes as their daemons ask. It looks at neither pools nor desiredConfig.
+type drainer struct {
+	*Cluster
+	drains map[string]drain
+}
+
+type drain struct {
+	request string
+	ends    time.Time
+}
+
+func drainIsPending(node *corev1.Node) bool {
+	return node.Annotations[machineconfig.DesiredDrain] != node.Annotations[machineconfig.LastAppliedDrain]
+}
+
+func (d *drainer) Notice(change actor.Change, wake actor.Wake) {
+	switch object := change.Object().(type) {
+	case *corev1.Node:
+		if drainIsPending(object) {
+			wake(object.Name, d.options.Delays.React)
+		}
+	case *corev1.Pod, *policyv1.PodDisruptionBudget:
+		for node := range d.drains {
+			wake(node, d.options.Delays.React)
+		}
+	}
+}
+
+func (d *drainer) Step(ctx context.Context, c client.Client, name string, now time.Time) (time.Time, error) {
+	node, err := get[corev1.Node](ctx, c, name, shared)
+	if err != nil || !drainIsPending(node) {
+		delete(d.drains, name)
+		return noRequeue(client.IgnoreNotFound(err))
+	}
+	request := node.Annotations[machineconfig.DesiredDrain]
+	isDrain := strings.HasPrefix(request, "drain-")
+	if node.Spec.Unschedulable != isDrain {
+		if err := edit(ctx, c, node, func(node *corev1.Node) { cordon(node, isDrain) }); err != nil {
+			return noRequeue(err)
+		}
+	}
+	if isDrain {
+		if d.drains[name].request != request {
+			d.drains[name] = drain{request, now.Add(d.options.Delays.Drain)}
+		}
+		if ends := d.drains[name].ends; now.Before(ends) {
+			return ends, nil
+		}
+		if blocked, err := evict(ctx, c, name); blocked || err != nil {
+			return noRequeue(err)
+		}
+	}
+	if err := edit(ctx, c, node, func(node *corev1.Node) { node.Annotations[machineconfig.LastAppliedDrain] = request }); err != nil {
+		return noRequeue(err)
+	}
+	delete(d.drains, name)
+	return noRequeue(nil)
+}
+
+func cordon(node *corev1.Node, cordoned bool) {
+	node.Spec.Unschedulable = cordoned
+	setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}, cordoned)
+}
+
+// evict deletes the node's pods but for those of DaemonSets, and reports whether a budget kept one.
+// No budget is used up: a replacement counts as ready at once.
+func evict(ctx context.Context, c client.Client, node string) (blocked bool, err error) {
+	var pods corev1.PodList
+	if err := c.List(ctx, &pods, shared, client.MatchingFields{"spec.nodeName": node}); err != nil {
+		return false, err
+	}
+	for _, pod := range pointers(pods.Items) {
+		if owner := metav1.GetControllerOf(pod); owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") {
+			continue
+		}
+		protected, err := isProtected(ctx, c, pod)
+		if err == nil && !protected {
+			err = client.IgnoreNotFound(c.Delete(ctx, pod, client.GracePeriodSeconds(0)))
+		}
+		if err != nil {
+			return false, err
+		}
+		blocked = blocked || protected
+	}
+	return blocked, nil
+}
+
+func isProtected(ctx context.Context, c client.Client, pod *corev1.Pod) (bool, error) {
+	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return false, nil
+	}
+	var budgets policyv1.PodDisruptionBudgetList
+	err := c.List(ctx, &budgets, shared, client.InNamespace(pod.Namespace))
+	return slices.ContainsFunc(budgets.Items, func(budget policyv1.PodDisruptionBudget) bool {
+		return budget.Status.DisruptionsAllowed <= 0 && selects(budget.Spec.Selector, pod.Labels)
+	}), err
+}

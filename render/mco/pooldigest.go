@@ -1,0 +1,31 @@
+package mco
+
+import (
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"nodeperch.dev/perch/render"
+)
+
+// PoolDigest identifies what a set gives the nodes of one pool, in 16 hex digits. Unlike Digest, it is
+// blind to the objects' names and to the objects of other pools. The pools are all that the cluster has with the set in force.
+func (m *Merger) PoolDigest(s render.Set, pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.MachineConfigPool) string {
+	sources := Sources(pool, s.MachineConfigs)
+	for _, generator := range s.Generators() {
+		if config, err := PredictGenerated(generator, pool.Name); err == nil && Touches(generator, pool, pools) {
+			sources = append(sources, config)
+		}
+	}
+	spec, _ := m.MergeUnchecked(sources, MergeOptions{}).Encode()     // A config that came from JSON encodes.
+	merged, _ := render.SpecDigest(&mcfgv1.MachineConfig{Spec: spec}) // The kind is in the table.
+	parts := []string{merged, pool.Spec.OSImageStream.Name}
+	for _, rule := range s.Nodes {
+		if rule.AppliesTo(pool) {
+			rule.Profile = ""
+			parts = append(parts, render.Fingerprint(rule))
+		}
+	}
+	slices.Sort(parts)
+	return render.Fingerprint(parts)[:16]
+}

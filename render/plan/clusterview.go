@@ -1,0 +1,96 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
+)
+
+// clusterView is a cluster with one set in force.
+type clusterView struct {
+	render.Set
+	cluster  *mco.Cluster
+	merger   *mco.Merger
+	renders  map[string]*poolRender
+	problems render.Problems
+}
+
+// poolRender is what the MCO makes of a scene for one pool.
+type poolRender struct {
+	mco.NodeConfig
+	sources  []*mcfgv1.MachineConfig
+	defaults mco.MergeOptions
+	stream   string
+	problems render.Problems
+}
+
+func newClusterView(c *mco.Cluster, merger *mco.Merger, without render.Index, s render.Set) *clusterView {
+	return &clusterView{Set: mco.Overlay(c.Live, without, s), cluster: c, merger: merger, renders: map[string]*poolRender{}}
+}
+
+// generated maps the name of each config that the scene's generators yield to its generator.
+func (s *clusterView) generated() map[string]render.Object {
+	names := map[string]render.Object{}
+	for _, generator := range s.Generators() {
+		for _, pool := range mco.SelectedPools(generator, s.Pools) {
+			names[mco.GeneratedName(generator, pool)] = generator
+		}
+	}
+	return names
+}
+
+// predictGenerated drops the named configs and those whose generator is gone, and predicts the ones that are then missing.
+func (s *clusterView) predictGenerated(outdated map[string]render.Object) {
+	index := s.Index()
+	s.MachineConfigs = slices.DeleteFunc(s.MachineConfigs, func(config *mcfgv1.MachineConfig) bool {
+		// A cluster's file may list generated configs without their generators.
+		gone := index[mco.Origin(config)] == nil && slices.ContainsFunc(s.cluster.Live.Generators(), func(live render.Object) bool { return render.KeyOf(live) == mco.Origin(config) })
+		return outdated[config.Name] != nil || gone
+	})
+	holders := map[string]render.Key{}
+	for _, generator := range s.Generators() {
+		for _, pool := range mco.SelectedPools(generator, s.Pools) {
+			name := mco.GeneratedName(generator, pool)
+			if holder, held := holders[name]; held {
+				s.problems = append(s.problems, render.Problem{
+					Object: render.KeyOf(generator), Field: "spec.machineConfigPoolSelector",
+					Cause: fmt.Sprintf("it and %s would both generate %s", holder, name),
+					Fix:   "rename one, and keep to ten for a pool",
+				})
+				continue
+			}
+			holders[name] = render.KeyOf(generator)
+			if render.Named(s.MachineConfigs, name) != nil {
+				continue
+			}
+			if config, err := mco.PredictGenerated(generator, pool); err != nil {
+				s.problems = append(s.problems, render.AsProblems(err)...)
+			} else {
+				s.MachineConfigs = append(s.MachineConfigs, config)
+			}
+		}
+	}
+}
+
+// render merges a pool of the scene, once.
+func (s *clusterView) render(name string) *poolRender {
+	if s.renders[name] == nil {
+		pool := render.Named(s.Pools, name)
+		r := &poolRender{sources: mco.InMergeOrder(mco.Sources(pool, s.MachineConfigs))}
+		var unknownStream render.Problems
+		r.defaults, r.stream, unknownStream = s.cluster.Images(pool, s.Pools)
+		r.defaults.Release = s.cluster.Release
+		r.NodeConfig = s.merger.MergeUnchecked(r.sources, r.defaults)
+		unproven := slices.DeleteFunc(slices.Clone(r.sources), s.cluster.HasRendered(name))
+		if len(unproven) > 0 {
+			r.problems = append(s.merger.ValidateAll(unproven), mco.CheckKernel(r.NodeConfig, r.sources)...)
+		}
+		r.problems = append(r.problems, unknownStream...)
+		s.renders[name] = r
+	}
+	return s.renders[name]
+}

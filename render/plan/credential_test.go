@@ -1,0 +1,130 @@
+package plan_test
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"testing"
+
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/plan"
+	"nodeperch.dev/perch/render/secrets"
+)
+
+func withText(text string) render.Object {
+	return withFile("50-a", "data:;base64,"+base64.StdEncoding.EncodeToString([]byte(text)))
+}
+
+func firstDiff(t *testing.T, from, to render.Set) plan.Diff {
+	t.Helper()
+	plan, err := plan.Between(smallCluster().With(from), from, to)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan.Pools[0].Diffs(false)[0]
+}
+
+func TestCredentialsAreMasked(t *testing.T) {
+	for line, want := range map[string]string{
+		`Environment=HTTPS_PROXY=http://bob:hush@proxy.example.com:3128`: `Environment=HTTPS_PROXY=http://<masked>@proxy.example.com:3128`,
+		`url = https://hush@git.example.com/a`:                           `url = https://<masked>@git.example.com/a`,
+		`url = https://bob:hu/sh@example.com/a`:                          `url = https://<masked>@example.com/a`,
+		`url = https://bob:hu@sh@example.com/a`:                          `url = https://<masked>@example.com/a`,
+		`http_proxy=bob:hush@proxy:3128`:                                 `http_proxy=<masked>@proxy:3128`,
+		`netroot=iscsi:bob:hush@192.0.2.1::::iqn.a`:                      `netroot=iscsi:<masked>@192.0.2.1::::iqn.a`,
+		`https://example.com/a?sv=1&sig=hush&b=2`:                        `https://example.com/a?sv=1&sig=<masked>&b=2`,
+		`    token: sha256~hush`:                                         `    token: <masked>`,
+		`password = hush, with spaces`:                                   `password = <masked>`,
+		`# db_password=hush`:                                             `# db_password=<masked>`,
+		`node.session.auth.password_in = hush`:                           `node.session.auth.password_in = <masked>`,
+		`AWS_SECRET_ACCESS_KEY=/hush/hush`:                               `AWS_SECRET_ACCESS_KEY=<masked>`,
+		`DB_PASS='$hush'`:                                                `DB_PASS=<masked>`,
+		`{"clientSecret": "hu\"sh", "user": "bob", "apiKey":"hush"}`:     `{"clientSecret": <masked>, "user": "bob", "apiKey":<masked>}`,
+		`Environment="TOKEN=hu sh" "LEVEL=2"`:                            `Environment="TOKEN=<masked>" "LEVEL=2"`,
+		`ExecStart=/bin/a --api-token hush --verbose`:                    `ExecStart=/bin/a --api-token <masked> --verbose`,
+		`{token: /etc/token, password: hush}`:                            `{token: /etc/token, password: <masked>`,
+		`SetCredential=db:hush`:                                          `SetCredential=<masked>`,
+		`curl -su bob:hush https://example.com`:                          `curl -su bob:<masked> https://example.com`,
+		`curl -H "Authorization: Basic hush" -o a`:                       `curl -H "Authorization: Basic <masked>" -o a`,
+		`podman login -u bob -p hush example.com`:                        `podman login -u bob -p <masked> example.com`,
+		`echo 'core:hush' | chpasswd`:                                    `echo 'core:<masked>' | chpasswd`,
+		`machine example.com login bob password hush`:                    `machine example.com login bob password <masked>`,
+		`  auth_pass hush`:                                               `  auth_pass <masked>`,
+		`<password>hush</password>`:                                      `<password><masked></password>`,
+		`1 SHA256 HEX:00FF`:                                              `1 SHA256 <masked>`,
+		`a glpat-hushhushhushhushhush b`:                                 `a <masked> b`,
+		`PASSWORD_PROD=hush`:                                             `PASSWORD_PROD=<masked>`,
+		`TOKEN_GITHUB=hush`:                                              `TOKEN_GITHUB=<masked>`,
+		`SECRET_KEY_BASE=hush`:                                           `SECRET_KEY_BASE=<masked>`,
+		`secret_id=hush`:                                                 `secret_id=<masked>`,
+		`wep-key0=hush`:                                                  `wep-key0=<masked>`,
+		`ARDUINOTOKEN=hush`:                                              `ARDUINOTOKEN=<masked>`,
+		`CASINOPASSWD=hush`:                                              `CASINOPASSWD=<masked>`,
+		`ImportToken=hush`:                                               `ImportToken=<masked>`,
+		`PASSWORDPROD=hush`:                                              `PASSWORDPROD=<masked>`,
+		`DB_PASS_PROD=hush`:                                              `DB_PASS_PROD=<masked>`,
+		`dbPass=hush`:                                                    `dbPass=<masked>`,
+		`db.password.prod = hush`:                                        `db.password.prod = <masked>`,
+		`TOKEN_STAGE=hush`:                                               `TOKEN_STAGE=<masked>`,
+		`SECRET_PROFILE=hush`:                                            `SECRET_PROFILE=<masked>`,
+		`token_file_password=hush`:                                       `token_file_password=<masked>`,
+		`SetCredentialEncrypted=hush`:                                    `SetCredentialEncrypted=<masked>`,
+		`{"tokenForGitHub": hush`:                                        `{"tokenForGitHub": <masked>`,
+		`a --token-github hush --verbose`:                                `a --token-github <masked> --verbose`,
+		`password_prod hush`:                                             `password_prod <masked>`,
+		`<password-prod>hush</password-prod>`:                            `<password-prod><masked></password-prod>`,
+		`token_file=a.txt token_prod=hush`:                               `token_file=a.txt token_prod=<masked>`,
+		`PASSWORD=$ecret`:                                                `PASSWORD=<masked>`,
+		`TOKEN=$ECRET`:                                                   `TOKEN=<masked>`,
+		`https://bob:$ecret@example.com`:                                 `https://<masked>@example.com`,
+	} {
+		diff := firstDiff(t, render.Set{}, setOf(withText(line+"\n")))
+		if !strings.HasSuffix(diff.Text, "\n+"+want+"\n") || !diff.MaskedValues || !secrets.HoldsSecret([]byte(line)) {
+			t.Errorf("%s\n got: %+v\nwant: %s", line, diff, want)
+		}
+	}
+}
+
+func TestOrdinarySettingsAreNotMasked(t *testing.T) {
+	for _, text := range []string{
+		"PasswordAuthentication no", "PermitRootLogin prohibit-password", "password    requisite     pam_pwquality.so retry=3",
+		"%wheel ALL=(ALL) NOPASSWD: ALL", "passwd:     files sss systemd", "-w /etc/passwd -p wa -k identity", "bypass=always",
+		"token_file = token.txt", "LoadCredential=db:/etc/db.key", `TOKEN="$(cat /run/token)"`, "login --password $PASSWORD --quiet",
+		"--password-stdin example.com", `password: ""`, "BoundServiceAccountToken: true", "secret:\n  secretName: a", `"credentials": {`,
+		"authorization:\n  mode: Webhook", "ssh://git@example.com/a", "docker://example.com:5000/a@sha256:00", "docker://a:v1@sha256:00",
+		"https://example.com:8443/a@b", "HTTP_PROXY=http://proxy.example.com:3128", "Requires=getty@tty1.service",
+		"# Change the password daily", "keyfile /etc/chrony.keys", "LoadCredential=login.motd", `token="$(oc get -o "name" a)"`, "podman run -u 0:0 -p 80:80 a",
+		"PASSWORDFILE=a.txt", "tokenPath: a/b", "secretName: pull", "secretKeyRef:\n  name: a", "PASS_MAX_DAYS 99999", "token_ttl=30m", "wep-key-type=2",
+		"PasswordAuthentication=maybe", "LoadCredentialEncrypted=db:db.cred", "tokenizer=simple", "passive=always", "PASSWORD=$db_password", "TOKEN=${value}",
+		"https://token.example.com:8443/a", "Image=example.com/secret-agent:v1", "kind: CredentialProviderConfig", "token_files:\n  - a.txt",
+		"--image-credential-provider-bin-dir=bin", "After=systemd-ask-password-console.service network.target", "Defaults passwd_tries=3",
+	} {
+		if diff := firstDiff(t, render.Set{}, setOf(withText(text+"\n"))); diff.Masked || diff.MaskedValues || secrets.HoldsSecret([]byte(text)) {
+			t.Errorf("%s: got %+v", text, diff)
+		}
+	}
+}
+
+func TestACredentialBelowItsNameMasksTheFile(t *testing.T) {
+	for _, text := range []string{
+		"token: >-\n  hush\n", "password:\n  hush\n", "\"token\":\n  \"hush\"\n", "a --password \\\n  hush\n", "SECRET=\"hu\nsh\"\n", "token=hu\\\nsh\n",
+		"TOKEN_GITHUB: |\n  hush\n", "secret_id:\n  hush\n",
+	} {
+		if diff := firstDiff(t, render.Set{}, setOf(withText(text))); !diff.Masked || diff.Text != "" {
+			t.Errorf("%q: got %+v", text, diff)
+		}
+	}
+}
+
+func TestADiffShowsThatACredentialChanges(t *testing.T) {
+	const file = "token=kept\nlevel=%d\npassword=%s\n"
+	before, after := withText(fmt.Sprintf(file, 1, "old")), withText(fmt.Sprintf(file, 2, "new"))
+	const want = "@@ -1,3 +1,3 @@\n token=<masked>\n-level=1\n-password=<masked>\n+level=2\n+password=<masked>\n"
+	if got := firstDiff(t, setOf(before), setOf(after)).Text; got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+	if got := firstDiff(t, setOf(before), setOf(annotated(after, v1alpha1.ShowAnnotation, "/etc/a"))).Text; !strings.Contains(got, "+password=new") {
+		t.Errorf("a file that is listed to be shown has the diff:\n%s", got)
+	}
+}
