@@ -15,11 +15,12 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide"
+	"nodeperch.dev/perch/apply/decide/state"
 )
 
 // act carries a decision out. The status goes before the writes, so that
 // whatever has happened in the cluster is known to whoever takes the next step.
-func (r *Reconciler) act(ctx context.Context, world decide.World, decision decide.Decision, memory *memory) (bool, error) {
+func (r *Reconciler) act(ctx context.Context, world state.World, decision decide.Decision, memory *memory) (bool, error) {
 	rollout := world.Rollout
 	saved, err := r.saveStatus(ctx, rollout, decision.Status)
 	if err = memory.statusFailures.note("save the status", err); err != nil {
@@ -65,7 +66,7 @@ func (r *Reconciler) saveStatus(ctx context.Context, rollout *v1alpha1.Rollout, 
 }
 
 // reportUnsaved says in the old status that the new one keeps being refused.
-func (r *Reconciler) reportUnsaved(ctx context.Context, world decide.World, refusal *decide.Refusal) error {
+func (r *Reconciler) reportUnsaved(ctx context.Context, world state.World, refusal *state.Refusal) error {
 	if refusal == nil {
 		return nil
 	}
@@ -78,7 +79,7 @@ func (r *Reconciler) reportUnsaved(ctx context.Context, world decide.World, refu
 
 var errNotKept = errors.New("it keeps the object as it was, so an admission webhook may be undoing the change")
 
-func (r *Reconciler) write(ctx context.Context, write decide.Write) error {
+func (r *Reconciler) write(ctx context.Context, write state.Write) error {
 	writer := r.Cached
 	if object := subject(write); object.GetNamespace() == machineNamespace {
 		writer = r.Direct
@@ -114,14 +115,14 @@ func (r *Reconciler) write(ctx context.Context, write decide.Write) error {
 	return err
 }
 
-func subject(write decide.Write) client.Object {
+func subject(write state.Write) client.Object {
 	if write.After != nil {
 		return write.After
 	}
 	return write.Before
 }
 
-func describe(write decide.Write) string {
+func describe(write state.Write) string {
 	verb := "update"
 	switch {
 	case write.Before == nil:

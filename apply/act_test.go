@@ -14,6 +14,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide"
+	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render/mco"
 )
 
@@ -40,8 +41,8 @@ func TestNothingIsWrittenOnAStatusThatOlderCRDsDrop(t *testing.T) {
 		return len(tried.Status.Held) == 0, err
 	}))
 
-	decision.Writes = []decide.Write{{Before: rollout.DeepCopy()}}
-	_, err := (&Reconciler{Cached: plane.Client}).act(t.Context(), decide.World{Rollout: rollout, Cluster: &mco.Cluster{}}, decision, &memory{})
+	decision.Writes = []state.Write{{Before: rollout.DeepCopy()}}
+	_, err := (&Reconciler{Cached: plane.Client}).act(t.Context(), state.World{Rollout: rollout, Cluster: &mco.Cluster{}}, decision, &memory{})
 	must(t, plane.Client.Get(t.Context(), client.ObjectKeyFromObject(rollout), rollout))
 	if err == nil || rollout.Status.Revision != "first" {
 		t.Errorf("got %v and revision %q, want an error and none of the new status", err, rollout.Status.Revision)

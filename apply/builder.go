@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/apply/decide"
+	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
 	"nodeperch.dev/perch/render/mco"
@@ -73,30 +73,30 @@ func (j *job) finished() bool {
 	}
 }
 
-func (b *builder) Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster *mco.Cluster) (decide.Commit, time.Time, error) {
+func (b *builder) Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster *mco.Cluster) (state.Commit, time.Time, error) {
 	repo := &v1alpha1.GitRepository{}
 	err := b.client.Get(ctx, client.ObjectKey{Namespace: rollout.Namespace, Name: rollout.Spec.SourceRef.Name}, repo)
 	switch {
 	case apierrors.IsNotFound(err):
-		return decide.Commit{Unavailable: "there is no GitRepository " + rollout.Spec.SourceRef.Name}, time.Time{}, nil
+		return state.Commit{Unavailable: "there is no GitRepository " + rollout.Spec.SourceRef.Name}, time.Time{}, nil
 	case err != nil:
-		return decide.Commit{}, time.Time{}, err
+		return state.Commit{}, time.Time{}, err
 	case repo.Status.Revision == "":
-		return decide.Commit{Unavailable: whyNoRevision(repo)}, time.Time{}, nil
+		return state.Commit{Unavailable: whyNoRevision(repo)}, time.Time{}, nil
 	}
 
 	j := b.jobFor(rollout, repo)
 	if !j.finished() {
-		return decide.Commit{}, time.Time{}, nil
+		return state.Commit{}, time.Time{}, nil
 	}
-	commit := decide.Commit{Revision: j.revision, Subject: j.subject}
+	commit := state.Commit{Revision: j.revision, Subject: j.subject}
 	if problems, refused := errors.AsType[render.Problems](j.err); refused {
 		commit.Problems = problems
 		return commit, time.Time{}, nil
 	}
 	if j.err != nil {
 		// While Git is down, what was last built of this very commit stays in force.
-		commit = decide.Commit{}
+		commit = state.Commit{}
 		if rollout.Status.Latest.Revision != j.revision || rollout.Status.ObservedGeneration != rollout.Generation {
 			commit.Unavailable = fmt.Sprintf("cannot build commit %.7s yet: %v", j.revision, j.err)
 		}
@@ -174,15 +174,20 @@ func (b *builder) run(ctx context.Context, j *job, repo *v1alpha1.GitRepository,
 	return err
 }
 
-func (b *builder) Upstream(rollout *v1alpha1.Rollout, revision string) decide.Gate {
-	if revision == "" {
+func (b *builder) Upstream(rollout *v1alpha1.Rollout, revision string) state.UpstreamVerdict {
+	verdict := b.fleet.Verdict(rollout, revision)
+	if verdict.Answer == ledger.Go {
+		return state.UpstreamVerdict{}
+	}
+	return state.UpstreamVerdict{Why: verdict.Why, Until: verdict.Until, Unread: verdict.Answer == ledger.Unread, Failed: verdict.Answer == ledger.Never}
+}
+
+func (b *builder) FollowUpstream(rollout *v1alpha1.Rollout, follow bool) {
+	if follow {
+		b.fleet.Follow(rollout)
+	} else {
 		b.fleet.Forget(rollout.Name)
-		return decide.Gate{}
 	}
-	if verdict := b.fleet.Verdict(rollout, revision); verdict.Answer != ledger.Go {
-		return decide.Gate{Closed: verdict.Why, Until: verdict.Until, Unread: verdict.Answer == ledger.Unread, Failed: verdict.Answer == ledger.Never}
-	}
-	return decide.Gate{}
 }
 
 func (b *builder) Forget(rollout string) {

@@ -96,7 +96,6 @@ func (l *loop) Reconcile(ctx context.Context, request reconcile.Request) (reconc
 		return reconcile.Result{}, nil
 	}
 	l.alarms.set(request.Name, result.WakeAt)
-	l.watched.keep(request.Name, result.Nodes)
 	if result.Acted && err == nil {
 		l.alarms.ring(request.Name)
 	}

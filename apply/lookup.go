@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -20,7 +19,7 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/apply/decide"
+	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
 )
@@ -35,10 +34,9 @@ type lookup struct {
 	rollout *v1alpha1.Rollout
 	cluster *mco.Cluster
 
-	pods    map[string][]corev1.Pod
+	// pods has a resource version only where the list was loaded, and not taken from a watch.
+	pods    map[string]corev1.PodList
 	budgets map[string][]policyv1.PodDisruptionBudget
-	// waiting is set when the step asked whether a commit may start.
-	waiting bool
 	// err is the first read that failed.
 	err error
 }
@@ -46,9 +44,6 @@ type lookup struct {
 // done ends the step's reading, and says whether the answers were sound.
 func (l *lookup) done() error {
 	l.memory.age(l.rollout.Status.Run == nil && len(l.rollout.Status.Held) == 0)
-	if !l.waiting {
-		l.Git.Upstream(l.rollout, "")
-	}
 	return l.err
 }
 
@@ -79,23 +74,21 @@ func (l *lookup) Node(name string) *corev1.Node {
 }
 
 func (l *lookup) Pods(node string) []corev1.Pod {
-	if _, known := l.pods[node]; !known {
-		pods, err := l.watched.list(podsOf{l.rollout.Name, node}, func() (list corev1.PodList, err error) {
-			err = l.Direct.List(l.ctx, &list, onNode(node))
-			return list, err
-		})
-		l.note(err)
-		if l.pods == nil {
-			l.pods = map[string][]corev1.Pod{}
+	list, known := l.pods[node]
+	if !known {
+		if list.Items, known = l.watched.get(podsOf{l.rollout.Name, node}); !known {
+			l.note(l.Direct.List(l.ctx, &list, onNode(node)))
+			slices.SortFunc(list.Items, byName)
 		}
-		l.pods[node] = pods
+		if l.pods == nil {
+			l.pods = map[string]corev1.PodList{}
+		}
+		l.pods[node] = list
 	}
-	return l.pods[node]
+	return list.Items
 }
 
 func onNode(node string) client.ListOption { return client.MatchingFields{"spec.nodeName": node} }
-
-func (l *lookup) nodes() []string { return slices.Sorted(maps.Keys(l.pods)) }
 
 func (l *lookup) Budgets(namespace string) []policyv1.PodDisruptionBudget {
 	if _, known := l.budgets[namespace]; !known {
@@ -122,8 +115,7 @@ func (l *lookup) HasLatencyProfile() bool {
 	return cmp.Or(config.Spec.WorkerLatencyProfile, configv1.DefaultUpdateDefaultReaction) != configv1.DefaultUpdateDefaultReaction
 }
 
-func (l *lookup) Upstream(revision string) decide.Gate {
-	l.waiting = true
+func (l *lookup) Upstream(revision string) state.UpstreamVerdict {
 	return l.Git.Upstream(l.rollout, revision)
 }
 
@@ -167,14 +159,14 @@ func (l *lookup) Release(name string) string {
 	return l.renderedOrEmpty(name).Annotations[machineconfig.ReleaseAnnotation]
 }
 
-func (l *lookup) Change(from, to string) mco.Change {
+func (l *lookup) Change(from, to machineconfig.Target) mco.Change {
 	var policyVersion string
 	if operator := l.cluster.MachineConfiguration; operator != nil {
 		policyVersion = operator.ResourceVersion
 	}
-	change, err := l.memory.changes.get([3]string{from, to, policyVersion}, func() (mco.Change, error) {
-		before, errBefore := l.rendered(from)
-		after, errAfter := l.rendered(to)
+	change, err := l.memory.changes.get([3]string{from.Config, to.Config, policyVersion}, func() (mco.Change, error) {
+		before, errBefore := l.rendered(from.Config)
+		after, errAfter := l.rendered(to.Config)
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			return mco.Change{}, err
 		}

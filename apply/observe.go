@@ -9,14 +9,15 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
-	"nodeperch.dev/perch/apply/decide"
+	"nodeperch.dev/perch/apply/decide/stage"
+	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/policy"
 )
 
 // observation is the world as one step sees it.
 type observation struct {
-	world  decide.World
+	world  state.World
 	lookup *lookup
 	// again is when Git or the checks want another look.
 	again time.Time
@@ -25,7 +26,7 @@ type observation struct {
 }
 
 func (r *Reconciler) observe(ctx context.Context, rollout *v1alpha1.Rollout, memory *memory) (*observation, error) {
-	state, err := cluster.ReadCache(ctx, r.Cached)
+	live, err := cluster.ReadCache(ctx, r.Cached)
 	if err != nil {
 		return nil, err
 	}
@@ -37,14 +38,14 @@ func (r *Reconciler) observe(ctx context.Context, rollout *v1alpha1.Rollout, mem
 	if err := r.Cached.List(ctx, &rollouts, client.InNamespace(v1alpha1.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing Rollouts: %w", err)
 	}
-	commit, again, err := r.Git.Latest(ctx, rollout, state)
+	commit, again, err := r.Git.Latest(ctx, rollout, live)
 	if err != nil {
 		return nil, err
 	}
 
-	seen := &observation{again: again, lookup: &lookup{ctx: ctx, Reconciler: r, memory: memory, rollout: rollout, cluster: state}}
-	seen.world = decide.World{
-		Now: r.Clock.Now(), Rollout: rollout, Rollouts: rollouts.Items, Cluster: state, Platform: platform,
+	seen := &observation{again: again, lookup: &lookup{ctx: ctx, Reconciler: r, memory: memory, rollout: rollout, cluster: live}}
+	seen.world = state.World{
+		Now: r.Clock.Now(), Rollout: rollout, Rollouts: rollouts.Items, Cluster: live, Platform: platform,
 		Git: commit, Refusal: memory.writeFailures.lasting, Self: r.Self, Lookup: seen.lookup,
 	}
 	seen.checkErr = r.runChecks(ctx, seen)
@@ -54,7 +55,7 @@ func (r *Reconciler) observe(ctx context.Context, rollout *v1alpha1.Rollout, mem
 // runChecks adds the evidence of the stage under trial.
 func (r *Reconciler) runChecks(ctx context.Context, seen *observation) error {
 	rollout := seen.world.Rollout
-	due, ok := decide.TrialOf(rollout)
+	due, ok := stage.SubjectOf(rollout)
 	if !ok {
 		return r.Checks.Clear(ctx, rollout.Name)
 	}
@@ -81,7 +82,7 @@ func (r *Reconciler) runChecks(ctx context.Context, seen *observation) error {
 }
 
 // soaked goes by the decision's own time, so that none ends a soak on what the probe saw at its start.
-func soaked(rollout *v1alpha1.Rollout, stage *v1alpha1.StageStatus, now time.Time) bool {
-	soak := policy.Soak(policy.Stage(rollout.Spec.Stages, stage.Pool).Canary)
-	return stage.Step != v1alpha1.StepSoak || !now.Before(stage.Since.Add(soak))
+func soaked(rollout *v1alpha1.Rollout, status *v1alpha1.StageStatus, now time.Time) bool {
+	soak := policy.Soak(policy.Stage(rollout.Spec.Stages, status.Pool).Canary)
+	return status.Step != v1alpha1.StepSoak || !now.Before(status.Since.Add(soak))
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -31,42 +32,38 @@ type nodePods struct {
 	pods atomic.Pointer[[]corev1.Pod]
 }
 
-// list loads a node's pods only while no watch keeps them. Canaries are judged at each step, for days,
+// get returns a node's pods, if a watch keeps them. Canaries are judged at each step, for days,
 // and the API server may take 100 ms to prove that a list is current.
-func (w *podWatch) list(key podsOf, load func() (corev1.PodList, error)) ([]corev1.Pod, error) {
-	if w == nil {
-		list, err := load()
-		return list.Items, err
+func (w *podWatch) get(key podsOf) ([]corev1.Pod, bool) {
+	if w == nil || w.watching[key] == nil {
+		return nil, false
 	}
-	if node := w.watching[key]; node != nil {
-		if pods := node.pods.Load(); pods != nil {
-			return *pods, nil
-		}
-		node.cancel()
-	}
-	list, err := load()
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(list.Items, byName)
-	ctx, cancel := context.WithCancel(w.ctx)
-	node := &nodePods{cancel: cancel}
-	node.pods.Store(&list.Items)
-	w.watching[key] = node
-	go w.watch(ctx, key, node, list.ResourceVersion)
-	return list.Items, nil
+	pods := w.watching[key].pods.Load()
+	return ptr.Deref(pods, nil), pods != nil
 }
 
 func byName(a, b corev1.Pod) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
-// keep ends a Rollout's watches on all but these nodes.
-func (w *podWatch) keep(rollout string, nodes []string) {
+// follow watches the pods of these nodes for a Rollout, and of no others. A list with a resource version starts a watch from there.
+func (w *podWatch) follow(rollout string, nodes []string, lists map[string]corev1.PodList) {
+	if w == nil {
+		return
+	}
 	for key, node := range w.watching {
-		if key.rollout == rollout && !slices.Contains(nodes, key.node) {
+		if key.rollout == rollout && (!slices.Contains(nodes, key.node) || lists[key.node].ResourceVersion != "") {
 			node.cancel()
 			delete(w.watching, key)
+		}
+	}
+	for _, name := range nodes {
+		if list := lists[name]; list.ResourceVersion != "" {
+			ctx, cancel := context.WithCancel(w.ctx)
+			key, node := podsOf{rollout, name}, &nodePods{cancel: cancel}
+			node.pods.Store(&list.Items)
+			w.watching[key] = node
+			go w.watch(ctx, key, node, list.ResourceVersion)
 		}
 	}
 }

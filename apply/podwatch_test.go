@@ -28,12 +28,14 @@ func TestPodsAreListedOnceForEachWatch(t *testing.T) {
 	expect := func(want string) {
 		t.Helper()
 		for {
-			pods, err := w.list(key, func() (list corev1.PodList, err error) {
-				lists++
-				err = plane.Client.List(ctx, &list, onNode(key.node))
-				return list, err
-			})
-			must(t, err)
+			loaded := map[string]corev1.PodList{}
+			pods, watched := w.get(key)
+			if !watched {
+				var list corev1.PodList
+				must(t, plane.Client.List(ctx, &list, onNode(key.node)))
+				pods, loaded[key.node], lists = list.Items, list, lists+1
+			}
+			w.follow(key.rollout, []string{key.node}, loaded)
 			got := fmt.Sprint("list ", lists, ":")
 			for _, pod := range pods {
 				got += fmt.Sprint(" ", pod.Name, "=", pod.Status.Phase)
@@ -68,7 +70,7 @@ func TestPodsAreListedOnceForEachWatch(t *testing.T) {
 	create("d", key.node)
 	expect("list 2: a=Pending b=Running d=Pending")
 
-	if w.keep("prod", nil); len(w.watching) > 0 {
+	if w.follow("prod", nil, nil); len(w.watching) > 0 {
 		t.Errorf("still watching %v", w.watching)
 	}
 }

@@ -12,10 +12,12 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/apply/decide"
+	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render/mco"
 )
 
@@ -43,10 +45,11 @@ type Reconciler struct {
 // Git answers for a Rollout's source, without waiting.
 type Git interface {
 	// Latest returns the newest commit, as far as it is built, and when to ask again if nothing else happens.
-	Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster *mco.Cluster) (decide.Commit, time.Time, error)
-	// Upstream says whether the clusters that a Rollout follows let it start a commit.
-	// An empty revision says that no commit is waiting.
-	Upstream(rollout *v1alpha1.Rollout, revision string) decide.Gate
+	Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster *mco.Cluster) (state.Commit, time.Time, error)
+	// Upstream says whether the clusters that a Rollout follows let it start a commit, as far as that has been read.
+	Upstream(rollout *v1alpha1.Rollout, revision string) state.UpstreamVerdict
+	// FollowUpstream starts or stops reading what those clusters report.
+	FollowUpstream(rollout *v1alpha1.Rollout, follow bool)
 	// Forget drops what is kept for a Rollout that is gone.
 	Forget(rollout string)
 }
@@ -65,6 +68,8 @@ type Result struct {
 	WakeAt time.Time
 	// Nodes are those whose pods the step went by.
 	Nodes []string
+	// Step names the step of package decide that decided.
+	Step string
 }
 
 // Step takes one step of a Rollout.
@@ -77,6 +82,7 @@ func (r *Reconciler) Step(ctx context.Context, name string) (Result, error) {
 		}
 		delete(r.memories, name)
 		r.Git.Forget(name)
+		r.watched.follow(name, nil, nil)
 		return Result{}, r.Checks.Clear(ctx, name)
 	}
 
@@ -106,9 +112,12 @@ func (r *Reconciler) Step(ctx context.Context, name string) (Result, error) {
 	if err := seen.lookup.done(); err != nil {
 		return Result{}, err
 	}
+	log.FromContext(ctx).V(1).Info("decided", "step", decision.Step, "writes", len(decision.Writes))
+	r.watched.follow(name, decision.Watch.PodsOf, seen.lookup.pods)
+	r.Git.FollowUpstream(rollout, decision.Watch.Upstream)
 	acted, err := r.act(ctx, seen.world, decision, memory)
 
-	result := Result{Acted: acted, WakeAt: earliest(decision.WakeAt, seen.again), Nodes: seen.lookup.nodes()}
+	result := Result{Acted: acted, WakeAt: earliest(decision.WakeAt, seen.again), Nodes: decision.Watch.PodsOf, Step: decision.Step}
 	return result, errors.Join(err, storeErr, seen.checkErr)
 }
 

@@ -7,7 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"nodeperch.dev/perch/apply/decide"
+	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render"
 )
 
@@ -24,7 +24,7 @@ type failures struct {
 	// what names the write that failed last.
 	what string
 	// lasting says what the API server keeps refusing, once that is worth telling.
-	lasting *decide.Refusal
+	lasting *state.Refusal
 }
 
 // note records a failed write, or with a nil error a success. It returns an error that is safe to log.
@@ -44,13 +44,13 @@ func (f *failures) note(what string, err error) error {
 	cause, invalid := explain(err)
 	message := fmt.Sprintf("the API server refused to %s: %.300s", what, cause)
 	if invalid || f.count >= failuresBorne {
-		f.lasting = &decide.Refusal{Message: message, Invalid: invalid}
+		f.lasting = &state.Refusal{Message: message, Invalid: invalid}
 	}
 	return errors.New(message)
 }
 
 // noteWrite is note for a decision's write. Only a node object that is invalid is the commit's fault.
-func (f *failures) noteWrite(write decide.Write, err error) error {
+func (f *failures) noteWrite(write state.Write, err error) error {
 	err = f.note(describe(write), err)
 	if _, unknown := render.KindOf(subject(write)); f.lasting != nil && unknown != nil {
 		f.lasting.Invalid = false

@@ -29,17 +29,12 @@ func Ready(node *corev1.Node) bool {
 func Idle(node *corev1.Node) bool {
 	marks := node.Annotations
 	return marks[machineconfig.State] == machineconfig.Done &&
-		marks[machineconfig.CurrentConfig] == marks[machineconfig.DesiredConfig] &&
+		machineconfig.Current(node) == machineconfig.Desired(node) &&
 		marks[machineconfig.DesiredDrain] == marks[machineconfig.LastAppliedDrain]
 }
 
 // InService reports whether the node takes workloads and is not being updated.
 func InService(node *corev1.Node) bool { return Idle(node) && Ready(node) && !node.Spec.Unschedulable }
-
-// On reports whether a config is both the node's current and its desired config, whatever the node's health.
-func On(node *corev1.Node, config string) bool {
-	return node.Annotations[machineconfig.CurrentConfig] == config && node.Annotations[machineconfig.DesiredConfig] == config
-}
 
 // Degraded reports whether the node's daemon has met an error.
 func Degraded(node *corev1.Node) bool {

@@ -106,3 +106,8 @@ func last(a, b bool) int {
 		return -1
 	}
 }
+
+// AwaitsApproval reports whether a stage has passed its canary, and the spec wants a person to promote it.
+func AwaitsApproval(stages []v1alpha1.Stage, status *v1alpha1.StageStatus) bool {
+	return status.Step == v1alpha1.StepApproval && !status.Approved && Stage(stages, status.Pool).Approval == v1alpha1.Manual
+}

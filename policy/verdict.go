@@ -52,7 +52,7 @@ func Judge(move v1alpha1.Move, exam Examination) Judgement {
 		move.Unhealthy = move.Unhealthy || !Ready(node)
 		move.Message, move.Deadline = "is cordoned or being removed by someone else", nil
 		return Judgement{Move: move, Inconclusive: true}
-	case !On(node, move.To) || !InService(node):
+	case !(machineconfig.Target{Config: move.To}).IsOn(node) || !InService(node):
 		// Degraded alone does not fail the node: the daemon reports it after any error, and keeps reporting it while a retry succeeds.
 		if move.Verified {
 			exam.Timeout = Grace(exam.Timeout)

@@ -26,14 +26,14 @@ type pendingFinalReport struct {
 
 func (r *Reporter) noteDeletion(_ context.Context, deletion event.DeleteEvent, requests queue) {
 	rollout := deletion.Object.(*v1alpha1.Rollout).DeepCopy()
-	if rollout.Spec.Report == nil || lastSequence(rollout) == 0 {
+	if rollout.Spec.Report == nil || rollout.Status.LastSequence() == 0 {
 		return
 	}
 	now, status := r.clock.Now(), &rollout.Status
 	status.Until = nil
 	status.History = append(status.History, v1alpha1.Transition{
 		// The branch stores whole seconds. With a fraction, this transition would always look newer than its record.
-		Sequence: lastSequence(rollout) + 1, Time: metav1.NewTime(now).Rfc3339Copy(),
+		Sequence: rollout.Status.LastSequence() + 1, Time: metav1.NewTime(now).Rfc3339Copy(),
 		Phase: ledger.PhaseDeleted, Reason: string(ledger.PhaseDeleted), Revision: status.Revision, Digest: status.Digest,
 		Message: "the Rollout was deleted, so no new commit reaches its nodes",
 	})

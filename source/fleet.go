@@ -64,17 +64,12 @@ func (f *Fleet) Source() ctrlsource.Source { return &f.answered }
 // Verdict never blocks. It does not say Go while the branch is unread or cannot be read.
 func (f *Fleet) Verdict(rollout *v1alpha1.Rollout, revision string) ledger.Verdict {
 	if len(rollout.Spec.After) == 0 {
-		f.Forget(rollout.Name)
 		return ledger.Verdict{Answer: ledger.Go}
 	}
-	var seen view
-	f.views.update(rollout.Name, func(v *view) {
-		if asked := (question{rollout.UID, rollout.Generation}); v.question != asked {
-			*v = view{question: asked, tip: v.tip}
-			f.asked.ring(rollout)
-		}
-		seen = *v
-	})
+	seen := f.views.get(rollout.Name)
+	if seen.question != (question{rollout.UID, rollout.Generation}) {
+		seen = view{}
+	}
 	if seen.problem != "" {
 		return ledger.Verdict{Answer: ledger.Wait, Why: seen.problem}
 	}
@@ -86,6 +81,20 @@ func (f *Fleet) Verdict(rollout *v1alpha1.Rollout, revision string) ledger.Verdi
 		verdict = verdict.And(record.Judge(revision, rollout.Spec.After[i].Delay.Value(), f.clock.Now()))
 	}
 	return verdict
+}
+
+// Follow starts reading the status branch for a Rollout that has a commit waiting to start, unless that is under way for its present spec.
+func (f *Fleet) Follow(rollout *v1alpha1.Rollout) {
+	if len(rollout.Spec.After) == 0 {
+		f.Forget(rollout.Name)
+		return
+	}
+	f.views.update(rollout.Name, func(v *view) {
+		if asked := (question{rollout.UID, rollout.Generation}); v.question != asked {
+			*v = view{question: asked, tip: v.tip}
+			f.asked.ring(rollout)
+		}
+	})
 }
 
 // Forget stops the reading for a Rollout that has no commit waiting to start.

@@ -26,6 +26,7 @@ func TestFleetFollowsTheBranchWhileARolloutWaits(t *testing.T) {
 
 	want := func(revision string, answer ledger.Answer, why string) ledger.Verdict {
 		t.Helper()
+		fleet.Follow(prod)
 		got := fleet.Verdict(prod, revision)
 		if got.Answer != answer || !strings.Contains(got.Why, why) {
 			t.Fatalf("got %+v, want answer %d with %q", got, answer, why)

@@ -62,7 +62,7 @@ func (r *Reporter) SetupWithManager(mgr manager.Manager) error {
 	r.events = mgr.GetEventRecorder("perch")
 	turned := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld.(*v1alpha1.Rollout), e.ObjectNew.(*v1alpha1.Rollout)
-		return lastSequence(before) != lastSequence(after) || after.Status.Reported < before.Status.Reported
+		return before.Status.LastSequence() != after.Status.LastSequence() || after.Status.Reported < before.Status.Reported
 	}}
 	return branchController(mgr, "report", predicate.Or(changedOrRequested(), turned)).
 		Watches(&v1alpha1.Rollout{}, handler.Funcs{DeleteFunc: r.noteDeletion}).
@@ -86,7 +86,7 @@ func (r *Reporter) Reconcile(ctx context.Context, request reconcile.Request) (re
 	case rollout.Spec.Report == nil:
 		r.tips.forget(rollout.Name)
 		apimeta.RemoveStatusCondition(&rollout.Status.Conditions, v1alpha1.ReportedCondition)
-	case lastSequence(rollout) > 0:
+	case rollout.Status.LastSequence() > 0:
 		result.RequeueAfter = r.keepUpToDate(ctx, rollout)
 	}
 	if ctx.Err() != nil || equality.Semantic.DeepEqual(before.Status, rollout.Status) {
@@ -99,17 +99,10 @@ func (r *Reporter) Reconcile(ctx context.Context, request reconcile.Request) (re
 	return result, nil
 }
 
-func lastSequence(rollout *v1alpha1.Rollout) int64 {
-	if history := rollout.Status.History; len(history) > 0 {
-		return history[len(history)-1].Sequence
-	}
-	return 0
-}
-
 // caughtUp is false after a change to the spec, which may have named another branch.
 func caughtUp(rollout *v1alpha1.Rollout) bool {
 	reported := apimeta.FindStatusCondition(rollout.Status.Conditions, v1alpha1.ReportedCondition)
-	return lastSequence(rollout) == rollout.Status.Reported &&
+	return rollout.Status.LastSequence() == rollout.Status.Reported &&
 		reported != nil && reported.Status == metav1.ConditionTrue && reported.ObservedGeneration == rollout.Generation
 }
 
@@ -131,18 +124,18 @@ func (r *Reporter) report(ctx context.Context, rollout *v1alpha1.Rollout) time.D
 	now := r.clock.Now()
 	if errors.Is(err, git.ErrMoved) {
 		if overdue(rollout, now) {
-			setCondition(rollout, now, v1alpha1.ReportedCondition, metav1.ConditionFalse, reasonBranchBusy,
+			setReported(rollout, now, metav1.ConditionFalse, reasonBranchBusy,
 				"Other writers keep getting to branch "+rollout.Spec.Report.Branch+" first; Perch goes on trying")
 		}
 		return wait.Jitter(afterLostRace, lostRaceJitter)
 	}
 	if err == nil {
-		rollout.Status.Reported = lastSequence(rollout)
-		setCondition(rollout, now, v1alpha1.ReportedCondition, metav1.ConditionTrue, meta.SucceededReason, "Branch "+rollout.Spec.Report.Branch+" is up to date")
+		rollout.Status.Reported = rollout.Status.LastSequence()
+		setReported(rollout, now, metav1.ConditionTrue, meta.SucceededReason, "Branch "+rollout.Spec.Report.Branch+" is up to date")
 		return 0
 	}
 	reason, _ := classify(err)
-	setCondition(rollout, now, v1alpha1.ReportedCondition, metav1.ConditionFalse, reason, messageOf(fmt.Errorf("cannot report to branch %s: %w", rollout.Spec.Report.Branch, err)))
+	setReported(rollout, now, metav1.ConditionFalse, reason, messageOf(fmt.Errorf("cannot report to branch %s: %w", rollout.Spec.Report.Branch, err)))
 	return retryAfter(apimeta.FindStatusCondition(rollout.Status.Conditions, v1alpha1.ReportedCondition), now, longestWait)
 }
 

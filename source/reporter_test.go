@@ -58,7 +58,7 @@ func addTransition(t testing.TB, rollout *v1alpha1.Rollout, revision string, pha
 	for _, phase := range phases {
 		status.Phase, status.Revision, status.Digest = phase, revision, "digest-"+revision
 		status.History = append(status.History, v1alpha1.Transition{
-			Sequence: lastSequence(rollout) + 1, Time: metav1.Now(), Phase: phase,
+			Sequence: rollout.Status.LastSequence() + 1, Time: metav1.Now(), Phase: phase,
 			Revision: revision, Digest: status.Digest, Reason: string(phase), Message: "Now " + string(phase),
 		})
 	}
@@ -239,7 +239,7 @@ func TestRefusedPushShowsAndCatchesUp(t *testing.T) {
 	runManager(t, func(mgr manager.Manager) error {
 		return NewReporter(mgr.GetClient(), mgr.GetAPIReader(), clock.RealClock{}).SetupWithManager(mgr)
 	})
-	reported := func() bool { refresh(t, rollout); return rollout.Status.Reported == lastSequence(rollout) }
+	reported := func() bool { refresh(t, rollout); return rollout.Status.Reported == rollout.Status.LastSequence() }
 	eventually(t, "it has caught up", reported)
 	addTransition(t, rollout, "ccc", v1alpha1.PhaseComplete)
 	eventually(t, "the new transition is reported", reported)

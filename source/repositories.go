@@ -109,28 +109,21 @@ func (r *Repositories) Reconcile(ctx context.Context, request reconcile.Request)
 func (r *Repositories) poll(ctx context.Context, repo *v1alpha1.GitRepository) time.Duration {
 	revision, message, err := r.fetch(ctx, repo)
 	conditions, now := &repo.Status.Conditions, r.clock.Now()
-	set := func(kind string, status metav1.ConditionStatus, reason, message string) {
-		setCondition(repo, now, kind, status, reason, message)
+	ready := metav1.Condition{
+		Status: metav1.ConditionTrue, Reason: meta.SucceededReason, Message: message, ObservedGeneration: repo.Generation, LastTransitionTime: metav1.NewTime(now),
 	}
 	if err == nil {
 		repo.Status.Revision = revision
-		set(meta.ReadyCondition, metav1.ConditionTrue, meta.SucceededReason, message)
-		apimeta.RemoveStatusCondition(conditions, meta.ReconcilingCondition)
-		apimeta.RemoveStatusCondition(conditions, meta.StalledCondition)
+		v1alpha1.SetReady(conditions, ready, false)
 		return repo.Spec.Interval.Value()
 	}
 	reason, lasting := classify(err)
-	present, absent := meta.ReconcilingCondition, meta.StalledCondition
-	if lasting {
-		present, absent = absent, present
-	}
-	set(meta.ReadyCondition, metav1.ConditionFalse, reason, messageOf(err))
-	set(present, metav1.ConditionTrue, reason, messageOf(err))
-	apimeta.RemoveStatusCondition(conditions, absent)
+	ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, reason, messageOf(err)
+	v1alpha1.SetReady(conditions, ready, lasting)
 	if lasting {
 		return repo.Spec.Interval.Value()
 	}
-	return retryAfter(apimeta.FindStatusCondition(*conditions, present), now, repo.Spec.Interval.Value())
+	return retryAfter(apimeta.FindStatusCondition(*conditions, meta.ReconcilingCondition), now, repo.Spec.Interval.Value())
 }
 
 // fetch returns the revision that the spec picks, and a line about it.

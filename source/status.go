@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -12,25 +11,19 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"nodeperch.dev/perch/api/v1alpha1"
 )
 
 // afterConflict gives the cache time to catch up with the write that came first.
 const afterConflict = 10 * time.Millisecond
 
-// conditioned is a GitRepository or a Rollout.
-type conditioned interface {
-	client.Object
-	meta.ObjectWithConditions
-	meta.ObjectWithConditionsSetter
-}
-
-func setCondition(object conditioned, now time.Time, kind string, status metav1.ConditionStatus, reason, message string) {
-	conditions := object.GetConditions()
-	apimeta.SetStatusCondition(&conditions, metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: message,
-		ObservedGeneration: object.GetGeneration(), LastTransitionTime: metav1.NewTime(now),
+// setReported sets the condition that says whether the status branch is up to date.
+func setReported(rollout *v1alpha1.Rollout, now time.Time, status metav1.ConditionStatus, reason, message string) {
+	apimeta.SetStatusCondition(&rollout.Status.Conditions, metav1.Condition{
+		Type: v1alpha1.ReportedCondition, Status: status, Reason: reason, Message: message,
+		ObservedGeneration: rollout.Generation, LastTransitionTime: metav1.NewTime(now),
 	})
-	object.SetConditions(conditions)
 }
 
 // patchStatus writes what changed, unless the object has changed since it was read.

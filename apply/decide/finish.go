@@ -1,151 +1,125 @@
 package decide
 
 import (
-	"slices"
 	"strings"
 
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/apply/decide/run"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/policy"
 )
 
-const goodSetsKept = 3
-
 // finish ends the run once it has left nothing behind, and then says how things stand.
-func (p *planner) finish() flow {
-	if flow := p.awaitCleanup(); flow != next {
-		return flow
+func (d *decider) finish() state.Result {
+	if result := d.waitForCleanup(); !result.Continues() {
+		return result
 	}
-	run := p.status.Run
+	ended := d.Status.Run
 	switch {
-	case p.deleting():
-		return p.letGo()
-	case run == nil:
-		return p.rest()
-	case run.RollingBack:
-		p.sayRolledBack(run.StopReason)
-	default:
-		p.rememberGood(run)
-		p.sayComplete()
+	case d.Deleting():
+		return d.reconcileDelete()
+	case ended == nil:
+		return d.describeAtRest()
 	}
-	p.about(run.Target)
-	p.status.Run = nil
-	if p.status.WindowOverride != nil && p.status.WindowOverride.Digest == run.Target.Digest {
-		p.status.WindowOverride = nil
+	d.run.End()
+	setSubject(d.Status, ended.Target)
+	switch {
+	case ended.RollingBack:
+		return d.rolledBack(ended.StopReason)
+	case d.Status.Pin != nil:
+		return d.complete().Then(d.describeAtRest())
 	}
-	if p.status.Pin != nil && !run.RollingBack {
-		return p.rest()
-	}
-	return stop
+	return d.complete()
 }
 
-func (p *planner) awaitCleanup() flow {
-	if flow := p.awaitStranded(); flow != next {
-		return flow
+func (d *decider) waitForCleanup() state.Result {
+	if result := d.nodes.WaitForMoves(); !result.Continues() {
+		return result
 	}
-	if len(p.status.Moves) > 0 {
-		return p.describeMoves(p.status.Moves[0].Pool, &gate{})
-	}
-	left := p.holdings()
-	for _, target := range p.playgroundTargets() {
-		left = including(left, p.playground(target).Name())
+	left := d.HeldPools()
+	for _, pool := range d.stages.PoolsWithPlayground() {
+		left = state.Including(left, d.Playground(pool).Name())
 	}
 	if len(left) == 0 {
-		return p.awaitUpgradedNodes()
+		return d.stages.WaitForUpgradedNodes()
 	}
-	if flow := p.awaitPlatform(); flow != next {
-		return flow
+	if result := d.WaitForUpgrade(); !result.Continues() {
+		return result
 	}
-	return p.progress("waiting to free pool %s", strings.Join(left, " and "))
+	return state.Progressing("waiting to free pool %s", strings.Join(left, " and "))
 }
 
-func (p *planner) rememberGood(run *v1alpha1.Run) {
-	earlier := p.status.Good
-	if len(earlier) == 0 && !run.StatusLost {
-		earlier = []v1alpha1.StoredSet{{Digest: render.Digest(p.set(run.Base)), Key: run.Base}}
-	}
-	earlier = slices.DeleteFunc(earlier, func(good v1alpha1.StoredSet) bool { return good.Digest == run.Target.Digest })
-	p.status.Good = append([]v1alpha1.StoredSet{run.Target}, earlier[:min(len(earlier), goodSetsKept-1)]...)
+func (d *decider) complete() state.Result {
+	return state.InPhase(v1alpha1.PhaseComplete, v1alpha1.ReasonSucceeded, "the nodes run %s", d.Status.Good[0])
 }
 
-func (p *planner) sayComplete() {
-	p.say(v1alpha1.PhaseComplete, v1alpha1.ReasonSucceeded, "the nodes run %s", p.status.Good[0])
-}
-
-func (p *planner) sayRolledBack(why string) {
+func (d *decider) rolledBack(why string) state.Result {
 	running := "what they ran before"
-	if len(p.status.Good) > 0 {
-		running = p.status.Good[0].String()
+	if len(d.Status.Good) > 0 {
+		running = d.Status.Good[0].String()
 	}
-	p.say(v1alpha1.PhaseRolledBack, v1alpha1.ReasonFailed, "%s; the nodes run %s", why, running)
+	return state.InPhase(v1alpha1.PhaseRolledBack, v1alpha1.ReasonFailed, "%s; the nodes run %s", why, running)
 }
 
-// rest says how Git's newest commit stands while no run is under way.
-func (p *planner) rest() flow {
-	latest, pin := p.status.Latest, p.status.Pin
-	subject := v1alpha1.StoredSet{Revision: latest.Revision, Digest: latest.Digest, Subject: p.Git.Subject}
-	switch failure := p.failure(p.goalDigest()); {
+// describeAtRest says how Git's newest commit stands while no run is under way.
+func (d *decider) describeAtRest() state.Result {
+	latest, pin := d.Status.Latest, d.Status.Pin
+	subject := v1alpha1.StoredSet{Revision: latest.Revision, Digest: latest.Digest, Subject: d.Git.Subject}
+	var result state.Result
+	switch failure := d.run.Failure(d.run.GoalDigest()); {
 	case pin != nil && failure != nil:
-		subject = pin.Set
-		p.sayRolledBack("the rollback failed, and waits for `perch retry` or `perch abort`: " + failure.Message)
-	case pin == nil && p.Git.Unavailable != "":
-		return p.wait(v1alpha1.ReasonSourceNotReady, "%s", p.Git.Unavailable)
+		subject, result = pin.Set, d.rolledBack("the rollback failed, and waits for `perch retry` or `perch abort`: "+failure.Message)
+	case pin == nil && d.Git.Unavailable != "":
+		return state.Waiting(v1alpha1.ReasonSourceNotReady, "%s", d.Git.Unavailable)
 	case latest.Problem != "":
-		subject.Digest = ""
-		p.say(v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, "%s", latest.Problem)
-	case pin != nil && p.isGood(pin.Set.Digest):
-		p.say(v1alpha1.PhaseRolledBack, v1alpha1.ReasonPinned,
+		subject.Digest, result = "", state.InPhase(v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, "%s", latest.Problem)
+	case pin != nil && d.IsGood(pin.Set.Digest):
+		result = state.InPhase(v1alpha1.PhaseRolledBack, v1alpha1.ReasonPinned,
 			"the nodes run %s on request, until a commit changes what was taken back or `perch retry` is run", pin.Set)
 	case failure != nil:
-		p.sayRolledBack(failure.Message)
-	case p.isGood(latest.Digest):
-		good := &p.status.Good[0]
-		if good.Revision != latest.Revision {
-			good.Revision, good.Subject = latest.Revision, p.Git.Subject
-		}
-		p.status.WindowOverride = nil
-		p.sayComplete()
-	case p.upstream.Closed != "" && !p.upstream.Unread:
-		p.sayUpstream(p.upstream)
+		result = d.rolledBack(failure.Message)
+	case d.IsGood(latest.Digest):
+		d.run.NoteLatestIsGood()
+		result = d.complete()
 	default:
-		return stop // The commit is being built, or the status branch read.
+		result = run.WaitForUpstream(d.run.GoalVerdict())
 	}
-	p.turnTo(subject)
-	p.reportInvalidSpec()
-	return stop
+	if result.Report == nil {
+		return state.Stop() // The commit is being built, or the status branch is being read.
+	}
+	d.changeSubject(subject)
+	return d.withObstacles(result)
 }
 
-// turnTo makes the status about a commit that has no run. What it said of another commit's run no longer applies.
-func (p *planner) turnTo(subject v1alpha1.StoredSet) {
-	if subject.Revision == p.status.Revision && subject.Digest == p.status.Digest {
+// changeSubject makes the status about a commit that has no run. What it said of another commit's run no longer applies.
+func (d *decider) changeSubject(subject v1alpha1.StoredSet) {
+	if subject.Revision == d.Status.Revision && subject.Digest == d.Status.Digest {
 		return
 	}
-	if p.status.Pin == nil || p.Rollout.Status.Run == nil {
-		p.status.Summary = v1alpha1.Summary{}
-		if p.isGood(subject.Digest) {
-			p.status.Plan.Notes = boundedNotes(p.status.Good[0].Notes, p.Git.Notes)
+	if d.Status.Pin == nil || d.Rollout.Status.Run == nil {
+		d.Status.Summary = v1alpha1.Summary{}
+		if d.IsGood(subject.Digest) {
+			d.Status.Plan.Notes = run.BoundedNotes(d.Status.Good[0].Notes, d.Git.Notes)
 		}
 	}
-	p.about(subject)
+	setSubject(d.Status, subject)
 }
 
-// letGo leaves the live objects in place, free for another Rollout to adopt, and lets the deletion go ahead.
-func (p *planner) letGo() flow {
-	// The status forgets first: with a set in force, an object that has lost its label would get it back.
-	if len(StoredKeys(p.status)) > 0 {
-		p.status.Run, p.status.Good, p.status.Pin = nil, nil, nil
-		return stop
+// withObstacles adds to an outcome what would stop the next rollout. The phase stays, since it is still true of the commit.
+func (d *decider) withObstacles(outcome state.Result) state.Result {
+	reason, why := v1alpha1.ReasonUnknownPool, d.stages.UnknownPool()
+	if _, err := policy.NewCalendar(d.Spec.Windows, d.Spec.Freezes); err != nil {
+		reason, why = v1alpha1.ReasonInvalidSchedule, err.Error()
 	}
-	for _, key := range p.live.Keys() {
-		if live := p.live[key]; p.owns(live) {
-			p.update(live, disowned(live))
-		}
+	if d.RepairFailure != "" {
+		reason, why = v1alpha1.ReasonWriteRefused, d.RepairFailure
 	}
-	if len(p.decision.Writes) == 0 {
-		free := p.Rollout.DeepCopy()
-		controllerutil.RemoveFinalizer(free, v1alpha1.Finalizer)
-		p.update(p.Rollout, free)
+	report := outcome.Report
+	if why == "" || !report.Phase.IsOutcome() {
+		return outcome
 	}
-	return stop
+	if report.Phase != v1alpha1.PhaseComplete {
+		reason = report.Reason
+	}
+	return state.InPhase(report.Phase, reason, "%s; no rollout can start: %s", report.Message, why).Stalled()
 }

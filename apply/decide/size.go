@@ -3,31 +3,13 @@ package decide
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
 // etcd refuses an object over 1.5 MiB, and a status that cannot be saved would keep failed nodes from being sent back.
-// These limits bound the parts that Perch acts on. The parts that only inform give way to them.
-const (
-	maxStatusBytes = 1 << 20
-	// maxNodesUnderWay bounds the moves that change a node, whatever maxUnavailable allows.
-	maxNodesUnderWay = 250
-	maxNotes         = 40
-)
-
-// boundedNotes keeps the first notes of a plan.
-func boundedNotes(lists ...[]string) []string {
-	notes := slices.Concat(lists...)
-	if more := len(notes) - maxNotes; more > 0 {
-		notes = append(notes[:maxNotes], fmt.Sprintf("and %d more, which perch plan lists", more))
-	}
-	for i := range notes {
-		notes[i] = fmt.Sprintf("%.500s", notes[i])
-	}
-	return notes
-}
+// The parts that Perch acts on have limits of their own. The parts that only inform give way to them.
+const maxStatusBytes = 1 << 20
 
 // fitStatus drops what only informs, the least useful first, until the status is small enough.
 func fitStatus(status *v1alpha1.RolloutStatus) {

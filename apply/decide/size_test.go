@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/nodes"
 	"nodeperch.dev/perch/policy"
 )
 
@@ -22,7 +23,7 @@ func TestTheLargestStatusFitsIntoEtcd(t *testing.T) {
 	}
 	status := v1alpha1.RolloutStatus{Run: &v1alpha1.Run{}}
 	status.Stages = []v1alpha1.StageStatus{stage(v1alpha1.StepDone), stage(v1alpha1.StepSoak)}
-	for i := range maxNodesUnderWay + policy.MaxCanaries {
+	for i := range nodes.MaxUnderWay + policy.MaxCanaries {
 		status.Moves = append(status.Moves, v1alpha1.Move{Node: node(i), From: strings.Repeat("f", 48), To: strings.Repeat("t", 48), Message: strings.Repeat("m", 220)})
 	}
 	for i := range unreportedKept {
@@ -35,7 +36,7 @@ func TestTheLargestStatusFitsIntoEtcd(t *testing.T) {
 		t.Errorf("the status has %d bytes, over the limit of %d", size, maxStatusBytes)
 	}
 	if newest := status.History[len(status.History)-1]; newest.Sequence != unreportedKept-1 ||
-		len(status.Moves) != maxNodesUnderWay+policy.MaxCanaries || len(status.ActiveStage().Evidence.Checks) != policy.MaxCanaries*32 {
+		len(status.Moves) != nodes.MaxUnderWay+policy.MaxCanaries || len(status.ActiveStage().Evidence.Checks) != policy.MaxCanaries*32 {
 		t.Error("the newest transition, a move or a verdict was dropped")
 	}
 }

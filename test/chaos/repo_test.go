@@ -14,7 +14,7 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/apply/decide"
+	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
@@ -120,7 +120,7 @@ func kubeletSelectors() []string { return []string{harness.WorkerPool, harness.B
 // repo stands in for Git and the build.
 type repo struct {
 	trees   []tree
-	commits []decide.Commit
+	commits []state.Commit
 }
 
 func (r *repo) head() tree {
@@ -133,8 +133,8 @@ func (r *repo) head() tree {
 	return head
 }
 
-func (r *repo) push(t tree) decide.Commit {
-	commit := decide.Commit{Revision: fmt.Sprintf("c%06d", len(r.commits)), Locate: func(problems render.Problems) render.Problems { return problems }}
+func (r *repo) push(t tree) state.Commit {
+	commit := state.Commit{Revision: fmt.Sprintf("c%06d", len(r.commits)), Locate: func(problems render.Problems) render.Problems { return problems }}
 	if t.broken {
 		commit.Problems = render.Problems{{Cause: "it does not build"}}
 	} else {
@@ -147,7 +147,7 @@ func (r *repo) push(t tree) decide.Commit {
 
 // treeOf returns the tree with a digest. What was live before the first rollout is the empty one.
 func (r *repo) treeOf(digest string) tree {
-	if i := slices.IndexFunc(r.commits, func(commit decide.Commit) bool { return commit.Digest == digest }); i >= 0 && digest != "" {
+	if i := slices.IndexFunc(r.commits, func(commit state.Commit) bool { return commit.Digest == digest }); i >= 0 && digest != "" {
 		return r.trees[i]
 	}
 	return tree{}
@@ -158,11 +158,15 @@ type repos map[string]*repo
 
 func (r repos) names() []string { return slices.Sorted(maps.Keys(r)) }
 
-func (r repos) Latest(_ context.Context, rollout *v1alpha1.Rollout, _ *mco.Cluster) (decide.Commit, time.Time, error) {
+func (r repos) Latest(_ context.Context, rollout *v1alpha1.Rollout, _ *mco.Cluster) (state.Commit, time.Time, error) {
 	commits := r[rollout.Name].commits
 	return commits[len(commits)-1], time.Time{}, nil
 }
 
-func (repos) Upstream(*v1alpha1.Rollout, string) decide.Gate { return decide.Gate{} }
+func (repos) Upstream(*v1alpha1.Rollout, string) state.UpstreamVerdict {
+	return state.UpstreamVerdict{}
+}
+
+func (repos) FollowUpstream(*v1alpha1.Rollout, bool) {}
 
 func (repos) Forget(string) {}

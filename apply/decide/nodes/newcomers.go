@@ -1,0 +1,39 @@
+package nodes
+
+import (
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/policy"
+)
+
+// followNewcomers follows the nodes that have a candidate and no move: one that joined the pool and booted
+// the candidate, one that the MCO moved while the hold was lifted, and one that has become unhealthy since its move.
+func (v verifier) followNewcomers() {
+	if v.Status.Run == nil {
+		return
+	}
+	for i := range v.Status.Stages {
+		stage := &v.Status.Stages[i]
+		// Until a stage is applied, what the MCO gives the pool's nodes is not the stage's doing, even if the hash is the same.
+		if stage.Applied && stage.Hash != "" && stage.Hash != Before(stage).Hash() && (v.RunState() == state.RollingBack || stage == v.ActiveStage()) {
+			v.followNewcomersOf(stage)
+		}
+	}
+}
+
+func (v verifier) followNewcomersOf(stage *v1alpha1.StageStatus) {
+	// Until other nodes move, each node that has the candidate is a canary.
+	canary := v.GoingForward() && !v.Status.Run.PastCanary && stage.Strategy != v1alpha1.NoCanary
+	for _, node := range v.Members(stage.Pool) {
+		if machineconfig.Desired(node).Hash() != stage.Hash || policy.Withdrawn(node) || v.MoveOf(node.Name) != nil {
+			continue
+		}
+		if canary {
+			stage.Canaries = state.Including(stage.Canaries, node.Name)
+		}
+		if canary || !policy.InService(node) {
+			v.Follow(node, stage.Pool, stage)
+		}
+	}
+}

@@ -1,0 +1,95 @@
+// Package nodes moves nodes to a target, verifies them, and sends those that fail back. A move is the record
+// of one node that Perch follows. The package is the only writer of Moves and Timings in the status.
+package nodes
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/objects"
+	"nodeperch.dev/perch/apply/decide/pools"
+	"nodeperch.dev/perch/apply/decide/run"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/policy"
+)
+
+// Manager moves and follows the nodes of one Rollout.
+type Manager struct {
+	*state.Snapshot
+	pools   *pools.Manager
+	objects *objects.Manager
+	run     *run.Machine
+}
+
+// New returns the Manager for one decision.
+func New(snapshot *state.Snapshot, pools *pools.Manager, objects *objects.Manager, run *run.Machine) *Manager {
+	return &Manager{Snapshot: snapshot, pools: pools, objects: objects, run: run}
+}
+
+func origin(move v1alpha1.Move) machineconfig.Target { return machineconfig.Target{Config: move.From} }
+func destination(move v1alpha1.Move) machineconfig.Target {
+	return machineconfig.Target{Config: move.To}
+}
+
+// Before returns what a stage's pool ran before the stage.
+func Before(stage *v1alpha1.StageStatus) machineconfig.Target {
+	return machineconfig.Target{Config: stage.From}
+}
+
+func underWay(move v1alpha1.Move) bool {
+	return move.State == v1alpha1.MoveMoving || move.State == v1alpha1.MoveRescuing
+}
+
+// onTrial reports whether a move's target is the one that the run is trying, and not that of a run before it.
+func (m *Manager) onTrial(move v1alpha1.Move) bool {
+	stage := m.Stage(move.Pool)
+	return m.GoingForward() && stage != nil && stage.Step != v1alpha1.StepDone && stage.Hash != "" && destination(move).Hash() == stage.Hash
+}
+
+func (m *Manager) isCanary(move v1alpha1.Move) bool {
+	stage := m.Stage(move.Pool)
+	return move.Trial && m.GoingForward() && stage != nil && stage.Step != v1alpha1.StepDone && slices.Contains(stage.Canaries, move.Node)
+}
+
+// hasOneWayChange reports whether a node was sent to an earlier one-way change. What is broken on such a node is no baseline.
+func (m *Manager) hasOneWayChange(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
+	return stage.OneWay && m.Status.Run.Irreversible && stage.From != "" && !machineconfig.Desired(node).SameContent(Before(stage))
+}
+
+// NoteUnreadyDaemonSets records in a stage which DaemonSets are not ready on a node that does not have the candidate.
+// A node that has any candidate would excuse what that broke, and a node that is NotReady would excuse every DaemonSet.
+func (m *Manager) NoteUnreadyDaemonSets(stage *v1alpha1.StageStatus, candidate machineconfig.Target) {
+	for _, node := range slices.Backward(m.Members(stage.Pool)) {
+		if !machineconfig.Desired(node).SameContent(candidate) && m.MoveOf(node.Name) == nil && !m.hasOneWayChange(node, stage) && policy.Ready(node) {
+			stage.Unready = policy.UnreadyDaemonSets(m.Pods(node.Name), m.Now)
+			return
+		}
+	}
+}
+
+// MarkFailed fails the canary that a verdict is about. A verdict about no node in particular
+// is about all canaries, unless so many nodes have moved that there is no telling.
+func (m *Manager) MarkFailed(stage *v1alpha1.StageStatus, node, why string) {
+	for i := range m.Status.Moves {
+		move := &m.Status.Moves[i]
+		meant := move.Node == node || (node == "" && !m.Status.Run.PastCanary && slices.Contains(stage.Canaries, move.Node))
+		if meant && move.Trial && m.onTrial(*move) {
+			move.State, move.Message, move.Deadline = v1alpha1.MoveFailed, why, nil
+		}
+	}
+}
+
+// Retry has the failed nodes that kept their config verified anew.
+func (m *Manager) Retry() {
+	for i := range m.Status.Moves {
+		if move := &m.Status.Moves[i]; move.State == v1alpha1.MoveFailed {
+			move.State, move.Verified, move.Restarts, move.RestartedAt = v1alpha1.MoveMoving, false, nil, nil
+		}
+	}
+}
+
+// Forget stops following every node.
+func (m *Manager) Forget() { m.Status.Moves = nil }

@@ -1,0 +1,152 @@
+package nodes
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/policy"
+	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
+)
+
+// Update starts as many of the nodes as may go now. It continues only once they all have the assignment and are verified.
+func (m *Manager) Update(nodes []*corev1.Node, a Assignment) state.Result {
+	if result := m.waitForRescues(); !result.Continues() {
+		return result
+	}
+	budget := m.newBudget(a)
+	var writes []state.Write
+	var waiting bool
+	for _, node := range nodes {
+		move := m.MoveOf(node.Name)
+		updated, err := m.assigned(node, a)
+		switch {
+		case err != nil:
+			return state.Writing(writes...).Then(state.Inconclusive("node %s: %v", node.Name, err)).WakeAt(budget.refusal.Deadlines...)
+		case move != nil && move.State == v1alpha1.MoveMoving:
+			waiting = true
+		case updated != node:
+			waiting = true
+			if change := m.changeFor(node, a); budget.take(node, change) {
+				m.recordMove(node, a, change)
+				writes = append(writes, state.Update(node, updated))
+			}
+		case move == nil && (!a.Target.IsOn(node) || slices.Contains(a.canaries(), node.Name)):
+			// Someone else has sent the node, and it has yet to be verified.
+			waiting = true
+			m.Follow(node, a.Pool.Name, a.Stage)
+		}
+	}
+	if !waiting && budget.blocked == "" {
+		return state.Continue()
+	}
+	return state.Writing(writes...).Then(budget.refusal).Then(m.describeMoves(a.Pool.Name, budget.blocked))
+}
+
+func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change) {
+	move := v1alpha1.Move{
+		Node: node.Name, Pool: a.Pool.Name, From: machineconfig.Current(node).Config, To: a.Target.Config,
+		State: v1alpha1.MoveMoving, Message: "is updating", Trial: a.Stage != nil, BootID: node.Status.NodeInfo.BootID,
+	}
+	if change.Drains {
+		move.StartedAt = m.Timestamp()
+	}
+	switch earlier := m.MoveOf(node.Name); {
+	case earlier != nil:
+		// The node runs a candidate, so what it ran and how it fared before that still count.
+		move.From, move.Unready = earlier.From, earlier.Unready
+		if change.Empty {
+			move.Verified, move.Restarts, move.RestartedAt = earlier.Verified, earlier.Restarts, earlier.RestartedAt
+		}
+		*earlier = move
+	case move.Trial && !m.hasOneWayChange(node, a.Stage):
+		move.Unready = policy.UnreadyDaemonSets(m.Pods(node.Name), m.Now)
+		fallthrough
+	default:
+		m.Status.Moves = append(m.Status.Moves, move)
+	}
+	if a.Stage != nil && !change.Empty && !render.InPlayground(node) {
+		m.run.MarkBegun(a.Stage)
+		if !slices.Contains(a.Stage.Canaries, node.Name) {
+			m.run.MarkPastCanary()
+		}
+	}
+}
+
+// Follow records a move for a node that Perch did not send. With a stage, the node's target is on trial.
+func (m *Manager) Follow(node *corev1.Node, pool string, stage *v1alpha1.StageStatus) {
+	move := v1alpha1.Move{
+		Node: node.Name, Pool: pool, To: machineconfig.Desired(node).Config,
+		State: v1alpha1.MoveMoving, Message: "is being verified", BootID: node.Status.NodeInfo.BootID, Trial: stage != nil,
+	}
+	if stage != nil {
+		move.Unready = stage.Unready
+		if !render.InPlayground(node) {
+			move.From = stage.From
+		}
+	}
+	m.Status.Moves = append(m.Status.Moves, move)
+}
+
+// WaitForMoves continues once Perch follows no node.
+func (m *Manager) WaitForMoves() state.Result {
+	if result := m.waitForRescues(); !result.Continues() || len(m.Status.Moves) == 0 {
+		return result
+	}
+	return m.describeMoves(m.Status.Moves[0].Pool, verifier{m}.blocked())
+}
+
+// describeMoves stops, and says what the nodes under way are doing, if there are any.
+func (m *Manager) describeMoves(pool, blocked string) state.Result {
+	moving := slices.DeleteFunc(slices.Clone(m.Status.Moves), func(move v1alpha1.Move) bool { return move.State != v1alpha1.MoveMoving })
+	switch {
+	case blocked != "":
+		return state.Inconclusive("%s", blocked)
+	case len(moving) == 0:
+		return state.Stop()
+	case len(moving) == 1:
+		return state.Progressing("pool %s: node %s %s", pool, moving[0].Node, moving[0].Message)
+	}
+	return state.Progressing("pool %s: node %s %s, and %d more are on their way", pool, moving[0].Node, moving[0].Message, len(moving)-1)
+}
+
+// waitForRescues risks no further node while one that has failed is not back.
+func (m *Manager) waitForRescues() state.Result {
+	if result := m.WaitForLostNode(); !result.Continues() {
+		return result
+	}
+	for _, move := range m.Status.Moves {
+		if move.State != v1alpha1.MoveFailed && move.State != v1alpha1.MoveRescuing {
+			continue
+		}
+		if blocked := (verifier{m}).blocked(); blocked != "" {
+			return state.Inconclusive("%s", blocked)
+		}
+		return state.Progressing("bringing node %s back", move.Node)
+	}
+	return state.Continue()
+}
+
+// WaitForLostNode continues unless a node has failed and has not come back.
+func (m *Manager) WaitForLostNode() state.Result {
+	if lost := DescribeLost(m.Status.Moves); lost != "" {
+		return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonNodeLost, "%s", lost)
+	}
+	return state.Continue()
+}
+
+// DescribeLost says what to do about a node that has not come back, or is "".
+func DescribeLost(moves []v1alpha1.Move) string {
+	for _, move := range moves {
+		if move.State == v1alpha1.MoveLost {
+			return fmt.Sprintf("node %s did not return: it %s. Repair it from its console, or replace it and run `oc delete node %s`; "+
+				"no other node moves until then", move.Node, move.Message, move.Node)
+		}
+	}
+	return ""
+}

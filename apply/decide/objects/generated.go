@@ -1,0 +1,52 @@
+package objects
+
+import (
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/apply/decide/pools"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
+)
+
+// repairGenerated does for this Rollout's generators what the MCO omits, since its controllers for them do not watch pools.
+func (m *Manager) repairGenerated() state.Result {
+	var deletions []Edit
+	for _, generator := range m.Cluster.Live.Generators() {
+		if done, _ := pools.Generation(generator); done && m.Owns(generator) && m.missesPool(generator) {
+			deletions = append(deletions, Edit{Live: generator})
+		}
+	}
+	for _, config := range m.Cluster.Live.MachineConfigs {
+		if m.isOrphaned(config) {
+			deletions = append(deletions, Edit{Live: config})
+		}
+	}
+	if len(deletions) == 0 {
+		return state.Continue()
+	}
+	m.Status.Synced = ""
+	return m.holdAndWrite(deletions)
+}
+
+// missesPool reports whether a generator has come to select a held pool since the MCO last looked at the generator.
+// The pool's config would appear at the MCO's next restart, and reboot the pool then. Creating the generator anew brings it now.
+func (m *Manager) missesPool(generator render.Object) bool {
+	return len(generator.GetFinalizers()) > 0 && slices.ContainsFunc(m.ClusterPools, func(pool *mcfgv1.MachineConfigPool) bool {
+		return m.Holds(pool) && !Retired(pool) && pools.Selects(generator, pool) &&
+			!slices.Contains(generator.GetFinalizers(), mco.GeneratedName(generator, pool.Name))
+	})
+}
+
+// isOrphaned reports whether one of this Rollout's generators has left a config behind in a pool that it no longer selects.
+func (m *Manager) isOrphaned(config *mcfgv1.MachineConfig) bool {
+	key, generated := mco.GeneratorOf(config)
+	if !generated || !m.Owns(m.Live[key]) {
+		return false
+	}
+	pool := m.Pool(config.Labels[machineconfig.RoleLabel])
+	return pool == nil || (!render.InPlayground(pool) && !pools.Selects(m.Live[key], pool))
+}

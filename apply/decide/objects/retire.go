@@ -1,0 +1,68 @@
+package objects
+
+import (
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/mco"
+)
+
+// retiredLabel is on no node, so a pool that selects it is empty.
+const retiredLabel = "nodeperch.dev/retired"
+
+// retire empties a pool that has left Git. Deleting the pool would delete its rendered configs,
+// which degrades each node that still names one. So the pool is deleted only once its nodes have moved.
+func retire(pool *mcfgv1.MachineConfigPool) *mcfgv1.MachineConfigPool {
+	emptied := pool.DeepCopy()
+	emptied.Spec.NodeSelector = &metav1.LabelSelector{MatchLabels: map[string]string{retiredLabel: pool.Name}}
+	return emptied
+}
+
+// Retired reports whether an object is a pool that has been emptied for deletion.
+func Retired(object render.Object) bool {
+	pool, ok := object.(*mcfgv1.MachineConfigPool)
+	return ok && pool.Spec.NodeSelector != nil && pool.Spec.NodeSelector.MatchLabels[retiredLabel] != ""
+}
+
+// DeleteRetiredPools returns the writes that delete this Rollout's retired pools, once they are not in use.
+func (m *Manager) DeleteRetiredPools() (writes []state.Write) {
+	for _, pool := range m.ClusterPools {
+		if Retired(pool) && m.Owns(pool) && !m.InUse(pool) {
+			writes = append(writes, m.DeletePool(pool)...)
+		}
+	}
+	return writes
+}
+
+// InUse reports whether a node is in a pool or needs one of its rendered configs, which would be deleted with the pool.
+func (m *Manager) InUse(pool *mcfgv1.MachineConfigPool) bool {
+	isOfPool := func(config string) bool { return config == "rendered-"+pool.Name+"-"+machineconfig.Hash(config) }
+	membership := mco.NewMembership([]*mcfgv1.MachineConfigPool{pool})
+	return slices.ContainsFunc(m.Status.Moves, func(move v1alpha1.Move) bool { return isOfPool(move.From) || isOfPool(move.To) }) ||
+		slices.ContainsFunc(m.Cluster.Nodes, func(node *corev1.Node) bool {
+			return membership.Pool(node) != "" || isOfPool(machineconfig.Current(node).Config) || isOfPool(machineconfig.Desired(node).Config)
+		})
+}
+
+// DeletePool returns the writes that delete a pool and the configs that the MCO generated for it, which nothing else would delete.
+func (m *Manager) DeletePool(pool *mcfgv1.MachineConfigPool) (writes []state.Write) {
+	for _, config := range m.Cluster.Live.MachineConfigs {
+		if _, generated := config.Annotations[machineconfig.GeneratedByAnnotation]; !generated || config.Labels[machineconfig.RoleLabel] != pool.Name {
+			continue
+		}
+		shared := slices.ContainsFunc(m.ClusterPools, func(other *mcfgv1.MachineConfigPool) bool {
+			return other != pool && mco.Touches(config, other, m.ClusterPools)
+		})
+		if !shared {
+			writes = append(writes, state.Delete(config))
+		}
+	}
+	return append(writes, state.Delete(pool))
+}

@@ -1,0 +1,72 @@
+package objects
+
+import (
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/render"
+)
+
+// holdAndWrite holds each pool that the edits touch, and then makes the edits.
+func (m *Manager) holdAndWrite(edits []Edit) state.Result {
+	touched := m.touchedBy(edits)
+	var writes []state.Write
+	for _, pool := range touched {
+		if result := m.pools.WaitUntilHoldable(pool); !result.Continues() {
+			return result
+		}
+		if !m.Holds(pool) {
+			writes = append(writes, m.pools.Hold(pool))
+		}
+	}
+	// Edits of pools are made first and alone, since pools decide what the other objects touch.
+	if ofPools := slices.DeleteFunc(slices.Clone(edits), func(e Edit) bool { return !e.isOfPool() }); len(ofPools) > 0 {
+		if writes = append(writes, m.pools.ReturnClaimedCanaries(m.poolsAfter(ofPools))...); len(writes) > 0 {
+			return state.Writing(writes...)
+		}
+		edits = ofPools
+	}
+
+	if slices.ContainsFunc(edits, Edit.Regenerates) {
+		m.pools.MarkOutdated(touched)
+	}
+	// The time that the MCO has for rendering a candidate counts from the last write.
+	if stage := m.ActiveStage(); stage != nil && stage.Step == v1alpha1.StepRender {
+		stage.Since = m.Timestamp()
+	}
+	result := state.Writing(append(writes, m.Writes(edits)...)...)
+	if m.advancing() || m.RunState() == state.RollingBack {
+		return result.Then(state.Progressing("writing the objects"))
+	}
+	return result.Then(state.Stop())
+}
+
+// touchedBy returns the pools whose sources or nodes the edits change.
+func (m *Manager) touchedBy(edits []Edit) []*mcfgv1.MachineConfigPool {
+	edits = slices.DeleteFunc(slices.Clone(edits), func(e Edit) bool { return sameToMCO(e.Live, e.Next) })
+	reshaped := map[string]bool{}
+	if slices.ContainsFunc(edits, Edit.isOfPool) {
+		for migration := range m.migrations(m.ClusterPools, m.poolsAfter(edits)) {
+			reshaped[migration.From], reshaped[migration.To] = true, true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(m.ClusterPools), func(pool *mcfgv1.MachineConfigPool) bool {
+		return !reshaped[pool.Name] && !slices.ContainsFunc(edits, func(e Edit) bool {
+			return isSourceOf(e.Live, pool.Name, m.ClusterPools) || isSourceOf(e.Next, pool.Name, m.ClusterPools)
+		})
+	})
+}
+
+// poolsAfter returns the cluster's pools as the edits leave them.
+func (m *Manager) poolsAfter(edits []Edit) []*mcfgv1.MachineConfigPool {
+	versions := render.Index{}
+	for _, edit := range edits {
+		if edit.isOfPool() {
+			versions[edit.key()] = edit.Next
+		}
+	}
+	return m.PoolsWith(versions, nil)
+}

@@ -1,0 +1,114 @@
+package stage
+
+import (
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/objects"
+	"nodeperch.dev/perch/apply/decide/pools"
+	"nodeperch.dev/perch/apply/decide/run"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/policy"
+)
+
+// Begin starts the run, and then its first pending stage. After the last stage, it makes the objects that change no node due.
+func (m *Manager) Begin() state.Result {
+	switch {
+	case m.Status.Run.Final || m.Deleting():
+		return state.Continue()
+	case m.RunState() == state.Halted:
+		return state.StayHalted()
+	}
+	if result := m.waitForKnownPools(); !result.Continues() {
+		return result
+	}
+	if result := m.nodes.WaitForLostNode(); !result.Continues() {
+		return result
+	}
+	if m.RunState() == state.Pending {
+		return m.run.Start()
+	}
+	if i := slices.IndexFunc(m.Status.Stages, isPending); i >= 0 {
+		return m.begin(&m.Status.Stages[i])
+	}
+	if result := m.waitForPools(nil); !result.Continues() {
+		return result
+	}
+	m.run.FinishStages()
+	return state.Restart()
+}
+
+func isPending(stage v1alpha1.StageStatus) bool { return stage.Step == v1alpha1.StepPending }
+
+func (m *Manager) begin(stage *v1alpha1.StageStatus) state.Result {
+	strategyChooser{m}.choose(stage)
+	t := trial{m, stage}
+	if result := m.waitForPools(stage); !result.Continues() {
+		return result
+	}
+	if t.strategy().usesPoolNodes() {
+		if result := m.WaitForWindow(policy.StageTime(m.Status, stage.Pool)); !result.Continues() {
+			return result
+		}
+	}
+	// The upstream clusters are asked once more before the first stage, since an approval or a window can come days after the plan.
+	if target := m.Status.Run.Target; !slices.ContainsFunc(m.Status.Stages, func(other v1alpha1.StageStatus) bool { return !isPending(other) }) {
+		if result := run.WaitForUpstream(m.run.UpstreamVerdict(target.Revision, target.Digest)); !result.Continues() {
+			return result
+		}
+	}
+	// A stage that takes over from another keeps that one's view of how things were before.
+	if stage.From == "" {
+		stage.Degraded = m.Platform.Degraded
+		if pool := m.Pool(stage.Pool); pool != nil {
+			stage.From = m.running(pool).Config
+		}
+	}
+	return t.strategy().begin()
+}
+
+// running returns what a pool's nodes run. The pool's own target may have the change already, through an earlier stage.
+func (m *Manager) running(pool *mcfgv1.MachineConfigPool) machineconfig.Target {
+	for _, node := range m.Members(pool.Name) {
+		if m.Holds(pool) && policy.Idle(node) && m.MoveOf(node.Name) == nil && !m.InPlayground(node, pool.Name) {
+			return machineconfig.Current(node)
+		}
+	}
+	return pools.TargetOf(pool)
+}
+
+// waitForPools continues once the pools that a stage reaches can be held. With a nil stage, it is about the objects that belong to no stage.
+func (m *Manager) waitForPools(stage *v1alpha1.StageStatus) state.Result {
+	reached := m.poolsReachedBy(stage)
+	if result := m.WaitForUpgrade(); !result.Continues() && (stage != nil || len(reached) > 0) {
+		return result
+	}
+	for _, pool := range reached {
+		if result := m.pools.WaitUntilIdle(pool); !result.Continues() {
+			return result
+		}
+	}
+	if stage != nil && m.objects.Change().Pauses(stage.Pool) {
+		return state.Waiting(v1alpha1.ReasonPoolPaused, "Git pauses pool %s, so its nodes stay as they are until a commit unpauses it", stage.Pool)
+	}
+	return state.Continue()
+}
+
+// poolsReachedBy returns the pools whose sources or nodes a stage changes. The stage's own pool may not exist yet.
+func (m *Manager) poolsReachedBy(stage *v1alpha1.StageStatus) []*mcfgv1.MachineConfigPool {
+	change := m.objects.Change()
+	var migrations map[objects.Migration]bool
+	if stage != nil && len(stage.Reshapes) > 0 {
+		migrations = m.objects.RunMigrations()
+	}
+	return slices.DeleteFunc(slices.Clone(m.ClusterPools), func(pool *mcfgv1.MachineConfigPool) bool {
+		if stage == nil {
+			return !change.Reaches(nil, pool.Name) || m.Stage(pool.Name) != nil
+		}
+		return !change.Reaches(stage, pool.Name) && pool.Name != stage.Pool && !slices.Contains(stage.Reshapes, pool.Name) &&
+			!migrations[objects.Migration{From: pool.Name, To: stage.Pool}] && !migrations[objects.Migration{From: stage.Pool, To: pool.Name}]
+	})
+}

@@ -1,0 +1,54 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/policy"
+)
+
+// Upgrading describes the cluster upgrade that the run must wait for, or is "".
+//
+// No upgrade ends while the control plane is held or a node is Degraded. Where a one-way change is the cause,
+// Perch cannot take it back, so the run goes on. Otherwise the run and the upgrade would wait for each other.
+func (s *Snapshot) Upgrading() string {
+	blocksUpgrade := func(stage v1alpha1.StageStatus) bool {
+		pool := s.Pool(stage.Pool)
+		return stage.OneWay && stage.Step != v1alpha1.StepDone && pool != nil &&
+			((policy.RunsEtcd(stage.Pool) && s.Holds(pool)) || slices.ContainsFunc(s.Members(stage.Pool), policy.Degraded))
+	}
+	if s.Status.Run.IsIrreversible() && slices.ContainsFunc(s.Status.Stages, blocksUpgrade) {
+		return ""
+	}
+	return s.Platform.Upgrading
+}
+
+// WaitForUpgrade continues unless the run must wait for a cluster upgrade.
+func (s *Snapshot) WaitForUpgrade() Result {
+	if upgrade := s.Upgrading(); upgrade != "" {
+		return Waiting(v1alpha1.ReasonClusterUpgrading, "%s", upgrade)
+	}
+	return Continue()
+}
+
+// Permit says whether the windows and freezes let a node start an update that takes so long.
+func (s *Snapshot) Permit(need time.Duration) policy.Permit {
+	calendar, err := policy.CalendarOf(&v1alpha1.Rollout{Spec: *s.Spec, Status: *s.Status})
+	if err != nil {
+		return policy.Permit{Reason: v1alpha1.ReasonInvalidSchedule, Why: "no node may start an update: " + err.Error()}
+	}
+	return calendar.Permit(s.Now, need)
+}
+
+// WaitForWindow continues if work that takes so long may start now.
+func (s *Snapshot) WaitForWindow(need time.Duration) Result {
+	permit := s.Permit(need)
+	switch {
+	case permit.Open:
+		return Continue()
+	case permit.Next.IsZero():
+		return Waiting(permit.Reason, "%s", permit.Why).Stalled()
+	}
+	return Waiting(permit.Reason, "%s; waiting until %s", permit.Why, DescribeTime(permit.Next)).Until(permit.Next)
+}
