@@ -33,7 +33,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports run one way: cmd -> internal/cli -> apply -> source, policy, render -> api.
+    # Imports run one way: cmd -> internal -> apply -> cluster, probe, source, policy, render -> api.
     # In each rule, the allowed packages are the exceptions to the denied ones.
     depguard:
       rules:
@@ -71,15 +71,21 @@ linters:
             - {pkg: nodeperch.dev/perch/apply, desc: apply is above source}
         core:
           list-mode: lax
-          files: ["${base-path}/{source,render,apply}/**", "!$test"]
+          files: ["${base-path}/{source,render,apply,cluster,probe}/**", "!$test", "!**/gittest/**"]
           deny:
-            - {pkg: nodeperch.dev/perch/internal/cli, desc: the CLI is the top layer}
-            - {pkg: nodeperch.dev/perch/internal/controller, desc: the controller wires these packages together}
+            - {pkg: nodeperch.dev/perch/internal, desc: internal is above these packages}
+        decide:
+          list-mode: lax
+          files: ["${base-path}/apply/decide/**"]
+          deny:
+            - {pkg: nodeperch.dev/perch/source, desc: a decision reads only its World}
+            - {pkg: nodeperch.dev/perch/internal, desc: a decision and its tests need no API server}
+            - {pkg: k8s.io/client-go, desc: a decision reads only its World}
         shipped:
           list-mode: lax
           files:
-            - ${base-path}/{source,render,apply,config,cmd/perch}/**
-            - ${base-path}/internal/{cli,cluster,controller,install,metrics,preflight,probe,view}/**
+            - ${base-path}/{source,render,apply,cluster,probe,config,cmd/perch}/**
+            - ${base-path}/internal/{cli,controller,install,metrics,preflight,view}/**
             - "!$test"
           deny:
             - {pkg: nodeperch.dev/perch/internal/sandbox, desc: nothing that ships knows of the sandbox}
@@ -103,7 +109,7 @@ linters:
             - {pkg: k8s.io/apimachinery/pkg/util/yaml, desc: use sigs.k8s.io/yaml unless the input is a stream of Kubernetes objects}
         simulated-mco:
           list-mode: lax
-          files: ["${base-path}/internal/sandbox/mco/**"]
+          files: ["${base-path}/internal/sandbox/simulator/**"]
           deny:
             - {pkg: nodeperch.dev/perch/apply, desc: the simulator must not share the logic that it tests}
             - {pkg: nodeperch.dev/perch/policy, desc: the simulator must not share the logic that it tests}

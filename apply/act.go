@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"errors"
-	"reflect"
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -81,10 +80,10 @@ var errNotKept = errors.New("it keeps the object as it was, so an admission webh
 
 func (r *Reconciler) write(ctx context.Context, write state.Write) error {
 	writer := r.Cached
-	if object := subject(write); object.GetNamespace() == machineNamespace {
+	if object := write.Object(); object.GetNamespace() == machineNamespace {
 		writer = r.Direct
 	}
-	log.FromContext(ctx).V(1).Info("writing", "write", describe(write))
+	log.FromContext(ctx).V(1).Info("writing", "write", write.String())
 	if write.After == nil {
 		version := write.Before.GetResourceVersion()
 		return client.IgnoreNotFound(writer.Delete(ctx, write.Before, client.Preconditions{ResourceVersion: &version}))
@@ -113,25 +112,6 @@ func (r *Reconciler) write(ctx context.Context, write state.Write) error {
 		return errNotKept
 	}
 	return err
-}
-
-func subject(write state.Write) client.Object {
-	if write.After != nil {
-		return write.After
-	}
-	return write.Before
-}
-
-func describe(write state.Write) string {
-	verb := "update"
-	switch {
-	case write.Before == nil:
-		verb = "create"
-	case write.After == nil:
-		verb = "delete"
-	}
-	object := subject(write)
-	return verb + " " + reflect.TypeOf(object).Elem().Name() + " " + object.GetName()
 }
 
 func (r *Reconciler) publish(ctx context.Context, rollout *v1alpha1.Rollout, events []decide.Event) {

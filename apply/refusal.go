@@ -51,8 +51,8 @@ func (f *failures) note(what string, err error) error {
 
 // noteWrite is note for a decision's write. Only a node object that is invalid is the commit's fault.
 func (f *failures) noteWrite(write state.Write, err error) error {
-	err = f.note(describe(write), err)
-	if _, unknown := render.KindOf(subject(write)); f.lasting != nil && unknown != nil {
+	err = f.note(write.String(), err)
+	if _, unknown := render.KindOf(write.Object()); f.lasting != nil && unknown != nil {
 		f.lasting.Invalid = false
 	}
 	return err

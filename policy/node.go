@@ -51,9 +51,10 @@ func Draining(node *corev1.Node) bool {
 // Withdrawn reports whether someone else has taken the node out of service, for
 // maintenance or for good. What happens to it then says nothing about a commit.
 func Withdrawn(node *corev1.Node) bool {
+	return beingRemoved(node) || (node.Spec.Unschedulable && Idle(node))
+}
+
+func beingRemoved(node *corev1.Node) bool {
 	return node.DeletionTimestamp != nil ||
-		(node.Spec.Unschedulable && Idle(node)) ||
-		slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-			return taint.Key == "ToBeDeletedByClusterAutoscaler"
-		})
+		slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == "ToBeDeletedByClusterAutoscaler" })
 }

@@ -50,7 +50,7 @@ func Judge(move v1alpha1.Move, exam Examination) Judgement {
 	case Withdrawn(node):
 		// A cordon must not clear what Perch saw before it, because a broken node is cordoned before it is deleted.
 		move.Unhealthy = move.Unhealthy || !Ready(node)
-		move.Message, move.Deadline = "is cordoned or being removed by someone else", nil
+		move.Message, move.Deadline = withdrawal(node), nil
 		return Judgement{Move: move, Inconclusive: true}
 	case !(machineconfig.Target{Config: move.To}).IsOn(node) || !InService(node):
 		// Degraded alone does not fail the node: the daemon reports it after any error, and keeps reporting it while a retry succeeds.
@@ -137,6 +137,21 @@ func failed(move v1alpha1.Move, why string) Judgement {
 func healthy(move v1alpha1.Move) Judgement {
 	move.State, move.Verified, move.Unhealthy, move.Message, move.Deadline = v1alpha1.MoveHealthy, true, false, "", nil
 	return Judgement{Move: move}
+}
+
+func withdrawal(node *corev1.Node) string {
+	if beingRemoved(node) {
+		return "is being removed by someone else"
+	}
+	return "is cordoned by someone else"
+}
+
+// WhyOutOfService describes a node for which InService is false.
+func WhyOutOfService(node *corev1.Node) string {
+	if Idle(node) && Ready(node) {
+		return "cordoned"
+	}
+	return daemonState(node)
 }
 
 func daemonState(node *corev1.Node) string {

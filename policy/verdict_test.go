@@ -61,7 +61,7 @@ func TestJudge(t *testing.T) {
 		"NotReady too long":        {move: overdue, node: healthyNode("n", arrived, notReady), want: "Failed is still NotReady after 45m0s"},
 		"NotReady later":           {move: verified, node: healthyNode("n", arrived, notReady), want: "Moving is NotReady"},
 		"NotReady later, for long": {move: relapsed, node: healthyNode("n", arrived, notReady), want: "Failed is still NotReady after 5m0s"},
-		"cordoned by a person":     {move: verified, node: healthyNode("n", arrived, cordoned, notReady), want: "Healthy is cordoned or being removed by someone else (inconclusive)"},
+		"cordoned by a person":     {move: verified, node: healthyNode("n", arrived, cordoned, notReady), want: "Healthy is cordoned by someone else (inconclusive)"},
 		"Degraded":                 {move: moving, node: healthyNode("n", arrived, degraded), want: "Moving is Degraded (cannot write)"},
 		"Degraded too long":        {move: overdue, node: healthyNode("n", arrived, degraded), want: "Failed is still Degraded (cannot write) after 45m0s"},
 		"a static pod is down":     {move: moving, node: healthyNode("n", arrived), pod: etcd, want: "Moving is waiting for pod ns/etcd-x"},

@@ -4,9 +4,11 @@ import (
 	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/objects"
 	"nodeperch.dev/perch/apply/decide/run"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/policy"
+	"nodeperch.dev/perch/render"
 )
 
 // finish ends the run once it has left nothing behind, and then says how things stand.
@@ -46,7 +48,12 @@ func (d *decider) waitForCleanup() state.Result {
 	if result := d.WaitForUpgrade(); !result.Continues() {
 		return result
 	}
-	return state.Progressing("waiting to free pool %s", strings.Join(left, " and "))
+	for _, name := range left {
+		if pool := d.Pool(name); pool != nil && (render.InPlayground(pool) || objects.Retired(pool)) && d.objects.UserOf(pool) != "" {
+			return state.Progressing("waiting to delete pool %s, which node %s still uses", name, d.objects.UserOf(pool))
+		}
+	}
+	return state.Progressing("waiting to release pool %s", strings.Join(left, " and "))
 }
 
 func (d *decider) complete() state.Result {
@@ -75,7 +82,7 @@ func (d *decider) describeAtRest() state.Result {
 		subject.Digest, result = "", state.InPhase(v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, "%s", latest.Problem)
 	case pin != nil && d.IsGood(pin.Set.Digest):
 		result = state.InPhase(v1alpha1.PhaseRolledBack, v1alpha1.ReasonPinned,
-			"the nodes run %s on request, until a commit changes what was taken back or `perch retry` is run", pin.Set)
+			"the nodes run %s after `perch rollback`; to follow Git again, push a fix for the pools that were rolled back, or run `perch retry`", pin.Set)
 	case failure != nil:
 		result = d.rolledBack(failure.Message)
 	case d.IsGood(latest.Digest):

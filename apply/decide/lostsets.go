@@ -48,8 +48,8 @@ func (d *decider) requireSets() state.Result {
 	}
 	d.run.NoteLatest()
 	return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonSetMissing,
-		"the Secrets of stored set %s are gone, so Perch only sends failed nodes back; restore them, or finish by hand and %s",
-		missing[0], releaseByHand)
+		"the Secrets of stored set %s are gone, so Perch only sends failed nodes back; restore them, or see %s",
+		missing[0], byHand)
 }
 
 // discardRun forgets a run that cannot go on, once it holds no pool.

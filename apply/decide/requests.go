@@ -56,8 +56,8 @@ func (d *decider) retry(digest string) (state.Result, error) {
 	return result, err
 }
 
-const releaseByHand = "release each held pool with `oc patch machineconfigpool POOL --type merge " +
-	`-p '{"metadata":{"annotations":{"` + v1alpha1.HoldAnnotation + `":null}},"spec":{"paused":false}}'` + "`, which lets the MCO roll it at once"
+// byHand points to the commands, which are too long for a status and differ by case.
+const byHand = `"Finishing by hand" in docs/mco.md`
 
 // honourSuspend touches nothing while the Rollout is suspended. That time does not count towards a soak, since nobody watches the canaries.
 func (d *decider) honourSuspend() state.Result {
@@ -73,10 +73,6 @@ func (d *decider) honourSuspend() state.Result {
 	if len(d.Status.Held) == 0 {
 		return state.Waiting(v1alpha1.ReasonSuspended, "suspended until `perch resume`")
 	}
-	byHand := releaseByHand
-	if len(d.stages.PoolsWithPlayground()) > 0 {
-		byHand += "; docs/mco.md says how to remove a playground"
-	}
-	return state.Waiting(v1alpha1.ReasonSuspended, "suspended until `perch resume`, with %s still held; to go on by hand, %s",
+	return state.Waiting(v1alpha1.ReasonSuspended, "suspended until `perch resume`, with %s still held; to go on without Perch, see %s",
 		strings.Join(d.Status.Held, " and "), byHand)
 }

@@ -102,7 +102,7 @@ func (s summary) describeHalt() state.Result {
 	}
 	why := run.StopReason
 	if newer := s.Status.Latest; newer.Digest != run.Target.Digest && s.run.Failure(newer.Digest) != nil {
-		why += fmt.Sprintf("; commit %.7s is no fix, since it gives a pool what has failed there", newer.Revision)
+		why += fmt.Sprintf("; commit %.7s still has a change that has failed", newer.Revision)
 	}
 	if lost := nodes.DescribeLost(s.Status.Moves); lost != "" {
 		return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonNodeLost, "%s; %s", why, lost)

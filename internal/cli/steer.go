@@ -97,7 +97,7 @@ func abortCommand() *cobra.Command {
 		case status.Run == nil:
 			return r, fmt.Errorf("%w, and `perch rollback` goes back to an earlier set", s.notUnderWay("abort"))
 		case status.Run.Irreversible || status.Run.StandsInForLost():
-			return r, errors.New(status.Run.WhyIrreversible() + ", so Perch reverts nothing; push the commit that is to follow it")
+			return r, errors.New(status.Run.WhyIrreversible() + ", so Perch reverts nothing; push a commit that fixes it")
 		}
 		return r, nil
 	})

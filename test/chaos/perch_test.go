@@ -81,6 +81,7 @@ func (p *perch) Step(ctx context.Context, _ client.Client, name string, now time
 		return now.Add(p.backOff(name, err)), nil
 	}
 	if p.failures[name] = 0; result.Acted {
+		p.world.note("%-10s decided in step %s", "Perch "+name, result.Step)
 		return now, nil
 	}
 	p.world.auditor.SeeIdleStep(name)

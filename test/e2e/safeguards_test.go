@@ -83,7 +83,7 @@ func TestAnUnrelatedCommitEndsNoHalt(t *testing.T) {
 	r.Heal()
 
 	revision := r.Push(unrelated("x"))
-	r.AwaitReason(v1alpha1.ReasonFailed, revision[:7]+" is no fix")
+	r.AwaitReason(v1alpha1.ReasonFailed, revision[:7]+" still has a change that has failed")
 	r.Settle()
 	r.ExpectReboots(map[string]int{"worker-0": 1, "worker-1": 2})
 	r.Steer(v1alpha1.RetryAnnotation)

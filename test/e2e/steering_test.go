@@ -46,7 +46,7 @@ func TestSuspendMovesNoFurtherNodeAndKeepsTheHolds(t *testing.T) {
 	awaitDrain(r, "worker-1")
 	awaitNoPlayground(r)
 	r.Patch("spec: {suspend: true}")
-	r.AwaitReason(v1alpha1.ReasonSuspended, "oc patch machineconfigpool")
+	r.AwaitReason(v1alpha1.ReasonSuspended, "Finishing by hand")
 	unblock()
 	r.Eventually("the node in flight is done", func() bool { return !r.Node("worker-1").Spec.Unschedulable })
 	r.Settle()

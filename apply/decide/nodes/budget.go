@@ -80,9 +80,11 @@ func (b *budget) checkNode(node *corev1.Node, change mco.Change) state.Result {
 	switch {
 	case outOfService && !b.mayRepair(node):
 		// The daemon ends each update with an uncordon, so a node in maintenance is left alone.
-		return state.Waiting(v1alpha1.ReasonPoolBusy, "node %s of pool %s is cordoned or unwell; waiting until it is back, or deleted", node.Name, b.assignment.Pool.Name)
+		return state.Waiting(v1alpha1.ReasonPoolBusy, "node %s of pool %s is %s; waiting until it is back in service, or deleted",
+			node.Name, b.assignment.Pool.Name, policy.WhyOutOfService(node))
 	case change.Disruption == v1alpha1.DisruptionIrreconcilable:
-		return state.Inconclusive("node %s cannot go to %s: %s cannot be changed on a running node", node.Name, b.assignment.Target.Config, change.Cause)
+		return state.Inconclusive("node %s cannot go to %s: %s cannot be changed on a running node; push a commit without that change, or replace the node",
+			node.Name, b.assignment.Target.Config, change.Cause)
 	case change.Empty && len(b.Status.Moves) >= maxEmptyMoves+len(b.assignment.canaries()):
 		return state.Stop()
 	case change.Empty:
@@ -116,11 +118,11 @@ func (b *budget) checkPool(change mco.Change, outOfService bool) state.Result {
 		return result
 	}
 	if b.slots <= 0 {
-		return state.Waiting(v1alpha1.ReasonPoolBusy, "pool %s has no room within maxUnavailable, since node %s is out of service", pool.Name, b.unavailable)
+		return state.Waiting(v1alpha1.ReasonPoolBusy, "pool %s is at its maxUnavailable, since node %s is out of service", pool.Name, b.unavailable)
 	}
 	// Going back must not wait for an etcd that the change itself has upset, as long as etcd has its quorum.
 	if etcd := b.Platform.Etcd; policy.RunsEtcd(pool.Name) && (!etcd.Available || (b.assignment.Stage != nil && !etcd.Steady)) {
-		return state.Waiting(v1alpha1.ReasonPoolBusy, "ClusterOperator etcd is not healthy, so no node of pool %s may go", pool.Name)
+		return state.Waiting(v1alpha1.ReasonPoolBusy, "ClusterOperator etcd is not healthy, so no node of pool %s may be updated", pool.Name)
 	}
 	return state.Continue()
 }

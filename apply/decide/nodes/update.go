@@ -112,7 +112,7 @@ func (m *Manager) describeMoves(pool, blocked string) state.Result {
 	case len(moving) == 1:
 		return state.Progressing("pool %s: node %s %s", pool, moving[0].Node, moving[0].Message)
 	}
-	return state.Progressing("pool %s: node %s %s, and %d more are on their way", pool, moving[0].Node, moving[0].Message, len(moving)-1)
+	return state.Progressing("pool %s: node %s %s (%d nodes are under way)", pool, moving[0].Node, moving[0].Message, len(moving))
 }
 
 // waitForRescues risks no further node while one that has failed is not back.

@@ -4,11 +4,9 @@ import (
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
-	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
@@ -34,21 +32,28 @@ func Retired(object render.Object) bool {
 // DeleteRetiredPools returns the writes that delete this Rollout's retired pools, once they are not in use.
 func (m *Manager) DeleteRetiredPools() (writes []state.Write) {
 	for _, pool := range m.ClusterPools {
-		if Retired(pool) && m.Owns(pool) && !m.InUse(pool) {
+		if Retired(pool) && m.Owns(pool) && m.UserOf(pool) == "" {
 			writes = append(writes, m.DeletePool(pool)...)
 		}
 	}
 	return writes
 }
 
-// InUse reports whether a node is in a pool or needs one of its rendered configs, which would be deleted with the pool.
-func (m *Manager) InUse(pool *mcfgv1.MachineConfigPool) bool {
+// UserOf names a node that is in a pool or needs one of its rendered configs, which would be deleted with the pool. It is "" if there is none.
+func (m *Manager) UserOf(pool *mcfgv1.MachineConfigPool) string {
 	isOfPool := func(config string) bool { return config == "rendered-"+pool.Name+"-"+machineconfig.Hash(config) }
+	for _, move := range m.Status.Moves {
+		if isOfPool(move.From) || isOfPool(move.To) {
+			return move.Node
+		}
+	}
 	membership := mco.NewMembership([]*mcfgv1.MachineConfigPool{pool})
-	return slices.ContainsFunc(m.Status.Moves, func(move v1alpha1.Move) bool { return isOfPool(move.From) || isOfPool(move.To) }) ||
-		slices.ContainsFunc(m.Cluster.Nodes, func(node *corev1.Node) bool {
-			return membership.Pool(node) != "" || isOfPool(machineconfig.Current(node).Config) || isOfPool(machineconfig.Desired(node).Config)
-		})
+	for _, node := range m.Cluster.Nodes {
+		if membership.Pool(node) != "" || isOfPool(machineconfig.Current(node).Config) || isOfPool(machineconfig.Desired(node).Config) {
+			return node.Name
+		}
+	}
+	return ""
 }
 
 // DeletePool returns the writes that delete a pool and the configs that the MCO generated for it, which nothing else would delete.

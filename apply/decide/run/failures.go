@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -75,7 +76,7 @@ func (m *Machine) hasFailed(goal state.Commit) (bool, state.Result) {
 	given := m.changedPools(goal.Set, m.GoodSet())
 	for _, earlier := range slices.Backward(m.Status.Failed) {
 		if repeated := common(earlier.Pools, given); len(repeated) > 0 && earlier.Repeats == "" {
-			message := fmt.Sprintf("commit %.7s needs `perch retry`, because it gives pool %s the same as digest %s, which was stopped: %.500s",
+			message := fmt.Sprintf("commit %.7s still has the change to pool %s that was stopped in digest %s, so it needs `perch retry` or a fix: %.500s",
 				goal.Revision, repeated[0].Pool, earlier.Digest, earlier.Message)
 			m.addFailure(v1alpha1.Failure{Digest: goal.Digest, Message: message, Repeats: earlier.Digest, Pools: given})
 			if m.Status.Run == nil {
@@ -100,7 +101,8 @@ func (m *Machine) changedPools(set, other render.Set) (changed []v1alpha1.PoolDi
 	// Its entry covers the pool's config and the workers', between which the nodes move.
 	for _, pool := range m.objects.PoolsWith(render.Set{Pools: slices.Concat(other.Pools, set.Pools)}.Index(), nil) {
 		if selector := nodeSelector(set, pool.Name); selector != nodeSelector(other, pool.Name) && !machineconfig.IsBuiltIn(pool.Name) {
-			parts := selector + merger.PoolDigest(set, pool, pools)
+			// Which nodes the pool selects is left out, or another selector would give the same config to further nodes.
+			parts := strconv.FormatBool(selector != "") + merger.PoolDigest(set, pool, pools)
 			if workers := render.Named(pools, machineconfig.Worker); workers != nil {
 				parts += merger.PoolDigest(set, workers, pools)
 			}

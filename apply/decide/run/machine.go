@@ -59,7 +59,7 @@ var transitions = map[event]struct{ from, to states }{
 	// A canary has failed, a person has aborted the run, Git has the last good set again, or a halted Rollout is deleted.
 	turnedBack: {states{state.Pending, state.Running, state.Finishing, state.Halted, state.RollingBack, state.StatusLost}, states{state.RollingBack}},
 	// The nodes run the target or the base, and no hold and no playground is left.
-	ended: {states{state.Finishing, state.Halted, state.RollingBack}, states{state.None}},
+	ended: {states{state.Finishing, state.RollingBack}, states{state.None}},
 	// The Rollout is deleted, or a person has released the pools of a run that cannot go on.
 	discarded: {states{state.Pending, state.Running, state.Finishing, state.Halted, state.RollingBack, state.StatusLost}, states{state.None}},
 	// The cluster has holds or a playground that the status knows nothing of.

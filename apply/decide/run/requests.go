@@ -19,7 +19,7 @@ func (r Requests) runOf(digest string) (*v1alpha1.Run, error) {
 	run := r.Status.Run
 	switch {
 	case run == nil:
-		return nil, errors.New("no rollout is under way")
+		return nil, errors.New("there is no rollout to act on")
 	case run.StandsInForLost():
 		return nil, errors.New("the status was lost, and only a retry of Git's digest goes on from there")
 	case run.Target.Digest != digest:
@@ -74,7 +74,7 @@ func (r Requests) Abort(digest string) (state.Result, error) {
 	case err != nil:
 		return state.Continue(), err
 	case run.Irreversible:
-		return state.Continue(), errors.New(run.WhyIrreversible() + "; push the commit that is to follow it")
+		return state.Continue(), errors.New(run.WhyIrreversible() + "; push a commit that fixes it")
 	}
 	wasRollingBack := run.RollingBack
 	r.RollBack(cmp.Or(run.StopReason, "aborted"))
@@ -84,7 +84,7 @@ func (r Requests) Abort(digest string) (state.Result, error) {
 		r.rememberFailure(r.Status.Stages...)
 	}
 	r.Status.WindowOverride = nil
-	return state.Progressing("starting"), nil
+	return state.Progressing("restoring the last good set"), nil
 }
 
 // Retry forgets that a digest has failed or was rolled back, and resumes its run if that is halted.

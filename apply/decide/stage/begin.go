@@ -17,7 +17,7 @@ import (
 // Begin starts the run, and then its first pending stage. After the last stage, it makes the objects that change no node due.
 func (m *Manager) Begin() state.Result {
 	switch {
-	case m.Status.Run.Final || m.Deleting():
+	case m.Deleting() || m.RunState() == state.Finishing:
 		return state.Continue()
 	case m.RunState() == state.Halted:
 		return state.StayHalted()

@@ -66,8 +66,10 @@ func (c strategyChooser) whyNoPlayground(stage *v1alpha1.StageStatus) string {
 
 func (c strategyChooser) whyNoNodes(stage *v1alpha1.StageStatus) string {
 	switch machines := c.UsesMachines(stage); {
-	case policy.RunsEtcd(stage.Pool) || (stage.Pool != machineconfig.Worker && !machines):
+	case policy.RunsEtcd(stage.Pool):
 		return "only workers can join a playground"
+	case stage.Pool != machineconfig.Worker && !machines:
+		return "a custom pool has a playground only with canary.machineSet"
 	case len(c.Members(stage.Pool)) == 0 && !machines:
 		return "the pool has no nodes"
 	}

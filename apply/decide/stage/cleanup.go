@@ -49,7 +49,7 @@ func (m *Manager) deletePlayground(of string) state.Result {
 		if clone := m.Lookup.MachineSet(playground.Name()); clone != nil && m.HasHoldMark(clone) {
 			return m.deleteMachineSet(clone)
 		}
-		if m.objects.InUse(pool) {
+		if m.objects.UserOf(pool) != "" {
 			return state.Continue()
 		}
 		if len(doomed) == 0 {

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -40,6 +41,21 @@ const (
 type Write struct {
 	// Before is nil to create, and After is nil to delete.
 	Before, After client.Object
+}
+
+// Object returns the object as it is to be, or as it was if it is to be deleted.
+func (w Write) Object() client.Object { return cmp.Or(w.After, w.Before) }
+
+// String names the write, as in "update Node worker-0".
+func (w Write) String() string {
+	verb := "update"
+	switch {
+	case w.Before == nil:
+		verb = "create"
+	case w.After == nil:
+		verb = "delete"
+	}
+	return verb + " " + reflect.TypeOf(w.Object()).Elem().Name() + " " + w.Object().GetName()
 }
 
 // Create returns the write that creates an object.

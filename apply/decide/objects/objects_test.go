@@ -1,0 +1,94 @@
+package objects_test
+
+import (
+	"fmt"
+	"testing"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/objects"
+	"nodeperch.dev/perch/apply/decide/pools"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/apply/decide/state/statetest"
+	"nodeperch.dev/perch/render"
+)
+
+type (
+	fixture = statetest.Fixture
+	cases   = map[string]statetest.Case
+)
+
+func manager(s *state.Snapshot) *objects.Manager { return objects.New(s, pools.New(s)) }
+
+func sync(s *state.Snapshot) string { return statetest.Describe(manager(s).Sync()) }
+
+func site(f *fixture) *mcfgv1.MachineConfig { return f.Cluster.Live.MachineConfigs[1] }
+
+func TestSyncHoldsBeforeItWrites(t *testing.T) {
+	apply := func(f *fixture) { f.Status.Run.StartedAt, f.Stage().Applied = &metav1.Time{}, true }
+	statetest.Run(t, statetest.Pending, sync, cases{
+		"before the stage":    {Want: "continue"},
+		"an applied stage":    {Given: apply, Want: "stop; update MachineConfigPool worker; create MachineConfig 50-site; Progressing: writing the objects"},
+		"a pool that is held": {Want: "stop; create MachineConfig 50-site; Progressing: writing the objects", Given: func(f *fixture) { apply(f); f.Hold("prod") }},
+		"a person's pause":    {Want: "stop; PoolPaused: someone else paused pool worker; waiting until they unpause it", Given: func(f *fixture) { apply(f); f.Worker.Spec.Paused = true }},
+	})
+}
+
+func TestSyncDuringAStage(t *testing.T) {
+	invalid := &state.Refusal{Message: "it is invalid", Invalid: true}
+	statetest.Run(t, func() *fixture { return statetest.At(v1alpha1.StepSoak) }, sync, cases{
+		"in sync":      {Want: "continue"},
+		"rolling back": {Want: "stop; delete MachineConfig 50-site; Progressing: writing the objects", Given: func(f *fixture) { f.Status.Run.RollingBack = true }},
+		"a hand edit": {Want: "stop; notice Drifted; update MachineConfig 50-site; Progressing: writing the objects", Given: func(f *fixture) {
+			f.Status.Synced, site(f).Spec.KernelArguments = "base+target+worker", []string{"edited"}
+		}},
+		"another person's annotation": {Want: "continue", Given: func(f *fixture) { site(f).Annotations["example.com/note"] = "kept" }},
+		"another role": {Want: "stop; delete MachineConfig 50-site; Progressing: writing the objects", Given: func(f *fixture) {
+			site(f).Labels[machineconfig.RoleLabel] = "infra"
+		}},
+		"another Rollout's label": {Want: "restart; failure: MachineConfig 50-site is now managed by Rollout other", Given: func(f *fixture) { site(f).Labels[v1alpha1.OwnerLabel] = "other" }},
+		"an invalid object":       {Want: "restart; failure: it is invalid", Given: func(f *fixture) { f.Refusal = invalid }},
+	})
+}
+
+func TestARefusalFailsNoRunThatCameAfterIt(t *testing.T) {
+	f := statetest.At(v1alpha1.StepSoak)
+	f.Refusal = &state.Refusal{Message: "it is invalid", Invalid: true}
+	s := f.Snapshot()
+	f.Status.Run.Target.Key = "replaced"
+	if got := sync(s); got != "continue" {
+		t.Error(got)
+	}
+}
+
+func TestDueRules(t *testing.T) {
+	start := func() *fixture {
+		f := statetest.At(v1alpha1.StepPromote)
+		for key := range f.Sets {
+			f.Sets[key] = render.Set{Nodes: []render.NodeRule{{Profile: key}}}
+		}
+		return f
+	}
+	statetest.Run(t, start, func(s *state.Snapshot) string { return manager(s).DueRules("worker")[0].Profile }, cases{
+		"during the stage": {Want: "base"},
+		"after the stage":  {Want: "target", Given: func(f *fixture) { f.Stage().Step = v1alpha1.StepDone }},
+		"rolling back":     {Want: "base", Given: func(f *fixture) { f.Stage().Step, f.Status.Run.RollingBack = v1alpha1.StepDone, true }},
+		"finishing":        {Want: "target", Given: func(f *fixture) { f.Status.Stages, f.Status.Run.Final = nil, true }},
+		"at rest":          {Want: "base", Given: func(f *fixture) { f.Status.Run = nil }},
+	})
+}
+
+func TestBaseFor(t *testing.T) {
+	step := func(s *state.Snapshot) string {
+		return fmt.Sprint(manager(s).BaseFor(render.Set{MachineConfigs: []*mcfgv1.MachineConfig{statetest.Config("00-worker", "adopted")}}).Index().Keys())
+	}
+	const withSite = "[MachineConfig 00-worker MachineConfig 50-site]"
+	statetest.Run(t, func() *fixture { return statetest.At(v1alpha1.StepSoak) }, step, cases{
+		"a change that can be taken back": {Want: "[MachineConfig 00-worker]"},
+		"a one-way change":                {Want: withSite, Given: func(f *fixture) { f.Stage().OneWay, f.Status.Run.Irreversible = true, true }},
+		"no good set":                     {Want: withSite, Given: func(f *fixture) { f.Status.Run, f.Status.Good = nil, nil }},
+	})
+}
