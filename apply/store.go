@@ -83,18 +83,30 @@ func (s *setStore) write(ctx context.Context, c client.Client, key string, packe
 			Immutable: new(true),
 			Data:      map[string][]byte{chunkField: chunk},
 		}
-		err := c.Create(ctx, secret.DeepCopy())
-		// A Secret of this name may be damaged, and cannot be changed. The controller may delete only collections.
-		if apierrors.IsAlreadyExists(err) {
-			if err = c.DeleteAllOf(ctx, secret, client.InNamespace(secret.Namespace), client.MatchingFields{"metadata.name": secret.Name}); err == nil {
-				err = c.Create(ctx, secret)
-			}
-		}
-		if err != nil {
+		if err := ensureSecret(ctx, c, secret); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// ensureSecret keeps a Secret that is right already, so that a controller that is killed while it writes a set gets further each time.
+func ensureSecret(ctx context.Context, c client.Client, secret *corev1.Secret) error {
+	if err := c.Create(ctx, secret.DeepCopy()); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	live := &corev1.Secret{}
+	if err := c.Get(ctx, client.ObjectKeyFromObject(secret), live); err != nil {
+		return err
+	}
+	if maps.Equal(secret.Labels, live.Labels) && maps.Equal(secret.Annotations, live.Annotations) && bytes.Equal(secret.Data[chunkField], live.Data[chunkField]) {
+		return nil
+	}
+	// The damaged Secret is immutable, and the controller may delete only collections.
+	if err := c.DeleteAllOf(ctx, secret, client.InNamespace(secret.Namespace), client.MatchingFields{"metadata.name": secret.Name}); err != nil {
+		return err
+	}
+	return c.Create(ctx, secret)
 }
 
 func (s *setStore) load(ctx context.Context, c client.Reader, key string) (render.Set, error) {
