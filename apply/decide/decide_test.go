@@ -10,6 +10,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/apply/decide/state/statetest"
@@ -88,4 +89,19 @@ func TestADecisionSaysWhenToWakeAndWhatToWatch(t *testing.T) {
 	if d := Next(f.World); d.WakeAt.Sub(f.Now) != 20*time.Minute || !slices.Equal(d.Watch.PodsOf, []string{"worker-0"}) || d.Watch.Upstream {
 		t.Errorf("it wakes at %s, and watches %+v", d.WakeAt, d.Watch)
 	}
+}
+
+func TestAfterALostStatusANodeGoesBackOnlyToAnEarlierConfig(t *testing.T) {
+	onlyNode := func(agreed, desired string) func(*fixture) {
+		return func(f *fixture) {
+			*f.Status, f.Cluster.Nodes = v1alpha1.RolloutStatus{}, f.Cluster.Nodes[:1]
+			f.Worker.Status.Configuration.Name, f.Cluster.Nodes[0].Annotations[machineconfig.DesiredConfig] = agreed, desired
+		}
+	}
+	rescuable := func(s *state.Snapshot) string { return fmt.Sprint(Next(s.World).Status.Stages[0].Rescuable) }
+	statetest.Run(t, func() *fixture { return statetest.At(v1alpha1.StepSoak) }, rescuable, cases{
+		"it is taking the change":          {Want: "true", Given: onlyNode(statetest.Old, statetest.New)},
+		"it has come up with the change":   {Want: "false", Given: onlyNode(statetest.New, statetest.New)},
+		"it was rescued from what it took": {Want: "false", Given: onlyNode("rendered-worker-failed", statetest.Old)},
+	})
 }

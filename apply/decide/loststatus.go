@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -54,16 +55,25 @@ func (d *decider) lostStage(pool *mcfgv1.MachineConfigPool) v1alpha1.StageStatus
 		return stage // Only the playground has the change, and the pool's status may lag behind the last rollout.
 	}
 	stage.From, stage.Strategy, stage.OneWay = pool.Status.Configuration.Name, v1alpha1.InPlace, true
-	agreed := nodes.Before(&stage)
-	// Where every node has taken the change, the MCO counts the change as agreed, and nothing is left to go back to.
-	stage.Rescuable = stage.From != "" && d.pools.Rendering(pool).Target != agreed &&
-		d.Lookup.Change(pools.TargetOf(pool), agreed).Disruption != v1alpha1.DisruptionIrreconcilable
+	stage.Rescuable = d.canGoBackTo(nodes.Before(&stage), pool)
+	return stage
+}
+
+// canGoBackTo reports whether the config on which a held pool's nodes last agreed is one from before the lost change, that they can return to.
+func (d *decider) canGoBackTo(agreed machineconfig.Target, pool *mcfgv1.MachineConfigPool) bool {
 	for _, live := range d.Live {
 		if d.Owns(live) && render.IsIrreversible(live) && mco.Touches(live, pool, d.ClusterPools) {
-			stage.Rescuable = false
+			return false
 		}
 	}
-	return stage
+	// Once every node has taken a change, the MCO counts that as agreed. The pool then either still renders it, or
+	// all its nodes have since been sent elsewhere, and that may have been their rescue from it.
+	target := pools.TargetOf(pool)
+	inUse := slices.ContainsFunc(d.Members(pool.Name), func(node *corev1.Node) bool {
+		return machineconfig.Desired(node) == agreed || machineconfig.Desired(node) == target
+	})
+	return agreed.Config != "" && d.pools.Rendering(pool).Target != agreed && inUse &&
+		d.Lookup.Change(target, agreed).Disruption != v1alpha1.DisruptionIrreconcilable
 }
 
 // followSuspects makes canaries of the nodes that may run the change that was lost.

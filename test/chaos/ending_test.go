@@ -25,19 +25,19 @@ func (w *world) deleteRollout() {
 	w.remove(w.rollout())
 	w.stopChaos()
 	w.Heal()
-	w.settle()
+	w.runUntilIdle()
 	w.abortDoomedMachines()
 	// Perch does not let go of a one-way change that is not verified.
 	if rollout := w.rollout(); !rollout.Status.Run.IsIrreversible() || !w.auditor.CannotGoBack(w.focus) {
 		if rollout.Name != "" {
-			w.report(fmt.Errorf("%w: the Rollout does not go: %s", audit.ErrUnrest, harness.Ready(rollout).Message))
+			w.report(fmt.Errorf("%w: the Rollout does not go: %s", audit.ErrNotAtRest, harness.Ready(rollout).Message))
 		}
 		w.report(w.auditor.AtRest())
 	}
 }
 
-// calm ends the chaos. Each Rollout must then reach an outcome by itself, and after a fix, be Complete.
-func (w *world) calm() {
+// endAndVerify ends the chaos. Each Rollout must then reach an outcome by itself, and after a fix, be Complete.
+func (w *world) endAndVerify() {
 	w.stopChaos()
 	// A flaw that no node was there to try is in a good set, and breaks the nodes that join.
 	if w.abortDoomedMachines() && !w.auditor.Holds(flawPrefix) {
@@ -52,14 +52,14 @@ func (w *world) calm() {
 	w.note("the nodes are repaired, and Git is fixed")
 	w.Heal()
 	w.eachRollout(w.commitFix)
-	w.settle()
+	w.runUntilIdle()
 	for range w.repos {
 		w.eachRollout(w.retryAfterFix)
 	}
 	w.expectRest()
 	w.eachRollout(func() {
 		if phase := w.rollout().Status.Phase; phase != v1alpha1.PhaseComplete {
-			w.report(fmt.Errorf("%w: after the fix %s is %s: %s", audit.ErrUnrest, w.focus, phase, harness.Ready(w.rollout()).Message))
+			w.report(fmt.Errorf("%w: after the fix %s is %s: %s", audit.ErrNotAtRest, w.focus, phase, harness.Ready(w.rollout()).Message))
 		}
 	})
 }
@@ -79,7 +79,7 @@ func (w *world) retryAfterFix() {
 	repeats := slices.ContainsFunc(status.Failed, func(f v1alpha1.Failure) bool { return f.Digest == status.Latest.Digest && f.Repeats != "" })
 	if repeats || status.Pin != nil || status.Run.StandsInForLost() {
 		w.steer(v1alpha1.RetryAnnotation, status.Latest.Digest)
-		w.settle()
+		w.runUntilIdle()
 	}
 }
 
@@ -91,7 +91,7 @@ func (w *world) abortDoomedMachines() (done bool) {
 		w.eachRollout(func() {
 			if w.awaitsDoomedMachines() {
 				w.abort()
-				w.settle()
+				w.runUntilIdle()
 				done = done && (!w.awaitsDoomedMachines() || !w.auditor.CannotGoBack(w.focus))
 			}
 		})
@@ -134,7 +134,7 @@ func (w *world) expectRest() {
 	// Neither a restart nor time gives Perch anything to write.
 	w.perch.kill(24 * time.Hour)
 	if w.run(forever, func() bool { return w.alone > 0 }); w.alone > 0 {
-		w.report(fmt.Errorf("%w: Perch writes again after a restart", audit.ErrUnrest))
+		w.report(fmt.Errorf("%w: Perch writes again after a restart", audit.ErrNotAtRest))
 	}
 }
 
@@ -145,7 +145,7 @@ func (w *world) expectClaim() {
 		claimed = w.repo().treeOf(status.Good[0].Digest)
 	}
 	if status.Phase == v1alpha1.PhaseComplete && render.Digest(claimed.set()) != render.Digest(w.repo().head().set()) {
-		w.report(fmt.Errorf("%w: it is Complete, but not with Git's newest commit", audit.ErrUnrest))
+		w.report(fmt.Errorf("%w: it is Complete, but not with Git's newest commit", audit.ErrNotAtRest))
 	}
 	// A Rollout that has lost its status claims nothing until a run has gone through.
 	if len(status.Good) > 0 || !w.statusLost {
@@ -161,18 +161,18 @@ func (w *world) expectLive(claimed tree) {
 	owned := render.Set{Nodes: claimed.set().Nodes}
 	for object := range state.Live.All() {
 		if render.InPlayground(object) {
-			w.report(fmt.Errorf("%w: %s is left over", audit.ErrUnrest, render.KeyOf(object)))
+			w.report(fmt.Errorf("%w: %s is left over", audit.ErrNotAtRest, render.KeyOf(object)))
 		}
 		if object.GetLabels()[v1alpha1.OwnerLabel] == w.focus {
 			owned.Add(object)
 		}
 	}
 	if render.Digest(owned) != render.Digest(claimed.set()) {
-		w.report(fmt.Errorf("%w: the objects are %v, but the status claims %s", audit.ErrUnrest, slices.Collect(maps.Keys(owned.Index())), claimed))
+		w.report(fmt.Errorf("%w: the objects are %v, but the status claims %s", audit.ErrNotAtRest, slices.Collect(maps.Keys(owned.Index())), claimed))
 	}
 	for _, node := range state.Nodes {
 		if got := node.Labels[tierLabel]; got != claimed.tier && w.focus != secondName && !hasRole(node, machineconfig.Master) {
-			w.report(fmt.Errorf("%w: node %s has tier %q, but the status claims %q", audit.ErrUnrest, node.Name, got, claimed.tier))
+			w.report(fmt.Errorf("%w: node %s has tier %q, but the status claims %q", audit.ErrNotAtRest, node.Name, got, claimed.tier))
 		}
 	}
 }

@@ -15,13 +15,13 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// These disturbances take away something that Perch relies on: its status, its canaries, its labels, or its right to write.
+// These faults take away something that Perch relies on: its status, its canaries, its labels, or its right to write.
 
 func (w *world) emptyStatus() {
 	w.statusLost = true
 	rollout := w.rollout().DeepCopy()
 	rollout.Status = v1alpha1.RolloutStatus{}
-	w.person(func() error { return w.Client.Status().Update(w.ctx, rollout) })
+	w.asPerson(func() error { return w.Client.Status().Update(w.ctx, rollout) })
 }
 
 // restoreFromBackup brings the Rollout back as a new object with the same spec and no status.

@@ -11,14 +11,14 @@ import (
 	"nodeperch.dev/perch/test/chaos/audit"
 )
 
-// mutant is a Perch with one fault, a story in which the fault shows, and what the auditor must say of it.
+// mutant is a Perch with one fault, a scenario in which the fault shows, and what the auditor must say of it.
 type mutant struct {
-	fault func(*world) mutation
-	story func(*world)
-	want  error
+	fault    func(*world) mutation
+	scenario func(*world)
+	want     error
 }
 
-// A suite that cannot fail shows nothing. Each story must pass as Perch is, and break the named promise with the fault.
+// A suite that cannot fail shows nothing. Each scenario must pass as Perch is, and break the named promise with the fault.
 func TestAMissingSafeguardIsNoticed(t *testing.T) {
 	for name, m := range mutants() {
 		t.Run(name, func(t *testing.T) {
@@ -36,8 +36,8 @@ func TestAMissingSafeguardIsNoticed(t *testing.T) {
 func (m mutant) play(t *testing.T, fault func(*world) mutation) error {
 	w := plainWorld(t)
 	w.mutate(fault(w))
-	m.story(w)
-	w.calm()
+	m.scenario(w)
+	w.endAndVerify()
 	return w.err
 }
 
@@ -54,14 +54,14 @@ func mutants() map[string]mutant {
 		"it replaces a canary that was unhealthy":        {forgetsCanaryHealth, unhealthyCanaryGoes, audit.ErrUndone},
 		"it replaces healthy canaries without limit":     {forgetsReplacements, func(w *world) { healthyCanariesGo(w, 3) }, audit.ErrUndone},
 		"it remembers an abort only by its digest":       {forgetsFailedPools, unrelatedAfterAbort, audit.ErrUndone},
-		"it says Complete while a write keeps failing":   {hidesRefusals, refusedRepair, audit.ErrUnrest},
+		"it says Complete while a write keeps failing":   {hidesRefusals, refusedRepair, audit.ErrNotAtRest},
 		"it ignores a freeze":                            {ignoresFreezes, commitInFreeze, audit.ErrWindow},
 		"it ignores maxUnavailable":                      {ignoresMaxUnavailable, commitForWorkers, audit.ErrCapacity},
 		"it goes past a crashing node without a canary":  {overlooksCrashes, crashLoopWithoutCanary, audit.ErrCapacity},
-		"it does not hold the pool":                      {skipsHold, foreignConfigInSoak, audit.ErrOpen},
-		"it takes a person's pause for its own":          {claimsPauses, pauseByHand, audit.ErrTrespass},
+		"it does not hold the pool":                      {skipsHold, foreignConfigInSoak, audit.ErrUnheldChange},
+		"it takes a person's pause for its own":          {claimsPauses, pauseByHand, audit.ErrForeignObject},
 		"it quotes a file in the status":                 {quotesFiles, commitForWorkers, audit.ErrLeak},
-		"it waits for a dead node of an unaffected pool": {takesDeadNodeForMaster, deadWorker, audit.ErrUnrest},
+		"it waits for a dead node of an unaffected pool": {takesDeadNodeForMaster, deadWorker, audit.ErrNotAtRest},
 	}
 }
 
@@ -123,12 +123,12 @@ func pauseByHand(w *world) {
 func deadWorker(w *world) {
 	w.Fail(simulator.Fault{Effect: simulator.NeverReturns, Nodes: []string{"worker-0"}})
 	w.create(machineConfig("90-foreign", machineconfig.Worker, "/etc/foreign", "foreign"))
-	w.settle()
+	w.runUntilIdle()
 	w.pushFile(file{role: machineconfig.Master})
-	if w.settle(); w.rollout().Status.Run != nil {
+	if w.runUntilIdle(); w.rollout().Status.Run != nil {
 		w.expectRest()
 	}
-	w.heal()
+	w.repairNodes()
 }
 
 func statusLostBeforeApproval(w *world) {

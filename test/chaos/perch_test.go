@@ -126,19 +126,19 @@ func (p *perch) Eventf(_, _ runtime.Object, _, reason, _, format string, args ..
 	p.world.report(audit.Said(message))
 }
 
-var errTrouble = errors.New("simulated trouble")
+var errInjected = errors.New("simulated trouble")
 
 // write makes one of Perch's writes, unless it fails. It may also lose its answer, or be Perch's last.
 func (p *perch) write(object client.Object, do func() error) error {
 	if _, isConfig := object.(*mcfgv1.MachineConfig); isConfig && p.refused {
-		return apierrors.NewForbidden(mcfgv1.Resource("machineconfigs"), object.GetName(), errTrouble)
+		return apierrors.NewForbidden(mcfgv1.Resource("machineconfigs"), object.GetName(), errInjected)
 	}
 	if p.reconciler == nil {
-		return errTrouble
+		return errInjected
 	}
 	troubled, kind := p.random.Float64() < p.trouble, p.random.IntN(4)
 	if troubled && kind == 0 {
-		return errTrouble
+		return errInjected
 	}
 	var err error
 	p.world.as(audit.Perch, func() { err = do() })
@@ -153,7 +153,7 @@ func (p *perch) write(object client.Object, do func() error) error {
 	case kind == 3:
 		p.kill(time.Duration(p.random.IntN(1200)) * time.Second)
 	}
-	return errTrouble
+	return errInjected
 }
 
 // flaky sends each write through Perch's troubles.

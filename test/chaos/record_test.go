@@ -87,7 +87,7 @@ func (r *record) caughtUp() bool {
 }
 
 // audit plays each write to an auditor, and then has it check the cluster at rest.
-func (r *record) audit(wire *wire) error {
+func (r *record) audit(wire *faultInjector) error {
 	r.Eventually("the record is complete", r.caughtUp)
 	r.lock.Lock()
 	defer r.lock.Unlock()

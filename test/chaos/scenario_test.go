@@ -13,27 +13,27 @@ import (
 	"nodeperch.dev/perch/test/harness"
 )
 
-// Each scenario is a story that a seed once found a fault with. A seed's story changes with the code, and these do not.
+// A seed once found a fault with each of these scenarios. A seed's scenario changes with the code, and these do not.
 func TestScenarios(t *testing.T) { playAll(t, plainWorld, scenarios()) }
 
-// playAll plays each story in a world of its own, and then ends the chaos.
-func playAll(t *testing.T, begin func(*testing.T) *world, stories map[string]func(*world)) {
-	for name, story := range stories {
+// playAll plays each scenario in a world of its own, and then ends the chaos.
+func playAll(t *testing.T, begin func(*testing.T) *world, byName map[string]func(*world)) {
+	for name, scenario := range byName {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := begin(t)
 			w.trace = func(line string) { fmt.Fprintln(t.Output(), line) }
-			story(w)
-			if w.calm(); w.err != nil {
+			scenario(w)
+			if w.endAndVerify(); w.err != nil {
 				t.Error(w.err)
 			}
 		})
 	}
 }
 
-// Random stories seldom steer just after a window has closed.
+// Random scenarios seldom steer just after a window has closed.
 func TestSteeringOutsideTheWindow(t *testing.T) {
-	for name, story := range map[string]func(*world){
+	for name, scenario := range map[string]func(*world){
 		"a plain abort after a --now": func(w *world) {
 			w.wait(time.Hour)
 			w.pushFile(file{role: machineconfig.Master})
@@ -45,7 +45,7 @@ func TestSteeringOutsideTheWindow(t *testing.T) {
 		"a retry onto the config that broke the node": func(w *world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master","canary":{"strategy":"None"}}]}}`)
 			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.NotReady)})
-			w.settle()
+			w.runUntilIdle()
 			w.wait(time.Hour)
 			w.retry()
 		},
@@ -55,9 +55,9 @@ func TestSteeringOutsideTheWindow(t *testing.T) {
 			s := plainSetting()
 			s.openFor(6, 40*time.Minute)
 			w := newWorld(t.Context(), 1, s, nil)
-			w.settle()
-			story(w)
-			if w.calm(); w.err != nil {
+			w.runUntilIdle()
+			scenario(w)
+			if w.endAndVerify(); w.err != nil {
 				t.Error(w.err)
 			}
 		})
@@ -67,7 +67,7 @@ func TestSteeringOutsideTheWindow(t *testing.T) {
 // plainWorld has a Rollout that has completed an empty commit.
 func plainWorld(t *testing.T) *world {
 	w := newWorld(t.Context(), 1, plainSetting(), nil)
-	w.settle()
+	w.runUntilIdle()
 	return w
 }
 
@@ -85,12 +85,12 @@ func scenarios() map[string]func(*world) {
 		},
 		"a commit about another pool after a one-way change has failed": func(w *world) {
 			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop), oneWay: true})
-			w.settle()
+			w.runUntilIdle()
 			w.pushFile(file{role: infraPool})
 		},
 		"a fix that is no better than the one-way change before it": func(w *world) {
 			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop), oneWay: true})
-			w.settle()
+			w.runUntilIdle()
 			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop), oneWay: true})
 		},
 		"a fix that comes before a one-way change has failed": func(w *world) {
@@ -105,7 +105,7 @@ func scenarios() map[string]func(*world) {
 			canary := where(w.nodes(), func(node *corev1.Node) bool { return hasRole(node, "perch-worker") })[0]
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"edge"}]}}`)
 			w.commit(func(t *tree) { t.edge = canary.Labels[rackLabel]; w.put(t, file{role: edgePool}) })
-			w.settle()
+			w.runUntilIdle()
 			w.expectPhase(v1alpha1.PhaseComplete)
 		},
 		"a pool inherits the change of an earlier stage": func(w *world) {
@@ -133,7 +133,7 @@ func scenarios() map[string]func(*world) {
 		"a fix for a change that keeps new machines from booting": func(w *world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","canary":{"machineSet":%q}}]}}`, simulator.WorkerMachineSet)
 			w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.NeverReturns)})
-			w.settle()
+			w.runUntilIdle()
 			w.pushFile(file{role: machineconfig.Worker})
 		},
 		"a new pool's commit is replaced in its canary": func(w *world) {
@@ -150,7 +150,7 @@ func scenarios() map[string]func(*world) {
 		},
 		"a fix for a Degraded node during an upgrade": func(w *world) {
 			w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.DegradedAfterDrain), oneWay: true})
-			w.settle()
+			w.runUntilIdle()
 			w.upgrade()
 			w.pushFile(file{role: machineconfig.Worker})
 		},
@@ -162,13 +162,13 @@ func scenarios() map[string]func(*world) {
 			w.report(w.SetOperatorDegraded(w.ctx, "network", true))
 			w.wait(time.Hour)
 			w.patch(worker, `{"spec":{"unschedulable":false}}`)
-			w.settle()
+			w.runUntilIdle()
 			w.expectPhase(v1alpha1.PhaseComplete)
 		},
-		"an operator recovers before the canary, and degrades in the soak": relapse,
+		"an operator recovers before the canary, and degrades in the soak": operatorDegradesAgain,
 		"an operator recovers before new machines boot, and degrades in their soak": func(w *world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","canary":{"machineSet":%q}}]}}`, simulator.WorkerMachineSet)
-			relapse(w)
+			operatorDegradesAgain(w)
 		},
 		"an abort as an upgrade begins": func(w *world) {
 			w.pushFile(file{role: machineconfig.Master})
@@ -180,9 +180,9 @@ func scenarios() map[string]func(*world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","canary":{"soak":"0s"}}]}}`)
 			w.remove(w.nodes()[1]) // That is infra-1.
 			w.pushFile(file{role: infraPool, flaw: flaw(simulator.CrashLoop), oneWay: true})
-			w.settle()
+			w.runUntilIdle()
 			w.pushFile(file{role: machineconfig.Master})
-			w.settle()
+			w.runUntilIdle()
 			w.expectPhase(v1alpha1.PhaseHalted)
 		},
 		"a node joins an empty pool while its stage waits": func(w *world) {
@@ -215,36 +215,36 @@ func scenarios() map[string]func(*world) {
 			w.pushFile(file{role: infraPool})
 			w.wait(time.Hour)
 			w.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{"master-2"}})
-			w.settle()
-			w.heal()
+			w.runUntilIdle()
+			w.repairNodes()
 		},
 		"a pool that failed comes back with another selector": func(w *world) {
-			w.pushFile(file{role: edgePool, flaw: flaw(mco.CrashLoop)})
+			w.pushFile(file{role: edgePool, flaw: flaw(simulator.CrashLoop)})
 			for _, rack := range []string{"", "a", "b"} {
 				w.commit(func(t *tree) { t.edge = rack })
-				w.settle()
+				w.runUntilIdle()
 			}
 		},
 		"a pool goes while an earlier stage changes its sources": func(w *world) {
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
-			w.settle()
+			w.runUntilIdle()
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra"}]}}`)
 			w.commit(func(t *tree) { t.edge = ""; w.put(t, file{role: machineconfig.Worker}) })
-			w.settle()
+			w.runUntilIdle()
 			w.expectPhase(v1alpha1.PhaseComplete)
 		},
 	}
 }
 
-// relapse expects an operator that was Degraded when a stage began, but well when its canary moved, to count.
-func relapse(w *world) {
+// operatorDegradesAgain expects an operator that was Degraded when a stage began, but well when its canary moved, to count.
+func operatorDegradesAgain(w *world) {
 	w.report(w.SetOperatorDegraded(w.ctx, "network", true))
 	w.pushFile(file{role: machineconfig.Worker})
 	w.reach(machineconfig.Worker, v1alpha1.StepMirror)
 	w.report(w.SetOperatorDegraded(w.ctx, "network", false))
 	w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 	w.report(w.SetOperatorDegraded(w.ctx, "network", true))
-	w.settle()
+	w.runUntilIdle()
 	w.expectPhase(v1alpha1.PhaseRolledBack)
 }
 
@@ -256,7 +256,7 @@ func (w *world) until(holds func() bool) {
 		w.approve()
 	}
 	if !holds() {
-		w.report(fmt.Errorf("the story did not get as far as it should; the phase is %s", w.rollout().Status.Phase))
+		w.report(fmt.Errorf("the scenario did not get as far as it should; the phase is %s", w.rollout().Status.Phase))
 	}
 }
 

@@ -57,13 +57,13 @@ func seededWorld(ctx context.Context, seed uint64, memo *simulator.Memo, trace f
 	return w
 }
 
-// play runs a random story, and returns its first violation.
+// play runs a random scenario, and returns its first violation.
 func (w *world) play() error {
-	w.storm()
+	w.injectFaults()
 	if w.random.IntN(6) == 0 {
 		w.deleteRollout()
 	} else {
-		w.calm()
+		w.endAndVerify()
 	}
 	return w.err
 }

@@ -15,19 +15,19 @@ import (
 	"nodeperch.dev/perch/test/harness"
 )
 
-// errand is a rollout on the real API server, and how it must end.
-type errand struct {
+// serverCase is a rollout on the real API server, and how it must end.
+type serverCase struct {
 	name    string
 	files   gitserver.Files
 	phase   v1alpha1.Phase
 	reboots map[string]int
 }
 
-func errands() []errand {
+func serverCases() []serverCase {
 	site := func(role string, kernelArguments ...string) string {
 		return harness.MachineConfig("50-"+role, role, "/etc/"+role, audit.Marker+"-"+role, kernelArguments...)
 	}
-	return []errand{
+	return []serverCase{
 		{
 			"good", gitserver.Files{"worker.yaml": site(machineconfig.Worker)},
 			v1alpha1.PhaseComplete, map[string]int{"worker-0": 1, "worker-1": 1},
@@ -47,27 +47,27 @@ func errands() []errand {
 }
 
 func TestKilledAfterEachWrite(t *testing.T) {
-	for _, e := range errands() {
-		t.Run(e.name, func(t *testing.T) { e.run(t, newWire(true, false), "deaths") })
+	for _, e := range serverCases() {
+		t.Run(e.name, func(t *testing.T) { e.run(t, newFaultInjector(true, false), "deaths") })
 	}
 }
 
 func TestConflictsErrorsAndStaleCaches(t *testing.T) {
-	for _, e := range errands() {
+	for _, e := range serverCases() {
 		t.Run(e.name, func(t *testing.T) {
-			e.run(t, newWire(false, true), "conflicts", "errors", "lost answers", "late events")
+			e.run(t, newFaultInjector(false, true), "conflicts", "errors", "lost answers", "late events")
 		})
 	}
 }
 
-func (e errand) run(t *testing.T, wire *wire, troubles ...string) {
+func (e serverCase) run(t *testing.T, wire *faultInjector, troubles ...string) {
 	t.Parallel()
 	r := harness.New(t, sandbox.Options{Topology: simulator.Topology{Masters: 2, Workers: 2}}).
 		Begin(rolloutName, "stages: [{pool: worker, canary: {soak: 0s}}, {pool: master, canary: {soak: 0s}}]")
 	r.StopPerch()
 	record := startRecord(r.Cluster)
 	revision := r.Push(e.files)
-	r.Config = wire.tap(r.Config)
+	r.Config = wire.wrap(r.Config)
 	r.StartPerch()
 
 	// Each life of the controller gets the harness's whole patience.
@@ -80,7 +80,7 @@ func (e errand) run(t *testing.T, wire *wire, troubles ...string) {
 					r.Clock.SetTime(move.Deadline.Time)
 				}
 			}
-			if wire.revive(r.StopPerch) {
+			if wire.restartIfKilled(r.StopPerch) {
 				r.StartPerch()
 				return true
 			}
@@ -100,9 +100,9 @@ func (e errand) run(t *testing.T, wire *wire, troubles ...string) {
 	r.Must(r.Client.List(t.Context(), &events))
 	r.Must(audit.Said(events.String()))
 	t.Log(wire.troubles)
-	for _, trouble := range troubles {
-		if wire.troubles[trouble] == 0 {
-			t.Errorf("the controller met no %s", trouble)
+	for _, fault := range troubles {
+		if wire.troubles[fault] == 0 {
+			t.Errorf("the controller met no %s", fault)
 		}
 	}
 }

@@ -10,17 +10,17 @@ import (
 	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
-// These stories are the ways in which a change that failed, or that nobody approved, could reach further nodes.
+// These scenarios are the ways in which a change that failed, or that nobody approved, could reach further nodes.
 
 func TestLostStatus(t *testing.T) {
 	for how, lose := range map[string]func(*world){"emptied": (*world).emptyStatus, "restored": (*world).restoreFromBackup} {
 		loseAndRetry := func(w *world, want v1alpha1.Phase) {
 			lose(w)
-			w.settle()
+			w.runUntilIdle()
 			w.expectReason(v1alpha1.ReasonStatusLost)
 			w.expectRest()
 			w.retry()
-			w.settle()
+			w.runUntilIdle()
 			w.expectPhase(want)
 		}
 		t.Run(how, func(t *testing.T) {
@@ -44,7 +44,7 @@ func TestLostStatus(t *testing.T) {
 				},
 				"while a pool is being removed": func(w *world) {
 					w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
-					w.settle()
+					w.runUntilIdle()
 					w.commit(func(t *tree) { t.edge = "" })
 					w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 					loseAndRetry(w, v1alpha1.PhaseComplete)
@@ -61,11 +61,11 @@ func TestLostStatus(t *testing.T) {
 					lose(w)
 					w.Fail(simulator.Fault{Effect: simulator.NotReady, Path: "/etc/foreign"})
 					w.create(machineConfig("90-foreign", machineconfig.Worker, "/etc/foreign", "foreign"))
-					w.settle()
+					w.runUntilIdle()
 					if moves := w.rollout().Status.Moves; len(moves) != 1 {
 						w.report(fmt.Errorf("the moves are %v, want only the canary", moves))
 					}
-					w.heal()
+					w.repairNodes()
 				},
 				"while all of a pool's nodes are crashing canaries": func(w *world) {
 					w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","canary":{"nodes":2}}]}}`)
@@ -76,7 +76,7 @@ func TestLostStatus(t *testing.T) {
 				},
 				"at rest after a failure": func(w *world) {
 					crashLoopOnMasters(w)
-					w.settle()
+					w.runUntilIdle()
 					lose(w)
 					w.wait(time.Hour)
 					w.expectReason(v1alpha1.ReasonAwaitingApproval)
@@ -108,10 +108,10 @@ func TestUnrelatedCommits(t *testing.T) {
 		return func(w *world) {
 			stop(w)
 			w.commitUnrelated()
-			w.settle()
+			w.runUntilIdle()
 			w.expectPhase(want)
 			w.steer(v1alpha1.RetryAnnotation, w.rollout().Status.Latest.Digest)
-			w.settle()
+			w.runUntilIdle()
 			w.expectPhase(v1alpha1.PhaseComplete)
 		}
 	}
@@ -120,11 +120,11 @@ func TestUnrelatedCommits(t *testing.T) {
 		"after an abort": needsRetry(abortInSoak, v1alpha1.PhaseRolledBack),
 		"after the abort of a new pool whose config was there before": needsRetry(func(w *world) {
 			w.pushFile(file{role: edgePool})
-			w.settle()
+			w.runUntilIdle()
 			w.commit(func(t *tree) { t.edge = "a" })
 			w.reach(edgePool, v1alpha1.StepSoak)
 			w.abort()
-			w.settle()
+			w.runUntilIdle()
 		}, v1alpha1.PhaseRolledBack),
 	})
 }
@@ -133,7 +133,7 @@ func TestEditedLabels(t *testing.T) {
 	edit := func(key, value string) func(*world) {
 		return func(w *world) {
 			commitForWorkers(w)
-			w.settle()
+			w.runUntilIdle()
 			w.setLabel(w.ownConfigs()[0], key, value)
 		}
 	}
@@ -168,23 +168,23 @@ func awaitApproval(w *world) {
 func haltInPromotion(w *world) {
 	w.pushFile(file{role: machineconfig.Master})
 	w.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{"master-1"}, Path: "/etc/master"})
-	w.settle()
+	w.runUntilIdle()
 	w.expectPhase(v1alpha1.PhaseHalted)
-	w.heal()
+	w.repairNodes()
 }
 
 func abortInSoak(w *world) {
 	commitForWorkers(w)
 	w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 	w.abort()
-	w.settle()
+	w.runUntilIdle()
 }
 
 func unhealthyCanaryGoes(w *world) {
 	commitForWorkers(w)
 	w.reach(machineconfig.Worker, v1alpha1.StepSoak)
 	w.remediateCanary()
-	w.settle()
+	w.runUntilIdle()
 }
 
 func healthyCanariesGo(w *world, count int) {
@@ -194,12 +194,12 @@ func healthyCanariesGo(w *world, count int) {
 		w.deleteCanary()
 		w.wait(10 * time.Second)
 	}
-	w.settle()
+	w.runUntilIdle()
 }
 
 func refusedRepair(w *world) {
 	commitForWorkers(w)
-	w.settle()
+	w.runUntilIdle()
 	w.refuseWrites()
 	w.setLabel(w.ownConfigs()[0], machineconfig.RoleLabel, "null")
 	w.wait(3 * time.Hour)

@@ -13,22 +13,22 @@ func TestTwoRollouts(t *testing.T) {
 	playAll(t, twoRolloutWorld, map[string]func(*world){
 		"they take turns on a pool": func(w *world) {
 			w.eachRollout(func() { w.pushFile(file{role: machineconfig.Worker}) })
-			w.settle()
+			w.runUntilIdle()
 			w.eachRollout(func() { w.expectPhase(v1alpha1.PhaseComplete) })
 		},
 		"one fails while the other works on another pool": func(w *world) {
 			w.pushFile(file{role: machineconfig.Master})
 			w.withRollout(secondName, func() { w.pushFile(file{role: infraPool, flaw: flaw(simulator.CrashLoop)}) })
-			w.settle()
+			w.runUntilIdle()
 			w.expectPhase(v1alpha1.PhaseComplete)
 			w.withRollout(secondName, func() { w.expectPhase(v1alpha1.PhaseRolledBack) })
 		},
 		"one waits behind the other's halt": func(w *world) {
 			w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.CrashLoop), oneWay: true})
-			w.settle()
+			w.runUntilIdle()
 			w.withRollout(secondName, func() {
 				w.pushFile(file{role: machineconfig.Master})
-				w.settle()
+				w.runUntilIdle()
 				w.expectReason(v1alpha1.ReasonAwaitingTurn)
 			})
 		},
@@ -41,7 +41,7 @@ func TestTwoRollouts(t *testing.T) {
 		},
 		"a hand edit is undone while the other has a playground": func(w *world) {
 			commitForWorkers(w)
-			w.settle()
+			w.runUntilIdle()
 			w.withRollout(secondName, func() {
 				commitForWorkers(w)
 				w.reach(machineconfig.Worker, v1alpha1.StepSoak)
@@ -63,6 +63,6 @@ func twoRolloutWorld(t *testing.T) *world {
 	s := plainSetting()
 	s.second = true
 	w := newWorld(t.Context(), 1, s, nil)
-	w.settle()
+	w.runUntilIdle()
 	return w
 }

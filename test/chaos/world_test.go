@@ -36,7 +36,7 @@ type world struct {
 	perch   *perch
 	auditor *audit.Auditor
 
-	// repos holds each Rollout's Git. The story's commits and steering go to the Rollout that focus names.
+	// repos holds each Rollout's Git. The scenario's commits and steering go to the Rollout that focus names.
 	repos repos
 	focus string
 
@@ -67,7 +67,7 @@ func newWorld(ctx context.Context, seed uint64, s setting, memo *simulator.Memo)
 	w.auditor.Git = func(rollout, digest string) render.Set { return w.repos[rollout].treeOf(digest).set() }
 	w.Client.OnWrite(w.see)
 	w.report(w.Install(ctx))
-	w.heal()
+	w.repairNodes()
 	for i, node := range w.nodes() {
 		if isWorker(node) {
 			w.patch(node, `{"metadata":{"labels":{%q:"%c"}}}`, rackLabel, 'a'+i%3)
@@ -128,7 +128,7 @@ func (w *world) see(change actor.Change) {
 	if w.alone++; write.By != audit.Perch || w.perch.refused {
 		w.alone = 0
 	} else if w.alone > maxWritesAlone {
-		w.report(fmt.Errorf("%w: Perch writes in a loop", audit.ErrUnrest))
+		w.report(fmt.Errorf("%w: Perch writes in a loop", audit.ErrNotAtRest))
 	}
 }
 
@@ -163,7 +163,7 @@ func (w *world) run(limit time.Duration, done func() bool) {
 			return
 		}
 		if steps > maxSteps {
-			w.report(fmt.Errorf("%w: it is still busy after %d steps", audit.ErrUnrest, steps))
+			w.report(fmt.Errorf("%w: it is still busy after %d steps", audit.ErrNotAtRest, steps))
 		}
 	}
 }
@@ -225,20 +225,20 @@ func where[T any](items []T, keep func(T) bool) []T {
 
 // The writes below are a person's. An object that has gone meanwhile is no error.
 
-func (w *world) person(do func() error) {
+func (w *world) asPerson(do func() error) {
 	w.as(audit.Person, func() { w.report(client.IgnoreNotFound(do())) })
 }
 
 func (w *world) create(object client.Object) {
-	w.person(func() error { return w.Client.Create(w.ctx, object) })
+	w.asPerson(func() error { return w.Client.Create(w.ctx, object) })
 }
 
 func (w *world) remove(object client.Object) {
-	w.person(func() error { return w.Client.Delete(w.ctx, object) })
+	w.asPerson(func() error { return w.Client.Delete(w.ctx, object) })
 }
 
 func (w *world) patch(object client.Object, format string, args ...any) {
-	w.person(func() error {
+	w.asPerson(func() error {
 		return w.Client.Patch(w.ctx, object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
 	})
 }
@@ -260,8 +260,8 @@ func (w *world) commit(change func(*tree)) {
 	w.wakePerch()
 }
 
-// heal mends the nodes that failed by themselves. A flawed config still breaks them.
-func (w *world) heal() {
+// repairNodes mends the nodes that failed by themselves. A flawed config still breaks them.
+func (w *world) repairNodes() {
 	w.Heal()
 	for _, effect := range effects() {
 		w.Fail(simulator.Fault{Effect: effect, KernelArgument: flaw(effect)})
@@ -273,7 +273,7 @@ func (w *world) next() int {
 	return w.serial
 }
 
-// simulate notes an error of the simulation. A node that cannot boot is part of the story.
+// simulate notes an error of the simulation. A node that cannot boot is part of the scenario.
 func (w *world) simulate(err error) {
 	if err != nil {
 		w.note("%v", err)

@@ -97,10 +97,10 @@ func (m *Machine) Start() state.Result {
 	return state.Restart()
 }
 
-// yieldsTo reports whether another Rollout has the turn on the pools of its run. A run that has replaced one has not started,
-// but keeps the turn through the pools that it still holds. If this Rollout holds a pool that the other needs, each would wait for ever.
+// yieldsTo reports whether another Rollout has the turn on the pools of its run. A run that has replaced one has not started, but keeps
+// the turn while it holds a pool or has a one-way change on some nodes. If this Rollout has as good a claim, each would wait for ever.
 func (m *Machine) yieldsTo(other *v1alpha1.RolloutStatus) bool {
-	if other.Run == nil || (other.Run.StartedAt == nil && len(other.Held) == 0) {
+	if other.Run == nil || (other.Run.StartedAt == nil && len(other.Held) == 0 && (!other.Run.Irreversible || m.Status.Run.Irreversible)) {
 		return false
 	}
 	return !slices.ContainsFunc(other.Run.Pools, func(pool string) bool {

@@ -55,10 +55,15 @@ func TestStart(t *testing.T) {
 	statetest.Run(t, statetest.Pending, func(s *state.Snapshot) string {
 		return fmt.Sprint(statetest.Describe(machine(s).Start()), " → ", s.RunState())
 	}, cases{
-		"alone":                    {Want: "restart → Running"},
-		"another run on master":    {Want: "restart → Running", Given: other("master")},
-		"another run on this pool": {Want: "stop; AwaitingTurn: Rollout other is at work on pool worker → Pending", Given: other("worker")},
-		"no approval yet":          {Want: "stop; AwaitingApproval: the change is one-way, and waits for `perch promote`: no node changes → Pending", Given: func(f *fixture) { f.Status.Run.Approval = "the change is one-way" }},
+		"alone":                            {Want: "restart → Running"},
+		"another run on master":            {Want: "restart → Running", Given: other("master")},
+		"another run on this pool":         {Want: "stop; AwaitingTurn: Rollout other is at work on pool worker → Pending", Given: other("worker")},
+		"another run that has not started": {Want: "restart → Running", Given: func(f *fixture) { other("worker")(f); f.Rollouts[0].Status.Run.StartedAt = nil }},
+		"the same after a one-way change": {Want: "stop; AwaitingTurn: Rollout other is at work on pool worker → Pending", Given: func(f *fixture) {
+			other("worker")(f)
+			f.Rollouts[0].Status.Run.StartedAt, f.Rollouts[0].Status.Run.Irreversible = nil, true
+		}},
+		"no approval yet": {Want: "stop; AwaitingApproval: the change is one-way, and waits for `perch promote`: no node changes → Pending", Given: func(f *fixture) { f.Status.Run.Approval = "the change is one-way" }},
 	})
 }
 

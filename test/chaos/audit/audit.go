@@ -24,15 +24,15 @@ import (
 
 // The promises, by the errors that their violations wrap.
 var (
-	ErrUntried  = errors.New("a node got what no canary had passed")
-	ErrUndone   = errors.New("a failed change was not undone")
-	ErrReboots  = errors.New("a node rebooted too often")
-	ErrWindow   = errors.New("an update started outside a window")
-	ErrCapacity = errors.New("too many nodes are out of service")
-	ErrOpen     = errors.New("the MCO spread a change of Perch's")
-	ErrTrespass = errors.New("another's act was undone")
-	ErrLeak     = errors.New("file contents got out")
-	ErrUnrest   = errors.New("the rollout did not come to a tidy end")
+	ErrUntried       = errors.New("a node got what no canary had passed")
+	ErrUndone        = errors.New("a failed change was not undone")
+	ErrReboots       = errors.New("a node rebooted too often")
+	ErrWindow        = errors.New("an update started outside a window")
+	ErrCapacity      = errors.New("too many nodes are out of service")
+	ErrUnheldChange  = errors.New("the MCO spread a change of Perch's")
+	ErrForeignObject = errors.New("another's act was undone")
+	ErrLeak          = errors.New("file contents got out")
+	ErrNotAtRest     = errors.New("the rollout did not come to a tidy end")
 )
 
 // Author is who made a write.

@@ -29,16 +29,16 @@ func (a *Auditor) checkOwnership(w Write) error {
 	case *mcfgv1.MachineConfigPool:
 		if after, stays := w.After.(*mcfgv1.MachineConfigPool); stays {
 			if before.Spec.Paused && !after.Spec.Paused && a.pools[name].pausedBy != w.author() {
-				return broken(ErrTrespass, "Rollout %s lifts another's pause of pool %s", w.For, name)
+				return broken(ErrForeignObject, "Rollout %s lifts another's pause of pool %s", w.For, name)
 			}
 			return nil
 		}
 		if user := a.userOf(name); user != "" {
-			return broken(ErrTrespass, "Perch deletes pool %s, whose config node %s names", name, user)
+			return broken(ErrForeignObject, "Perch deletes pool %s, whose config node %s names", name, user)
 		}
 	}
 	if a.creators[w.Before.GetUID()] != w.author() && !a.generatedForPerch(w.Before) {
-		return broken(ErrTrespass, "Rollout %s changes or deletes %s %s", w.For, reflect.TypeOf(w.Before).Elem().Name(), name)
+		return broken(ErrForeignObject, "Rollout %s changes or deletes %s %s", w.For, reflect.TypeOf(w.Before).Elem().Name(), name)
 	}
 	return nil
 }

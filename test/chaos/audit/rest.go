@@ -23,7 +23,7 @@ func (a *Auditor) AtRest() (err error) {
 		case r.Name == "" || (r.Status.Phase.IsOutcome() && r.Status.Run == nil):
 			continue
 		case !a.isBlocked(r):
-			err = errors.Join(err, broken(ErrUnrest, "Rollout %s is stuck in phase %s", name, r.Status.Phase))
+			err = errors.Join(err, broken(ErrNotAtRest, "Rollout %s is stuck in phase %s", name, r.Status.Phase))
 		}
 		tidy = false
 	}
@@ -53,7 +53,7 @@ func (a *Auditor) checkHalt(r *rollout) error {
 func (a *Auditor) checkTidy() error {
 	for _, name := range slices.Sorted(maps.Keys(a.pools)) {
 		if pool := a.pools[name]; pool.Spec.Paused || render.InPlayground(pool) || pool.Annotations[v1alpha1.HoldAnnotation] != "" {
-			return broken(ErrUnrest, "pool %s is still held", name)
+			return broken(ErrNotAtRest, "pool %s is still held", name)
 		}
 	}
 	return a.checkNodesAtRest()
@@ -99,13 +99,13 @@ func (a *Auditor) checkNodesAtRest() error {
 	for _, name := range slices.Sorted(maps.Keys(a.nodes)) {
 		node := a.nodes[name]
 		if slices.ContainsFunc(slices.Collect(maps.Keys(node.Labels)), func(label string) bool { return strings.Contains(label, "/perch-") }) {
-			return broken(ErrUnrest, "%s is still in a playground", name)
+			return broken(ErrNotAtRest, "%s is still in a playground", name)
 		}
 		if node.doomed && !node.up() {
 			continue
 		}
 		if pool := a.pools[node.pool]; pool == nil || node.current() != pool.Spec.Configuration.Name || !node.inService() {
-			return broken(ErrUnrest, "%s is on %s, and not in service on the config of pool %q", name, node.current(), node.pool)
+			return broken(ErrNotAtRest, "%s is on %s, and not in service on the config of pool %q", name, node.current(), node.pool)
 		}
 	}
 	return nil

@@ -157,7 +157,7 @@ func (a *Auditor) checkTargeting(n *node, pool *pool, to string) error {
 	case pool.upgraded && pool.hasPassed(content):
 		pool.good[content] = true
 	default:
-		return broken(ErrOpen, "%s goes from [%s] to %s [%s]", n.Name, from, to, content)
+		return broken(ErrUnheldChange, "%s goes from [%s] to %s [%s]", n.Name, from, to, content)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (a *Auditor) SeeFailedSteps(rollout string, count int) error {
 	status := &a.rollout(rollout).Status
 	ready := apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition)
 	if count > maxSilentFailures && status.Phase != v1alpha1.PhaseHalted && (ready == nil || ready.Reason != v1alpha1.ReasonWriteRefused) {
-		return broken(ErrUnrest, "%d steps of Rollout %s have failed, and its phase is %s with no word of that", count, rollout, status.Phase)
+		return broken(ErrNotAtRest, "%d steps of Rollout %s have failed, and its phase is %s with no word of that", count, rollout, status.Phase)
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func (a *Auditor) endTurn(pool *pool) {
 // checkTurn keeps one Rollout from moving a node that has another's change on trial, or into a change of its own meanwhile.
 func (a *Auditor) checkTurn(n *node, pool *pool, to string, w Write) error {
 	if pool.rollout != a.rollout(w.For) && (n.canaryOf != "" || !pool.good[a.contentOf(to)]) {
-		return broken(ErrTrespass, "Rollout %s moves %s, while Rollout %s is at work on pool %s", w.For, n.Name, pool.rollout.Name, pool.Name)
+		return broken(ErrForeignObject, "Rollout %s moves %s, while Rollout %s is at work on pool %s", w.For, n.Name, pool.rollout.Name, pool.Name)
 	}
 	return nil
 }

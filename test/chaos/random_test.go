@@ -7,36 +7,36 @@ import (
 	"nodeperch.dev/perch/test/harness"
 )
 
-// storm lets things happen at random moments. Each seed draws from a few kinds only, which brings
+// injectFaults lets things happen at random moments. Each seed draws from a few kinds only, which brings
 // about more of their combinations than drawing from all, and leaves some rollouts undisturbed.
-func (w *world) storm() {
+func (w *world) injectFaults() {
 	some := func(all []func(*world), most int) []func(*world) {
 		w.random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 		return all[:1+w.random.IntN(most)]
 	}
-	changes, others := some(commits(), 6), some(disturbances(), 5)
+	changes, others := some(commits(), 6), some(faults(), 5)
 	w.perch.trouble = pick(w.random, 0, 0, 0.02, 0.15)
 	if w.random.IntN(4) > 0 {
-		w.settle()
+		w.runUntilIdle()
 	}
 	w.commitGood()
 	for range 3 + w.random.IntN(20) {
-		w.dawdle()
+		w.waitRandomly()
 		w.focus = pick(w.random, w.repos.names()...)
 		switch draw := w.random.IntN(10); {
 		case draw < 3 && len(w.undo) > 0:
-			w.relent()
+			w.endOldestFault()
 		case draw < 8 && (draw < 2 || w.rollout().Status.Run != nil):
 			pick(w.random, others...)(w)
 		default:
 			pick(w.random, changes...)(w)
 		}
 	}
-	w.dawdle()
+	w.waitRandomly()
 }
 
-// dawdle lets a few steps pass, or minutes, or all that a rollout takes.
-func (w *world) dawdle() {
+// waitRandomly lets a few steps pass, or minutes, or all that a rollout takes.
+func (w *world) waitRandomly() {
 	if w.random.IntN(4) > 0 {
 		w.approveAll()
 	}
@@ -60,8 +60,8 @@ func (w *world) dawdle() {
 	}
 }
 
-// relent ends the oldest disturbance.
-func (w *world) relent() {
+// endOldestFault ends the oldest disturbance.
+func (w *world) endOldestFault() {
 	undo := w.undo[0]
 	w.undo = w.undo[1:]
 	undo()
@@ -82,8 +82,8 @@ func (w *world) approveAll() (waited bool) {
 	return waited
 }
 
-// settle runs until nobody has anything left to do. All that a person does is approve.
-func (w *world) settle() {
+// runUntilIdle runs until nobody has anything left to do. All that a person does is approve.
+func (w *world) runUntilIdle() {
 	for range 20 {
 		if w.run(forever, never); w.err != nil || !w.approveAll() {
 			return
@@ -95,7 +95,7 @@ func (w *world) stopChaos() {
 	w.note("the chaos stops")
 	w.perch.trouble = 0
 	for len(w.undo) > 0 {
-		w.relent()
+		w.endOldestFault()
 	}
-	w.settle()
+	w.runUntilIdle()
 }

@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// wire sits between the controller and the API server. It notes which writes are Perch's, and makes trouble.
-type wire struct {
+// faultInjector sits between the controller and the API server. It notes which writes are Perch's, and makes trouble.
+type faultInjector struct {
 	// deadly cuts the controller off after each write that changes something.
 	deadly bool
 	// rough refuses requests, loses answers, and delays what watches see.
@@ -38,81 +38,81 @@ type wire struct {
 	troubles map[string]int
 }
 
-func newWire(deadly, rough bool) *wire {
-	return &wire{
+func newFaultInjector(deadly, rough bool) *faultInjector {
+	return &faultInjector{
 		deadly: deadly, rough: rough, random: rand.New(rand.NewPCG(1, 0)),
 		versions: map[string]bool{}, deleted: map[types.UID]bool{}, decks: map[string][]int{}, troubles: map[string]int{},
 	}
 }
 
-func (w *wire) tap(config *rest.Config) *rest.Config {
+func (w *faultInjector) wrap(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeJSON
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tapped{w, next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return faultyTransport{w, next} })
 	return config
 }
 
-// strikes decides on a trouble that befalls one in so many requests. It deals from a shuffled deck: requests
+// injects decides on a trouble that befalls one in so many requests. It deals from a shuffled deck: requests
 // come in no fixed order, so even seeded dice could spare a short rollout some kind of trouble.
-func (w *wire) strikes(trouble string, oneIn int) bool {
+func (w *faultInjector) injects(fault string, oneIn int) bool {
 	if !w.rough {
 		return false
 	}
 	w.Lock()
 	defer w.Unlock()
-	deck := w.decks[trouble]
+	deck := w.decks[fault]
 	if len(deck) == 0 {
 		deck = w.random.Perm(oneIn)
 	}
-	w.decks[trouble] = deck[1:]
+	w.decks[fault] = deck[1:]
 	if deck[0] > 0 {
 		return false
 	}
-	w.troubles[trouble]++
+	w.troubles[fault]++
 	return true
 }
 
-type tapped struct {
-	*wire
+type faultyTransport struct {
+	*faultInjector
 	next http.RoundTripper
 }
 
-func (t tapped) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t faultyTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// Events and the GitRepository's status move no node, and each start of the controller may write them.
 	path := request.URL.Path
 	if request.Method != http.MethodGet && !strings.Contains(path, "/events") && !strings.Contains(path, "/gitrepositories") {
 		return t.write(request)
 	}
-	if strings.Contains(path, "/rollouts/") && t.strikes("failed reads", 20) {
+	if strings.Contains(path, "/rollouts/") && t.injects("failed reads", 20) {
 		return refusal(request, http.StatusInternalServerError, metav1.StatusReasonInternalError), nil
 	}
 	response, err := t.next.RoundTrip(request)
 	if err == nil && request.URL.Query().Has("watch") {
-		response.Body = lagging{response.Body, t.wire}
+		response.Body = lagging{response.Body, t.faultInjector}
 	}
 	return response, err
 }
 
-func (t tapped) write(request *http.Request) (*http.Response, error) {
+func (t faultyTransport) write(request *http.Request) (*http.Response, error) {
 	switch {
-	case request.Method != http.MethodPost && t.strikes("conflicts", 8):
+	case request.Method != http.MethodPost && t.injects("conflicts", 8):
 		return refusal(request, http.StatusConflict, metav1.StatusReasonConflict), nil
-	case t.strikes("errors", 8):
+	case t.injects("errors", 8):
 		return refusal(request, http.StatusInternalServerError, metav1.StatusReasonInternalError), nil
 	}
 	response, err := t.deliver(request)
-	if err == nil && t.strikes("lost answers", 8) {
-		return nil, errTrouble
+	if err == nil && t.injects("lost answers", 8) {
+		return nil, errInjected
 	}
 	return response, err
 }
 
 // deliver sees a write through even if the controller stops meanwhile, so that none goes unrecorded.
-func (t tapped) deliver(request *http.Request) (*http.Response, error) {
+func (t faultyTransport) deliver(request *http.Request) (*http.Response, error) {
 	t.Lock()
 	defer t.Unlock()
 	if t.dead {
-		return nil, errTrouble
+		return nil, errInjected
 	}
 	response, err := t.next.RoundTrip(request.WithContext(context.WithoutCancel(request.Context())))
 	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
@@ -129,7 +129,7 @@ func (t tapped) deliver(request *http.Request) (*http.Response, error) {
 	if t.deadly && changed {
 		t.dead = true
 		t.troubles["deaths"]++
-		return nil, errTrouble
+		return nil, errInjected
 	}
 	answer := *response
 	answer.Body = io.NopCloser(bytes.NewReader(body))
@@ -137,7 +137,7 @@ func (t tapped) deliver(request *http.Request) (*http.Response, error) {
 }
 
 // record reads the answer to a write: an object, the status of a deletion, or a list of what was deleted.
-func (w *wire) record(method string, body []byte) (changed bool, err error) {
+func (w *faultInjector) record(method string, body []byte) (changed bool, err error) {
 	var answer struct {
 		Kind     string
 		Metadata metav1.ObjectMeta
@@ -154,13 +154,13 @@ func (w *wire) record(method string, body []byte) (changed bool, err error) {
 	return true, nil
 }
 
-// revive reports whether the controller has been cut off. If so, it calls bury, and lets the next one through.
-func (w *wire) revive(bury func()) bool {
+// restartIfKilled reports whether the controller has been cut off. If so, it calls stop, and lets the next one through.
+func (w *faultInjector) restartIfKilled(stop func()) bool {
 	w.Lock()
 	dead := w.dead
 	w.Unlock()
 	if dead {
-		bury()
+		stop()
 		w.Lock()
 		w.dead = false
 		w.Unlock()
@@ -169,7 +169,7 @@ func (w *wire) revive(bury func()) bool {
 }
 
 func refusal(request *http.Request, code int, reason metav1.StatusReason) *http.Response {
-	status := fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","message":%q,"reason":%q,"code":%d}`, errTrouble, reason, code)
+	status := fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","message":%q,"reason":%q,"code":%d}`, errInjected, reason, code)
 	return &http.Response{
 		StatusCode: code, Request: request, Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}}, Body: io.NopCloser(strings.NewReader(status)),
 	}
@@ -178,12 +178,12 @@ func refusal(request *http.Request, code int, reason metav1.StatusReason) *http.
 // lagging holds a watch's events back for longer than the simulated MCO takes to render or to reboot a node.
 type lagging struct {
 	io.ReadCloser
-	wire *wire
+	wire *faultInjector
 }
 
 func (l lagging) Read(into []byte) (int, error) {
 	n, err := l.ReadCloser.Read(into)
-	if l.wire.strikes("late events", 4) {
+	if l.wire.injects("late events", 4) {
 		time.Sleep(150 * time.Millisecond)
 	}
 	return n, err

@@ -27,10 +27,10 @@ func commits() []func(*world) {
 	}
 }
 
-// disturbances are all else that may happen to a rollout.
-func disturbances() []func(*world) {
+// faults are all else that may happen to a rollout.
+func faults() []func(*world) {
 	return []func(*world){
-		(*world).abort, (*world).retry, (*world).rollBack, (*world).hurry, (*world).suspend, (*world).killPerch,
+		(*world).abort, (*world).retry, (*world).rollBack, (*world).overrideWindows, (*world).suspend, (*world).killPerch,
 		(*world).join, (*world).leave, (*world).cordon, (*world).failNode, (*world).degradeOperator,
 		(*world).editByHand, (*world).liftHold, (*world).pause, (*world).foreignConfig, (*world).upgrade,
 		(*world).blockDrain, (*world).restartMCO, (*world).emptyStatus, (*world).restoreFromBackup,
@@ -135,7 +135,7 @@ func (w *world) commitUnrelated() { w.commit(func(t *tree) { w.put(t, file{role:
 
 func (w *world) abortAndCommit() {
 	w.abort()
-	w.dawdle()
+	w.waitRandomly()
 	w.commitUnrelated()
 }
 
@@ -145,7 +145,7 @@ func (w *world) abort() { w.steer(v1alpha1.AbortAnnotation, w.rollout().Status.D
 
 func (w *world) retry() { w.steer(v1alpha1.RetryAnnotation, w.rollout().Status.Digest) }
 
-func (w *world) hurry() {
+func (w *world) overrideWindows() {
 	w.steer(pick(w.random, v1alpha1.NowAnnotation, v1alpha1.ForceAnnotation), w.rollout().Status.Digest)
 }
 
@@ -195,7 +195,7 @@ func (w *world) failNode() {
 		effect := pick(w.random, effects()...)
 		w.note("node %s fails by itself: %s", node.Name, effect)
 		w.Fail(simulator.Fault{Effect: effect, Nodes: []string{node.Name}})
-		w.undo = append(w.undo, func() { w.note("the nodes heal"); w.heal() })
+		w.undo = append(w.undo, func() { w.note("the nodes heal"); w.repairNodes() })
 	})
 }
 
