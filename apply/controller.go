@@ -14,6 +14,7 @@ import (
 
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/source"
+	"nodeperch.dev/perch/trigger"
 )
 
 // Options are what the Rollout controller needs beside its manager.
@@ -43,10 +44,11 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		return err
 	}
 
-	alarms := newAlarms(options.Clock)
+	requeue := trigger.New("deadlines and background work")
 	checker := check.New(mgr.GetClient(), direct, options.Clock, options.ProbeImage)
 	loop := &loop{
-		alarms: alarms,
+		requeue:   requeue,
+		deadlines: newDeadlines(options.Clock, requeue),
 		Reconciler: &Reconciler{
 			Cached:  lacking{Client: cached, absent: absent},
 			Direct:  direct,
@@ -54,9 +56,9 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 			Checks:  checker,
 			Events:  mgr.GetEventRecorder("perch"),
 			Self:    options.Self,
-			watched: &podWatch{ctx: ctx, client: direct, wake: alarms.ring, watching: map[podsOf]*nodePods{}},
+			watched: &podWatch{ctx: ctx, client: direct, wake: requeue.Enqueue, watching: map[podsOf]*nodePods{}},
 			Git: &builder{
-				ctx: ctx, client: mgr.GetClient(), clock: options.Clock, wake: alarms.ring,
+				ctx: ctx, client: mgr.GetClient(), clock: options.Clock, wake: requeue.Enqueue,
 				repositories: options.Repositories, fleet: options.Fleet, builds: map[string]*job{}, turns: semaphore.NewWeighted(maxBuilds),
 			},
 		},
@@ -70,7 +72,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	for _, source := range append(append(sources, alarms, options.Fleet.Source(), storedSets(mgr, &loop.secretEvents)), checker.Sources(mgr.GetCache())...) {
+	for _, source := range append(append(sources, requeue, options.Fleet.Source(), storedSets(mgr, &loop.secretEvents)), checker.Sources(mgr.GetCache())...) {
 		if err := c.Watch(source); err != nil {
 			return err
 		}
@@ -81,7 +83,8 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 // loop drives the Reconciler from a work queue.
 type loop struct {
 	*Reconciler
-	alarms *alarms
+	requeue   *trigger.Trigger
+	deadlines *deadlines
 }
 
 // The cache needs about this long to hear of the write that won a race.
@@ -95,10 +98,10 @@ func (l *loop) Reconcile(ctx context.Context, request reconcile.Request) (reconc
 	if ctx.Err() == context.Canceled {
 		return reconcile.Result{}, nil
 	}
-	l.alarms.set(request.Name, result.WakeAt)
+	l.deadlines.set(request.Name, result.WakeAt)
 	l.watched.keep(request.Name, result.Nodes)
 	if result.Acted && err == nil {
-		l.alarms.ring(request.Name)
+		l.requeue.Enqueue(request.Name)
 	}
 	return reconcile.Result{}, err
 }

@@ -26,6 +26,7 @@ import (
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/trigger"
 )
 
 // watches returns a source for each kind that a decision reads, and the kinds that this cluster lacks.
@@ -38,7 +39,7 @@ func watches(mgr manager.Manager) (sources []source.Source, absent map[schema.Gr
 		}
 		requests := make([]reconcile.Request, len(rollouts.Items))
 		for i := range rollouts.Items {
-			requests[i] = requestFor(rollouts.Items[i].Name)
+			requests[i] = trigger.Request(rollouts.Items[i].Name)
 		}
 		return requests
 	})
@@ -110,6 +111,6 @@ func storedSets(mgr manager.Manager, events *atomic.Int64) source.Source {
 			return nil
 		}
 		events.Add(1)
-		return []reconcile.Request{requestFor(secret.GetLabels()[v1alpha1.OwnerLabel])}
+		return []reconcile.Request{trigger.Request(secret.GetLabels()[v1alpha1.OwnerLabel])}
 	}))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -24,7 +25,7 @@ type pendingFinalReport struct {
 	until   time.Time
 }
 
-func (r *Reporter) noteDeletion(_ context.Context, deletion event.DeleteEvent, requests queue) {
+func (r *Reporter) noteDeletion(_ context.Context, deletion event.DeleteEvent, requests workqueue.TypedRateLimitingInterface[reconcile.Request]) {
 	rollout := deletion.Object.(*v1alpha1.Rollout).DeepCopy()
 	if rollout.Spec.Report == nil || lastSequence(rollout) == 0 {
 		return

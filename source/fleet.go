@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -20,6 +18,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/source/git"
 	"nodeperch.dev/perch/source/ledger"
+	"nodeperch.dev/perch/trigger"
 )
 
 // Fleet says whether a Rollout's upstreams let it start a commit. It answers from memory, and reads
@@ -29,8 +28,9 @@ type Fleet struct {
 	access access
 	clock  clock.PassiveClock
 	views  memory[view]
-	// asked wakes this reconciler, and answered the Rollout's.
-	asked, answered bell
+	// asked triggers the Fleet's own controller, and answered triggers the Rollout controller.
+	asked    readRequests
+	answered *trigger.Trigger
 }
 
 // question identifies the spec that a view is for.
@@ -49,17 +49,20 @@ type view struct {
 
 // NewFleet returns the gate. The second reader must be uncached: it reads Secrets.
 func NewFleet(client, secrets client.Reader, clock clock.PassiveClock) *Fleet {
-	return &Fleet{client: client, access: access{secrets}, clock: clock}
+	return &Fleet{
+		client: client, access: access{secrets}, clock: clock,
+		asked: readRequests{trigger.New("Rollouts that wait for upstreams")}, answered: trigger.New("upstream verdicts"),
+	}
 }
 
 // SetupWithManager starts reading status branches for the Rollouts that ask.
 func (f *Fleet) SetupWithManager(mgr manager.Manager) error {
-	return branchController(mgr, "fleet", changedOrRequested()).WatchesRawSource(&f.asked).Complete(f)
+	return branchController(mgr, "fleet", changedOrRequested()).WatchesRawSource(f.asked).Complete(f)
 }
 
 // Source wakes the controller that watches it for each Rollout whose verdict may have changed.
 // The end of a delay is not among those times: it is the verdict's Until.
-func (f *Fleet) Source() ctrlsource.Source { return &f.answered }
+func (f *Fleet) Source() ctrlsource.Source { return f.answered }
 
 // Verdict never blocks. It does not say Go while the branch is unread or cannot be read.
 func (f *Fleet) Verdict(rollout *v1alpha1.Rollout, revision string) ledger.Verdict {
@@ -115,7 +118,7 @@ func (f *Fleet) Reconcile(ctx context.Context, request reconcile.Request) (recon
 		}
 	})
 	if before.problem != after.problem || !reflect.DeepEqual(before.records, after.records) {
-		f.answered.ring(rollout)
+		f.answered.Enqueue(rollout.Name)
 	}
 	return reconcile.Result{RequeueAfter: next}, nil
 }
@@ -143,19 +146,7 @@ func (f *Fleet) read(ctx context.Context, rollout *v1alpha1.Rollout, v *view) (t
 	})
 }
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+// readRequests asks the Fleet's own controller to read the status branch for a Rollout.
+type readRequests struct{ *trigger.Trigger }
 
-// bell is a source that never blocks whoever rings it. Until its controller starts it is silent,
-// which loses nothing: a controller starts by reconciling every object.
-type bell struct{ queue atomic.Pointer[queue] }
-
-func (b *bell) Start(_ context.Context, requests queue) error {
-	b.queue.Store(&requests)
-	return nil
-}
-
-func (b *bell) ring(object client.Object) {
-	if requests := b.queue.Load(); requests != nil {
-		(*requests).Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)})
-	}
-}
+func (r readRequests) ring(rollout *v1alpha1.Rollout) { r.Enqueue(rollout.Name) }

@@ -90,6 +90,6 @@ func (c *Checker) Sources(cache cache.Cache) []source.Source {
 	return []source.Source{
 		source.Kind[client.Object](cache, &corev1.Pod{}, toRollout),
 		source.Kind[client.Object](cache, &batchv1.Job{}, toRollout),
-		c.queries,
+		c.queries.finished,
 	}
 }

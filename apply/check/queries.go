@@ -5,10 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/trigger"
 )
 
 const queryTimeout = 30 * time.Second
@@ -17,10 +15,11 @@ const queryTimeout = 30 * time.Second
 // Rollout. It has no timer of its own: a query starts when a poll finds it due.
 type queries struct {
 	prometheus prometheus
+	// finished reconciles a Rollout when one of its queries has an answer.
+	finished *trigger.Trigger
 
 	mutex sync.Mutex
 	state map[queryKey]*queryState
-	queue workqueue.TypedInterface[reconcile.Request]
 }
 
 type queryKey struct{ rollout, round, check, query string }
@@ -32,19 +31,8 @@ type queryState struct {
 }
 
 func newQueries(prometheus prometheus) *queries {
-	return &queries{prometheus: prometheus, state: map[queryKey]*queryState{}}
+	return &queries{prometheus: prometheus, finished: trigger.New("Prometheus queries"), state: map[queryKey]*queryState{}}
 }
-
-// Start makes each finished query wake its Rollout. It implements source.Source.
-func (q *queries) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	q.queue = queue
-	return nil
-}
-
-// String names the source in the controller's log.
-func (*queries) String() string { return "Prometheus queries" }
 
 // poll returns the latest reading, and when the next query is due.
 func (q *queries) poll(ctx context.Context, key queryKey, check v1alpha1.PrometheusCheck, now time.Time) (latest reading, due time.Time) {
@@ -74,9 +62,7 @@ func (q *queries) finish(key queryKey, state *queryState, asked time.Time, next 
 	}
 	state.cancel()
 	state.latest, state.cancel = next, nil
-	if q.queue != nil {
-		q.queue.Add(request(key.rollout))
-	}
+	q.finished.Enqueue(key.rollout)
 }
 
 // forget drops a Rollout's queries, except those of one round.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/trigger"
 )
 
 const (
@@ -124,11 +125,7 @@ func refused(err error) bool {
 
 func rolloutOf(_ context.Context, object client.Object) []reconcile.Request {
 	if name := object.GetLabels()[RolloutLabel]; name != "" {
-		return []reconcile.Request{request(name)}
+		return []reconcile.Request{trigger.Request(name)}
 	}
 	return nil
-}
-
-func request(rollout string) reconcile.Request {
-	return reconcile.Request{NamespacedName: client.ObjectKey{Namespace: v1alpha1.Namespace, Name: rollout}}
 }
