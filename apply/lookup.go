@@ -45,7 +45,7 @@ type lookup struct {
 
 // done ends the step's reading, and says whether the answers were sound.
 func (l *lookup) done() error {
-	l.memory.age(l.rollout.Status.Run == nil && len(l.rollout.Status.Held) == 0)
+	l.memory.trim(l.rollout.Status.Run == nil && len(l.rollout.Status.Held) == 0)
 	if !l.waiting {
 		l.Git.Upstream(l.rollout, "")
 	}

@@ -3,29 +3,58 @@ package apply
 import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/lru"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
 )
 
-// memory spares a Rollout's steps reads and work that an earlier one did. Losing it loses nothing else,
-// unless the Secrets of a stored set are lost at the same time.
-type memory struct {
-	uid      types.UID
-	sets     recent[string, render.Set]
-	rendered recent[string, *mcfgv1.MachineConfig]
-	renders  recent[string, bool]
-	changes  recent[[3]string, mco.Change]
-	// merger knows the sources, which a playground and its pool have in common.
-	merger mco.Merger
-	steps  int
+const (
+	// A decoded set or a rendered config may take megabytes, so their caches hold little more than one step needs.
+	maxCachedSets            = 4
+	maxCachedRenderedConfigs = 8
+	// maxCachedResults limits the caches whose values are a few bytes each.
+	maxCachedResults = 256
+	// mergerLifetime is the number of steps after which the Merger is replaced, because a Merger never evicts anything.
+	mergerLifetime = 64
+)
 
+// memory is what the controller keeps for one Rollout between steps, so that a step does not repeat the reads and merges of
+// the step before. A restart loses no state, unless the Secrets of a stored set are deleted at the same time.
+type memory struct {
+	uid types.UID
+	// sets holds decoded sets by their keys. An evicted set is decoded again from store.
+	sets typedLRU[string, render.Set]
+	// rendered holds rendered MachineConfigs by their names.
+	rendered typedLRU[string, *mcfgv1.MachineConfig]
+	// renders holds whether a rendered config is the merge of a list of sources.
+	renders typedLRU[string, bool]
+	// changes holds the disruption between two rendered configs, under one version of the disruption policy.
+	changes typedLRU[[3]string, mco.Change]
+	// merger caches parsed MachineConfigs. A playground and its pool have the same sources, so each is parsed once.
+	merger      mco.Merger
+	mergerSteps int
+
+	// store keeps the compressed bytes of every set that the status names. It is never trimmed, because deleted
+	// Secrets are written again from those bytes.
 	store setStore
 
 	writeFailures, statusFailures, storeFailures, checkFailures failures
 }
 
+func newMemory(rollout *v1alpha1.Rollout) *memory {
+	return &memory{
+		uid:      rollout.UID,
+		sets:     newTypedLRU[string, render.Set](maxCachedSets),
+		rendered: newTypedLRU[string, *mcfgv1.MachineConfig](maxCachedRenderedConfigs),
+		renders:  newTypedLRU[string, bool](maxCachedResults),
+		changes:  newTypedLRU[[3]string, mco.Change](maxCachedResults),
+		store:    setStore{rollout: rollout.Name},
+	}
+}
+
+// memoryOf returns a Rollout's memory. A Rollout that was deleted and created again under the same name starts with an empty one.
 func (r *Reconciler) memoryOf(rollout *v1alpha1.Rollout) *memory {
 	if known := r.memories[rollout.Name]; known != nil && known.uid == rollout.UID {
 		return known
@@ -33,60 +62,41 @@ func (r *Reconciler) memoryOf(rollout *v1alpha1.Rollout) *memory {
 	if r.memories == nil {
 		r.memories = map[string]*memory{}
 	}
-	r.memories[rollout.Name] = &memory{uid: rollout.UID, store: setStore{rollout: rollout.Name}}
+	r.memories[rollout.Name] = newMemory(rollout)
 	return r.memories[rollout.Name]
 }
 
-// age drops what the last few steps have not used, and all but the sets once the Rollout is at rest.
-func (m *memory) age(atRest bool) {
-	m.sets.age(0)
-	keep := 8
+// trim frees memory after a step. A Rollout at rest keeps only the set that it used last, because each step
+// compares the cluster with the set in force.
+func (m *memory) trim(atRest bool) {
 	if atRest {
-		keep = 0
+		for m.sets.Len() > 1 {
+			m.sets.RemoveOldest()
+		}
+		m.rendered.Clear()
+		m.renders.Clear()
+		m.changes.Clear()
 	}
-	m.rendered.age(keep)
-	m.renders.age(keep)
-	m.changes.age(keep)
-	// A Merger forgets nothing, so a long run gets a new one now and then.
-	if m.steps++; atRest || m.steps == 64 {
-		m.merger, m.steps = mco.Merger{}, 0
+	if m.mergerSteps++; atRest || m.mergerSteps == mergerLifetime {
+		m.merger, m.mergerSteps = mco.Merger{}, 0
 	}
 }
 
-// recent is a cache of values that never change.
-type recent[K comparable, V any] struct {
-	entries map[K]*entry[V]
-}
+// typedLRU gives an lru.Cache typed keys and values. The value for a key must never change.
+type typedLRU[K comparable, V any] struct{ *lru.Cache }
 
-type entry[V any] struct {
-	value V
-	// idle counts the steps since the value was last used.
-	idle int
-}
+func newTypedLRU[K comparable, V any](size int) typedLRU[K, V] { return typedLRU[K, V]{lru.New(size)} }
 
-func (r *recent[K, V]) get(key K, load func() (V, error)) (V, error) {
-	if known := r.entries[key]; known != nil {
-		known.idle = 0
-		return known.value, nil
+// get returns the cached value, or calls load and caches the result. An error is not cached.
+func (c typedLRU[K, V]) get(key K, load func() (V, error)) (V, error) {
+	if cached, ok := c.Get(key); ok {
+		return cached.(V), nil
 	}
 	value, err := load()
 	if err == nil {
-		r.put(key, value)
+		c.put(key, value)
 	}
 	return value, err
 }
 
-func (r *recent[K, V]) put(key K, value V) {
-	if r.entries == nil {
-		r.entries = map[K]*entry[V]{}
-	}
-	r.entries[key] = &entry[V]{value: value}
-}
-
-func (r *recent[K, V]) age(keep int) {
-	for key, entry := range r.entries {
-		if entry.idle++; entry.idle > keep+1 {
-			delete(r.entries, key)
-		}
-	}
-}
+func (c typedLRU[K, V]) put(key K, value V) { c.Add(key, value) }
