@@ -12,77 +12,80 @@ const (
 	Pass Verdict = "Pass"
 	// Fail stops the rollout.
 	Fail Verdict = "Fail"
-	// Inconclusive waits: it never passes, and never blames the commit.
+	// Inconclusive makes the rollout wait. The change neither passes nor counts as failed.
 	Inconclusive Verdict = "Inconclusive"
 )
 
-// Evidence is what a stage's checks found.
+// Evidence holds the results of a stage's probe and checks.
 type Evidence struct {
-	// Checks holds the latest result of each check. Before the change, it holds only what is still awaited.
+	// checks lists the latest result of each check. Before the canaries have the change, it lists only the checks that Perch
+	// is still waiting for.
 	// +optional
 	Checks []CheckResult `json:"checks,omitempty"`
-	// Files holds the fingerprints of the first changed files on one canary, without those that the plan masks.
+	// files lists the hashes of the first few changed files on one canary. Files that look secret are left out.
 	// +optional
 	Files []FileEvidence `json:"files,omitempty"`
-	// Baseline is what was found before the change.
+	// baseline records what was already failing before the change, so that the change is not blamed for it.
 	// +optional
 	Baseline Baseline `json:"baseline,omitzero"`
-	// Probed names the canaries on which the probe has finished in this round.
+	// probed lists the canaries on which the probe has finished in the current round.
 	// +optional
 	Probed []string `json:"probed,omitempty"`
-	// Soaked is set once the soak is over. Probed then starts anew, since the probe looks a second time.
+	// soaked is true once the soak is over. The probe then runs on each canary a second time, so probed starts empty again.
 	// +optional
 	Soaked bool `json:"soaked,omitempty"`
-	// Trial identifies the attempt that the baseline and the files belong to.
+	// trial identifies the canary attempt that baseline and files belong to.
 	// +optional
 	Trial string `json:"trial,omitempty"`
-	// Round identifies what the results belong to: the attempt, before or after the change, and the checks as they were defined.
+	// round identifies the run of checks that the results belong to. It changes with a new attempt, when the canaries get
+	// the change, and when spec.checks is edited.
 	// +optional
 	Round string `json:"round,omitempty"`
 }
 
-// Baseline is what was found before a change, so that the change is not blamed for it.
+// Baseline records what was already failing before a change, so that the change is not blamed for it.
 type Baseline struct {
-	// Nodes are the canaries that the probe saw.
+	// nodes lists the canaries that the probe inspected before the change.
 	// +optional
 	Nodes []NodeBaseline `json:"nodes,omitempty"`
-	// Failing names the Prometheus checks that were out of bounds.
+	// failing lists the Prometheus checks that already missed their bounds before the change.
 	// +optional
 	Failing []string `json:"failing,omitempty"`
 }
 
 // NodeBaseline is what the probe found on a node before a change.
 type NodeBaseline struct {
-	// Name is the node's.
+	// name is the name of the node.
 	Name string `json:"name"`
-	// FailedUnits are the systemd units that had failed.
+	// failedUnits lists the systemd units that had already failed.
 	// +optional
 	FailedUnits []string `json:"failedUnits,omitempty"`
 }
 
-// FileEvidence shows a changed file as it was on a node's disk.
+// FileEvidence identifies the contents of a changed file on a node's disk.
 type FileEvidence struct {
-	// Path is the file's.
+	// path is the absolute path of the file.
 	Path string `json:"path"`
-	// Node is where it was read.
+	// node is the node on which the probe read the file.
 	Node string `json:"node"`
-	// Before is unset where the probe did not look, as on a new machine.
+	// before identifies the file's contents before the change. It is unset if the probe did not run then, as on a new
+	// machine.
 	// +optional
 	Before Fingerprint `json:"before,omitzero"`
-	// After is unset until the probe has looked.
+	// after identifies the file's contents after the change. It is unset until the probe has run.
 	// +optional
 	After Fingerprint `json:"after,omitzero"`
 }
 
 // Fingerprint identifies a file's contents.
 type Fingerprint struct {
-	// SHA256 is what sha256sum prints.
+	// sha256 is the hash of the file, as sha256sum prints it.
 	// +optional
 	SHA256 string `json:"sha256,omitempty"`
-	// Lines is what wc -l prints.
+	// lines is the number of lines in the file, as wc -l prints it.
 	// +optional
 	Lines int32 `json:"lines,omitempty"`
-	// Absent is set when there was no such file.
+	// absent is true if the file did not exist.
 	// +optional
 	Absent bool `json:"absent,omitempty"`
 }
@@ -102,14 +105,14 @@ func (f Fingerprint) String() string {
 
 // CheckResult is the result of one check, for one node or for the stage as a whole.
 type CheckResult struct {
-	// Name is the check's name.
+	// name is the check's name.
 	Name string `json:"name"`
-	// Node is set when the result is about one node.
+	// node is the node that the result is about. It is unset for a result about the whole stage.
 	// +optional
 	Node string `json:"node,omitempty"`
-	// Verdict is the result.
+	// verdict is Pass, Fail or Inconclusive. With Inconclusive, the rollout waits, and the change does not count as failed.
 	Verdict Verdict `json:"verdict"`
-	// Message says why.
+	// message explains the verdict.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

@@ -31,81 +31,84 @@ type GitRepository struct {
 // +kubebuilder:validation:XValidation:rule="!self.matches('^(https?://[^/]*|ssh://[^/]*:[^/]*)@')",message="must hold no credentials, because everyone who can list this object sees it; remove the part before @, and put it into the Secret that secretRef names"
 type GitURL string
 
-// GitRepositorySpec says what to fetch. Its fields are named as Flux names them.
+// GitRepositorySpec says which repository and commit to fetch. The fields have the same names as in Flux's GitRepository.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.verify) || self.verify.mode in ['HEAD', 'head'] || (has(self.ref) && (has(self.ref.tag) || has(self.ref.semver) || (has(self.ref.name) && self.ref.name.startsWith('refs/tags/'))))",message="to verify a tag, ref must pick one"
 type GitRepositorySpec struct {
-	// URL is the repository's address.
+	// url is the address of the repository: https://host/path, ssh://user@host/path or user@host:path.
 	URL GitURL `json:"url"`
-	// Ref picks the commit. Without it, Perch follows the repository's default branch.
+	// ref selects the commit to fetch. By default, Perch follows the repository's default branch.
 	// +optional
 	Ref GitRef `json:"ref,omitzero"`
-	// Interval is the time between two looks at the repository.
+	// interval is how often Perch checks the repository for a new commit.
 	// +kubebuilder:default="1m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('100ms')",message="must be at least 100ms"
 	// +optional
 	Interval Duration `json:"interval,omitzero"`
-	// Timeout ends a fetch or a push that takes longer.
+	// timeout is the longest that one fetch or push may take.
 	// +kubebuilder:default="60s"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('100ms')",message="must be at least 100ms"
 	// +optional
 	Timeout Duration `json:"timeout,omitzero"`
-	// SecretRef names the Secret with the credentials. For HTTPS its keys are username and password,
+	// secretRef names the Secret with the credentials. For HTTPS its keys are username and password,
 	// or bearerToken, and ca.crt, tls.crt and tls.key. For SSH they are identity, password and known_hosts.
 	// +optional
 	SecretRef *meta.LocalObjectReference `json:"secretRef,omitempty"`
-	// ProxySecretRef names a Secret with the address, username and password of a proxy to use in place of the cluster's.
+	// proxySecretRef names a Secret with the keys address, username and password of a proxy, which Perch uses instead of the
+	// cluster's proxy.
 	// +optional
 	ProxySecretRef *meta.LocalObjectReference `json:"proxySecretRef,omitempty"`
-	// Insecure allows plain HTTP beyond loopback. Whoever can alter that traffic is root on the nodes.
+	// insecure allows plain HTTP to hosts other than loopback. Anyone who can alter that traffic can become root on the
+	// nodes.
 	// +optional
 	Insecure bool `json:"insecure,omitempty"`
-	// Verify accepts only what a listed key has signed.
+	// verify makes Perch accept only commits or tags that a trusted key has signed.
 	// +optional
 	Verify *GitVerification `json:"verify,omitempty"`
-	// Webhook lets the Git host ask for a fetch.
+	// webhook lets the Git host trigger a fetch by calling the controller's webhook server.
 	// +optional
 	Webhook *GitWebhook `json:"webhook,omitempty"`
-	// Suspend stops fetching. The last revision stays in force.
+	// suspend stops fetching. Rollouts keep using the last commit that was fetched.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 }
 
-// GitRef picks a commit.
+// GitRef selects a commit.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.branch) || has(self.commit), has(self.tag), has(self.semver), has(self.name)].filter(set, set).size() <= 1",message="set only one of branch, tag, semver, name and commit; a commit may also name its branch"
 type GitRef struct {
-	// Branch is followed at its tip.
+	// branch is the name of a branch whose newest commit Perch follows.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Branch string `json:"branch,omitempty"`
-	// Tag is followed wherever it points.
+	// tag is the name of a tag. If the tag is moved, Perch follows it.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Tag string `json:"tag,omitempty"`
-	// SemVer picks the highest tag in a range, such as ">=1.2.0 <2.0.0".
+	// semver selects the tag with the highest version in a range, such as ">=1.2.0 <2.0.0".
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	SemVer string `json:"semver,omitempty"`
-	// Name is a reference in full, such as refs/pull/7/head.
+	// name is the full name of a Git reference, such as refs/pull/7/head.
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:XValidation:rule="self.startsWith('refs/')",message="must start with refs/"
 	// +optional
 	Name string `json:"name,omitempty"`
-	// Commit pins one commit, by its full hash.
+	// commit is the full hash of one commit to stay on.
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9a-fA-F]{40}$')",message="must be a full commit hash of 40 digits"
 	// +optional
 	Commit string `json:"commit,omitempty"`
 }
 
-// GitVerification says whose signature a revision needs.
+// GitVerification says which keys must have signed a commit or tag.
 type GitVerification struct {
-	// Mode says what must be signed.
+	// mode says what must be signed: the commit (HEAD), the tag (Tag), or both (TagAndHEAD).
 	// +kubebuilder:default=HEAD
 	// +optional
 	Mode VerificationMode `json:"mode,omitempty"`
-	// SecretRef names a Secret in which each value holds armored PGP public keys, or SSH public keys, one a line.
+	// secretRef names a Secret with the trusted keys. Each value holds armored PGP public keys, or SSH public keys with one
+	// key on each line.
 	SecretRef meta.LocalObjectReference `json:"secretRef"`
 }
 
@@ -115,31 +118,31 @@ type GitVerification struct {
 type VerificationMode string
 
 const (
-	// VerifyHead wants the commit signed.
+	// VerifyHead requires a signed commit.
 	VerifyHead VerificationMode = "HEAD"
-	// VerifyTag wants the tag signed.
+	// VerifyTag requires a signed tag.
 	VerifyTag VerificationMode = "Tag"
-	// VerifyTagAndHead wants both signed.
+	// VerifyTagAndHead requires a signed tag and a signed commit.
 	VerifyTagAndHead VerificationMode = "TagAndHEAD"
 )
 
-// GitWebhook opens the path /hook/NAME of the controller's webhook server.
+// GitWebhook enables the path /hook/NAME of the controller's webhook server, where NAME is the name of the GitRepository.
 type GitWebhook struct {
-	// SecretRef names a Secret whose key token holds the secret that the Git host was given.
+	// secretRef names a Secret whose key token holds the webhook secret that is configured on the Git host.
 	SecretRef meta.LocalObjectReference `json:"secretRef"`
 }
 
-// GitRepositoryStatus says what was fetched.
+// GitRepositoryStatus says which commit was fetched.
 type GitRepositoryStatus struct {
 	meta.ReconcileRequestStatus `json:",inline"`
 
-	// ObservedGeneration is the generation that this status describes.
+	// observedGeneration is the metadata.generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Revision is the hash of the last commit that was fetched and accepted.
+	// revision is the hash of the last commit that was fetched and accepted.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Conditions follow kstatus: Ready, Reconciling and Stalled.
+	// conditions holds the Ready, Reconciling and Stalled conditions, which follow the kstatus conventions.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

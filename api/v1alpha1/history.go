@@ -2,94 +2,98 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Transition is a turn in a rollout that is worth a status commit.
+// Transition is one step in the history of a Rollout. With spec.report, each transition becomes a status commit.
 type Transition struct {
-	// Sequence counts a Rollout's transitions from 1.
+	// sequence numbers the transitions of a Rollout, starting at 1.
 	Sequence int64 `json:"sequence"`
-	// Time is when it happened.
+	// time is when the transition happened.
 	Time metav1.Time `json:"time"`
-	// Kind is unset for a turn in a commit's way to the nodes.
+	// kind is unset for a normal step of a rollout. Notice is an event that leaves the rollout's state unchanged. Repair is
+	// the reversal of a manual edit, and says nothing about the commit.
 	// +optional
 	Kind TransitionKind `json:"kind,omitempty"`
-	// Phase is the phase from then on.
+	// phase is the Rollout's phase after the transition.
 	Phase Phase `json:"phase"`
-	// Revision is the commit that the phase is about.
+	// revision is the hash of the commit that phase describes.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Digest identifies what that commit puts on nodes.
+	// digest is a hash of what that commit puts on nodes.
 	// +optional
 	Digest string `json:"digest,omitempty"`
-	// Reason is the Ready condition's reason.
+	// reason is the reason of the Ready condition after the transition.
 	Reason string `json:"reason"`
-	// Message is the Ready condition's message.
+	// message is the message of the Ready condition after the transition.
 	Message string `json:"message"`
-	// Summary describes the change and how far it got. Outcomes have it, so that a late report loses nothing.
+	// summary describes the change and how far it got. It is set when a rollout ends, so that a delayed status commit still
+	// has the details.
 	// +optional
 	Summary *Summary `json:"summary,omitempty"`
 }
 
-// TransitionKind marks a transition whose phase is not to be taken at its word.
+// TransitionKind marks a transition that is not a step of a commit's rollout, so its phase says nothing new about the
+// commit.
 //
 // +kubebuilder:validation:Enum=Notice;Repair
 type TransitionKind string
 
 const (
-	// TransitionNotice tells of something beside the rollout, which stands as it stood.
+	// TransitionNotice reports an event that leaves the state of the rollout unchanged.
 	TransitionNotice TransitionKind = "Notice"
-	// TransitionRepair takes back a hand edit, and not the commit.
+	// TransitionRepair reports that Perch reverted a manual edit. The commit itself was not rolled back.
 	TransitionRepair TransitionKind = "Repair"
 )
 
 // Summary describes a change and how far it got.
 type Summary struct {
-	// Subject is the first line of the commit's message.
+	// subject is the first line of the commit's message.
 	// +optional
 	Subject string `json:"subject,omitempty"`
-	// Origin is the commit that brought the change, which may be older than the revision.
+	// origin is the commit that introduced the change. It is older than revision if later commits did not affect the nodes.
 	// +optional
 	Origin Origin `json:"origin,omitzero"`
-	// Plan says what changes.
+	// plan says which pools the change affects, and how.
 	// +optional
 	Plan PlanSummary `json:"plan,omitzero"`
-	// Stages says how far each affected pool got.
+	// stages lists the progress of each affected pool.
 	// +optional
 	Stages []StageStatus `json:"stages,omitempty"`
-	// Reboots counts the reboots that Perch caused, those for going back included.
+	// reboots counts the node reboots that Perch caused for this change, including those of a rollback.
 	// +optional
 	Reboots int32 `json:"reboots,omitempty"`
 }
 
 // PlanSummary is a plan without file contents.
 type PlanSummary struct {
-	// Pools are the affected pools.
+	// pools lists the pools that the change affects.
 	// +optional
 	Pools []PoolSummary `json:"pools,omitempty"`
-	// Notes name what was skipped, what matches no pool or node, and other warnings.
+	// notes lists warnings, such as objects that were skipped or that match no pool or node.
 	// +optional
 	Notes []string `json:"notes,omitempty"`
 }
 
 // PoolSummary says what a change does to one pool.
 type PoolSummary struct {
-	// Name is the pool's.
+	// name is the name of the MachineConfigPool.
 	Name string `json:"name"`
-	// Nodes is how many nodes it has after the change.
+	// nodes is the number of nodes in the pool after the change.
 	Nodes int32 `json:"nodes"`
-	// Disruption is the worst that each of them goes through.
+	// disruption is the most disruptive action that the change requires on the pool's nodes. Irreconcilable means that the
+	// MCO cannot apply the change to a running node.
 	Disruption Disruption `json:"disruption"`
-	// Cause is the file or field that brings that disruption.
+	// cause is the file or field that requires that disruption.
 	// +optional
 	Cause string `json:"cause,omitempty"`
-	// Added counts its new objects.
+	// added counts the new objects that affect the pool.
 	// +optional
 	Added int32 `json:"added,omitempty"`
-	// Changed counts its changed objects.
+	// changed counts the changed objects that affect the pool.
 	// +optional
 	Changed int32 `json:"changed,omitempty"`
-	// Removed counts its removed objects.
+	// removed counts the removed objects that affected the pool.
 	// +optional
 	Removed int32 `json:"removed,omitempty"`
-	// OneWay is set when the change cannot be undone.
+	// oneWay is true if the change cannot be undone.
 	// +optional
 	OneWay bool `json:"oneWay,omitempty"`
 }

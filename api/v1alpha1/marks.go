@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Marks that Perch puts on the cluster's objects.
+// The labels, annotations and finalizer that Perch puts on the cluster's objects.
 const (
 	// OwnerLabel names the Rollout that manages an object. Only objects that bear it are pruned.
 	OwnerLabel = "nodeperch.dev/rollout"
@@ -10,16 +10,18 @@ const (
 	HoldAnnotation = "nodeperch.dev/held-by"
 	// GitPauseAnnotation is on a pool that Git pauses, and names the Rollout.
 	GitPauseAnnotation = "nodeperch.dev/paused-by"
-	// LabelsAnnotation lists, with commas, the labels that came from Git. One that leaves Git is removed, and other people's are not.
+	// LabelsAnnotation lists, with commas, the keys of the labels that came from Git. Perch removes such a label when Git no
+	// longer has it, and leaves all other labels alone.
 	LabelsAnnotation = "nodeperch.dev/labels"
-	// AnnotationsAnnotation does the same for annotations.
+	// AnnotationsAnnotation lists the keys of the annotations that came from Git, as LabelsAnnotation does for labels.
 	AnnotationsAnnotation = "nodeperch.dev/annotations"
 	// ProtectedAnnotation names the Rollout that keeps the cluster autoscaler from removing a canary.
 	// If the autoscaler's annotation had a value before, that value follows after "=".
 	ProtectedAnnotation = "nodeperch.dev/protected-by"
-	// ScaleDownDisabledAnnotation is the cluster autoscaler's own. Perch removes it only beside ProtectedAnnotation.
+	// ScaleDownDisabledAnnotation belongs to the cluster autoscaler. Perch removes it only from a node that also has
+	// ProtectedAnnotation.
 	ScaleDownDisabledAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-	// Finalizer keeps a Rollout until it has taken back what is unverified and freed its pools.
+	// Finalizer keeps a deleted Rollout until Perch has reverted any unverified change and unpaused the Rollout's pools.
 	Finalizer = "nodeperch.dev/rollout"
 	// NodeRulesAnnotation records the labels and taints that each Rollout set on a node. Perch removes no others.
 	NodeRulesAnnotation = "nodeperch.dev/dressed"
@@ -52,7 +54,7 @@ const (
 	ForceAnnotation = "nodeperch.dev/force"
 )
 
-// Requests returns the steering annotations of a Rollout that Perch has yet to take up.
+// Requests returns the steering annotations of a Rollout that Perch has not handled yet.
 func Requests(rollout *Rollout) []string {
 	var requests []string
 	for _, annotation := range []string{PromoteAnnotation, AbortAnnotation, RetryAnnotation, RollbackAnnotation, NowAnnotation, ForceAnnotation} {

@@ -7,29 +7,31 @@ const ReportedCondition = "Reported"
 
 // Report says where status commits go.
 type Report struct {
-	// Branch receives the status commits. It is never the source branch.
+	// branch is the branch that receives the status commits. It must not be the branch that the configuration comes from.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z0-9_][A-Za-z0-9_-]*([./][A-Za-z0-9_-]+)*$') && !self.endsWith('.lock') && !self.startsWith('refs/') && self != 'HEAD'",message="must be a branch's short name, such as perch/status"
 	Branch string `json:"branch"`
-	// URL is the repository that holds the branch. The default is the source's.
+	// url is the repository that holds the status branch. The default is the url of the GitRepository in sourceRef.
 	// +optional
 	URL GitURL `json:"url,omitempty"`
-	// SecretRef names the Secret with the credentials, whose keys are a GitRepository's.
-	// Without a url, the default is the source's. With one, the source's is never used.
+	// secretRef names the Secret with the credentials for pushing, which has the same keys as a GitRepository's Secret. If
+	// url is unset, the default is the GitRepository's Secret. If url is set, the GitRepository's Secret is never used.
 	// +optional
 	SecretRef *meta.LocalObjectReference `json:"secretRef,omitempty"`
-	// Insecure allows a url with plain HTTP beyond loopback.
+	// insecure allows url to use plain HTTP to hosts other than loopback.
 	// +optional
 	Insecure bool `json:"insecure,omitempty"`
-	// ClusterName names this cluster on the branch. The default is its infrastructure name.
+	// clusterName is the name of this cluster's folder on the status branch. The default is the cluster's infrastructure
+	// name.
 	// +optional
 	ClusterName ClusterName `json:"clusterName,omitempty"`
-	// SigningKeyRef names a Secret with the private key that signs the commits:
+	// signingKeyRef names a Secret with the private key that signs the commits:
 	// a PGP key under git.asc or an SSH key under identity, and its passphrase if it has one.
 	// +optional
 	SigningKeyRef *meta.LocalObjectReference `json:"signingKeyRef,omitempty"`
-	// AuthorEmail is the commits' author. Git hosts show a signature as verified only if this address goes with the key.
+	// authorEmail is the author address of the status commits. Git hosts show a signature as verified only if this address
+	// belongs to the signing key.
 	// +kubebuilder:default="perch@noreply.invalid"
 	// +kubebuilder:validation:MaxLength=254
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[^<>@[:space:][:cntrl:]]+@[^<>@[:space:][:cntrl:]]+$')",message="must be an email address"

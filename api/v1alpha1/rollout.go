@@ -6,7 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Rollout brings the node configuration in one folder of a GitRepository onto the nodes.
+// Rollout rolls the node configuration in one folder of a GitRepository out to the cluster's nodes. Each commit is tried on
+// canary nodes first, and then promoted pool by pool.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=perch
@@ -28,106 +29,115 @@ type Rollout struct {
 	Status RolloutStatus `json:"status,omitzero"`
 }
 
-// RolloutSpec says what to roll out, and with what care.
+// RolloutSpec says which configuration to roll out, in which order of pools, at what times, and with which checks.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.checks) || self.probe || self.checks.all(c, has(c.prometheus) || has(c.job))",message="only prometheus and job checks work with probe: false"
 // +kubebuilder:validation:XValidation:rule="!has(self.after) || has(self.report)",message="after reads the status branch, so it needs report"
 type RolloutSpec struct {
-	// SourceRef names the GitRepository, which lives in the same namespace.
+	// sourceRef names the GitRepository, which lives in the same namespace.
 	SourceRef meta.LocalObjectReference `json:"sourceRef"`
-	// Path is a kustomization, a plain folder or a file, from the repository's root.
+	// path is the kustomization, plain folder or single file to build, relative to the root of the repository.
 	// +kubebuilder:default="."
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Path string `json:"path,omitempty"`
-	// Stages run in order. An affected pool that is left out comes after them,
-	// with the default stage: worker, then custom pools by name, master last.
+	// stages sets the order in which MachineConfigPools take a change, and the canary of each pool. Affected pools that are
+	// not listed follow with the default settings: first worker, then custom pools by name, and master last.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=map
 	// +listMapKey=pool
 	// +optional
 	Stages []Stage `json:"stages,omitempty"`
-	// OptionalPools names pools that stages and checks may name although this cluster lacks them, as when several
-	// clusters share one spec. Any other name that is no pool of the cluster or of Git stops a rollout.
+	// optionalPools lists pools that stages and checks may name although this cluster does not have them, so that several
+	// clusters can share one spec. Any other pool name that exists neither in the cluster nor in Git stops the rollout.
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=63
 	// +listType=set
 	// +optional
 	OptionalPools []string `json:"optionalPools,omitempty"`
-	// Windows are the times when a node may start an update. Without any, it always may.
+	// windows lists the maintenance windows in which a node may start an update. If the list is empty, a node may start at
+	// any time.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Windows []Window `json:"windows,omitempty"`
-	// Freezes are times when no node starts an update, even inside a window.
+	// freezes lists the periods in which no node starts an update, even inside a maintenance window.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Freezes []Freeze `json:"freezes,omitempty"`
-	// NodeTimeout is how long a node may take from the end of its drain until it is healthy.
+	// nodeTimeout is how long a node may take from the end of its drain until it is healthy again. A node that takes longer
+	// counts as failed.
 	// +kubebuilder:default="45m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
 	// +optional
 	NodeTimeout Duration `json:"nodeTimeout,omitempty"`
-	// Checks must pass, on top of the built-in verification, before a change goes past its canary.
+	// checks lists additional checks that must pass on the canaries before a change is promoted to the rest of a pool.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=map
 	// +listMapKey=name
 	// +optional
 	Checks []Check `json:"checks,omitempty"`
-	// Probe looks inside each canary node, before and after the change.
+	// probe runs a privileged, read-only pod on each canary before and after the change. The pod verifies the changed files
+	// and the systemd units, and runs every check other than prometheus and job.
 	// +kubebuilder:default=true
 	// +optional
 	Probe *bool `json:"probe,omitempty"`
-	// Report turns on status commits.
+	// report makes Perch record each step of a rollout as a commit on a Git branch, the status branch.
 	// +optional
 	Report *Report `json:"report,omitempty"`
-	// After names Rollouts of other clusters that must complete a commit before this one starts it.
+	// after lists Rollouts of other clusters that must complete a commit before this Rollout starts that commit. It requires
+	// report.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	After []Upstream `json:"after,omitempty"`
-	// Suspend moves no further node and writes no object. Pools that Perch holds stay held.
+	// suspend stops Perch from updating further nodes and from writing objects. Pools that Perch has paused stay paused.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 }
 
-// Stage says how one pool takes a change.
+// Stage says how one MachineConfigPool takes a change.
 type Stage struct {
-	// Pool names a MachineConfigPool.
+	// pool is the name of the MachineConfigPool.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Pool string `json:"pool"`
-	// Canary says how the change is tried before the pool gets it.
+	// canary says which nodes try the change before the rest of the pool, and for how long.
 	// +optional
 	Canary Canary `json:"canary,omitzero"`
-	// Approval, when Manual, waits for `perch promote` between canary and promotion.
+	// approval says whether a change is promoted as soon as its canaries have passed (Automatic), or only after `perch
+	// promote` (Manual).
 	// +kubebuilder:default=Automatic
 	// +optional
 	Approval Approval `json:"approval,omitempty"`
 }
 
-// Canary says how a change is tried.
+// Canary says which nodes try a change first, and for how long.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.machineSet) || !has(self.strategy) || self.strategy == 'Playground'",message="machineSet needs the Playground strategy"
 // +kubebuilder:validation:XValidation:rule="!has(self.machineSet) || (!has(self.nodeSelector) && !has(self.spreadBy))",message="machineSet brings new machines, so nodeSelector and spreadBy have nothing to choose from"
 type Canary struct {
-	// Strategy defaults to Playground for worker or with a machineSet, and to InPlace otherwise.
+	// strategy says how the canaries get the change. Playground moves them into a temporary pool, and leaves their own pool
+	// unchanged until they have passed. InPlace pauses their own pool, applies the change, and updates the canaries first.
+	// None uses no canary. The default is Playground for the worker pool or with machineSet, and InPlace otherwise.
 	// +optional
 	Strategy Strategy `json:"strategy,omitempty"`
-	// Nodes is how many nodes try the change: a number, or a percentage of the pool, rounded up. The default is 1, and a stage has at most 100.
+	// nodes is how many nodes try the change: a number, or a percentage of the pool, rounded up. The default is 1, and a stage has at most 100.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
 	// +kubebuilder:validation:Pattern=`^([1-9][0-9]?|100)%$`
 	// +optional
 	Nodes *intstr.IntOrString `json:"nodes,omitempty"`
-	// NodeSelector narrows the choice of nodes.
+	// nodeSelector limits the canaries to the nodes with these labels.
 	// +optional
 	NodeSelector *metav1.LabelSelector `json:"nodeSelector,omitempty"`
-	// SpreadBy names a node label. Each of its values gets that many canaries.
+	// spreadBy is the key of a node label, such as topology.kubernetes.io/zone. The number of canaries in nodes then applies
+	// to each value of that label.
 	// +optional
 	SpreadBy string `json:"spreadBy,omitempty"`
-	// MachineSet names a MachineSet to clone, so that new machines try the change and no production node is risked.
+	// machineSet is the name of a MachineSet that Perch clones, so that new machines try the change and no production node
+	// is at risk.
 	// +optional
 	MachineSet string `json:"machineSet,omitempty"`
-	// Soak is how long the canaries must stay healthy. The default is 10m.
+	// soak is how long the canaries must stay healthy before the change is promoted. The default is 10m.
 	// +optional
 	Soak Duration `json:"soak,omitempty"`
 }
@@ -158,31 +168,32 @@ const (
 	Manual Approval = "Manual"
 )
 
-// Window is a recurring time when nodes may start an update.
+// Window is a recurring maintenance window, in which nodes may start an update.
 type Window struct {
-	// Schedule says when it opens, in cron's five fields.
+	// schedule says when the window opens, as a cron expression with five fields. For example, "0 2 * * 6" is each Saturday
+	// at 02:00.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
 	Schedule string `json:"schedule"`
-	// Duration says how long it stays open.
+	// duration is how long the window stays open.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1m')",message="must be at least 1m"
 	Duration Duration `json:"duration"`
-	// TimeZone is the IANA zone of the schedule.
+	// timeZone is the IANA time zone in which schedule is read, such as Europe/Berlin.
 	// +kubebuilder:default=UTC
 	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`
 }
 
-// Freeze is a time when no node starts an update.
+// Freeze is a period in which no node starts an update.
 //
 // +kubebuilder:validation:XValidation:rule="self.from < self.to",message="from must be before to"
 type Freeze struct {
-	// From is the first instant of the freeze.
+	// from is when the freeze begins.
 	From metav1.Time `json:"from"`
-	// To is the first instant after it.
+	// to is when the freeze ends. Nodes may start again from this instant.
 	To metav1.Time `json:"to"`
-	// Reason is shown while the rollout waits.
+	// reason is shown in the status while a rollout waits for the freeze to end.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Reason string `json:"reason,omitempty"`

@@ -2,40 +2,44 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Run is a rollout under way: the way from one set of objects to another.
+// Run is a rollout in progress, which takes the nodes from one stored set of objects to another.
 type Run struct {
-	// Target is the set to reach.
+	// target is the set of objects that is being rolled out.
 	Target StoredSet `json:"target"`
-	// Base is the key of the set to go back to.
+	// base is the key of the stored set that a rollback restores.
 	Base string `json:"base"`
-	// Pools are all that the run may hold. Rollouts that share one take turns.
+	// pools lists every pool that this rollout may pause. Rollouts that share a pool run one after the other.
 	// +optional
 	Pools []string `json:"pools,omitempty"`
-	// Approval says why the plan waits for a person. It is empty once it does not.
+	// approval says why the plan needs `perch promote` before it starts. It is empty if no approval is outstanding.
 	// +optional
 	Approval string `json:"approval,omitempty"`
-	// StartedAt is when the run took its turn.
+	// startedAt is when the rollout started. It is unset while the rollout waits to start, for example behind another
+	// Rollout.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
-	// PastCanary is set once a node other than a canary has moved. A failure then halts.
+	// spread is true once a node other than a canary has been told to update. From then on, a failure halts the rollout
+	// instead of rolling it back.
 	// +optional
 	PastCanary bool `json:"spread,omitempty"`
-	// Irreversible is set once a one-way change has begun. Perch then reverts nothing.
+	// committed is true once a one-way change, which cannot be undone, has begun. From then on, Perch reverts no object.
 	// +optional
 	Irreversible bool `json:"committed,omitempty"`
-	// StatusLost is set when the base is what Perch found live after its status was lost, and so is not known to be good.
+	// statusLost is true if base is what Perch found in the cluster after this status was lost, for example in a restore.
+	// Such a base is not known to be good.
 	// +optional
 	StatusLost bool `json:"statusLost,omitempty"`
-	// LeftToUpgrade names the pools that were released for a cluster upgrade with nodes still to go. The run waits for them.
+	// leftToUpgrade lists the pools that Perch unpaused for a cluster upgrade before all their nodes had the change. The
+	// rollout waits for the MCO to finish those pools.
 	// +optional
 	LeftToUpgrade []string `json:"leftToUpgrade,omitempty"`
-	// Final is set once the stages are done, and the objects that change no node follow.
+	// final is true once every stage is done, and Perch writes the remaining objects, which change no node.
 	// +optional
 	Final bool `json:"final,omitempty"`
-	// StopReason says why the run goes no further.
+	// stopped says why the rollout was stopped, such as a failure or an abort. It is empty while the rollout goes forward.
 	// +optional
 	StopReason string `json:"stopped,omitempty"`
-	// RollingBack is set while the run goes back to its base.
+	// undo is true while Perch restores the set that base names.
 	// +optional
 	RollingBack bool `json:"undo,omitempty"`
 }
@@ -43,10 +47,11 @@ type Run struct {
 // IsIrreversible reports whether there is a run, and it has begun a one-way change.
 func (r *Run) IsIrreversible() bool { return r != nil && r.Irreversible }
 
-// StandsInForLost reports whether there is a run, and it only watches the nodes of one that was lost with the status.
+// StandsInForLost reports whether there is a run whose only purpose is to watch the nodes of a run that was lost with the
+// status.
 func (r *Run) StandsInForLost() bool { return r != nil && r.StatusLost && r.Target.Revision == "" }
 
-// WhyIrreversible says why a committed run cannot go back.
+// WhyIrreversible says why an irreversible run cannot be rolled back.
 func (r *Run) WhyIrreversible() string {
 	if r.StatusLost {
 		return "the last good set was lost with the status"
@@ -54,69 +59,77 @@ func (r *Run) WhyIrreversible() string {
 	return "a one-way change has begun"
 }
 
-// StageStatus says how far one pool has got.
+// StageStatus is the progress of one pool.
 type StageStatus struct {
-	// Pool is the pool's name.
+	// pool is the name of the MachineConfigPool.
 	Pool string `json:"pool"`
-	// Strategy is the one in use.
+	// strategy is the canary strategy in use.
 	Strategy Strategy `json:"strategy"`
-	// Note says why that is not the one asked for, or why no canary ran.
+	// note says why strategy differs from the one in the spec, or why no canary ran.
 	// +optional
 	Note string `json:"note,omitempty"`
-	// Step is what the stage is doing.
+	// step is what the stage is doing. In order: Pending (not started), Mirror (copying the pool's configs to a playground
+	// pool), Render (waiting for the MCO to render the change), Baseline (inspecting the canaries before the change), Canary
+	// (updating the canaries), Soak (watching the canaries), Approval (waiting for `perch promote`), Promote (updating the
+	// other nodes) and Done.
 	Step Step `json:"step"`
-	// Since is when that step began.
+	// since is when the current step began.
 	// +optional
 	Since *metav1.Time `json:"since,omitempty"`
-	// OneWay is set when the stage's change cannot be undone.
+	// oneWay is true if the change to this pool cannot be undone.
 	// +optional
 	OneWay bool `json:"oneWay,omitempty"`
-	// Rescuable is set when the stage is one-way only because the status was lost. Its failed nodes are still sent back.
+	// rescuable is true if oneWay is set only because the status was lost. Perch still returns failed nodes of this pool to
+	// their earlier config.
 	// +optional
 	Rescuable bool `json:"rescuable,omitempty"`
-	// Reshapes names the changed pools that take nodes from this one or give it some.
+	// reshapes lists the changed MachineConfigPools through which nodes move into or out of this pool.
 	// +optional
 	Reshapes []string `json:"reshapes,omitempty"`
-	// Applied is set once the objects that affect the pool are to be in the cluster.
+	// applied is true once Perch has decided to write the changed objects that affect this pool to the cluster.
 	// +optional
 	Applied bool `json:"applied,omitempty"`
-	// Approved is set once a person has let the stage go on to promotion.
+	// approved is true once someone has approved the promotion of this stage.
 	// +optional
 	Approved bool `json:"approved,omitempty"`
-	// From is the pool's rendered config before the stage.
+	// from is the name of the pool's rendered MachineConfig before the stage.
 	// +optional
 	From string `json:"from,omitempty"`
-	// Hash is the suffix of the rendered config that the canaries run, and that the pool must get.
+	// hash is the hash in the name of the rendered MachineConfig that the canaries run. The pool is promoted only to a
+	// rendered config with the same hash.
 	// +optional
 	Hash string `json:"hash,omitempty"`
-	// Trial identifies the present attempt.
+	// trial identifies the current canary attempt, so that the check results of an earlier attempt are not reused.
 	// +optional
 	Trial string `json:"trial,omitempty"`
-	// Canaries are the nodes that try the change.
+	// canaries lists the nodes that try the change first.
 	// +optional
 	Canaries []string `json:"canaries,omitempty"`
-	// Replaced counts the canaries that were deleted while they were healthy.
+	// replaced counts the canaries that were deleted while they were healthy, such as spot instances. Too many of them fail
+	// the stage.
 	// +optional
 	Replaced int32 `json:"replaced,omitempty"`
-	// Degraded names the ClusterOperators that were already so before the stage.
+	// degraded lists the ClusterOperators that were already Degraded or unavailable before the stage. They do not fail the
+	// stage.
 	// +optional
 	Degraded []string `json:"degraded,omitempty"`
-	// DegradedSince is when another one turned so with no node on its way.
+	// degradedSince is when a ClusterOperator that was healthy before this stage became Degraded while no node was updating.
 	// +optional
 	DegradedSince *metav1.Time `json:"degradedSince,omitempty"`
-	// Unready names the DaemonSets that were already unwell on a node of the pool. It is the baseline for nodes that join.
+	// unready lists the DaemonSets that already had an unready pod on a node of the pool before the stage. Perch ignores
+	// them when it verifies a node that joins the pool.
 	// +optional
 	Unready []string `json:"unready,omitempty"`
-	// Nodes is how many nodes the pool has.
+	// nodes is the number of nodes in the pool.
 	// +optional
 	Nodes int32 `json:"nodes,omitempty"`
-	// MaxUnavailable is how many of them may be out of service at once.
+	// maxUnavailable is how many nodes of the pool may be out of service at once.
 	// +optional
 	MaxUnavailable int32 `json:"maxUnavailable,omitempty"`
-	// Updated is how many of them run the change.
+	// updated is the number of nodes in the pool that run the change.
 	// +optional
 	Updated int32 `json:"updated,omitempty"`
-	// Evidence is what the checks found.
+	// evidence holds the results of the probe and the checks.
 	// +optional
 	Evidence Evidence `json:"evidence,omitzero"`
 }
@@ -139,69 +152,74 @@ const (
 	StepDone     Step = "Done"
 )
 
-// Move is a node that Perch has sent to another config.
+// Move is the update of one node: Perch has set the node's desiredConfig, and watches the result.
 type Move struct {
-	// Node is the node's name.
+	// node is the name of the node.
 	Node string `json:"node"`
-	// Pool is the node's own pool, never its playground.
+	// pool is the MachineConfigPool that the node normally belongs to, even while the node is in a playground pool.
 	Pool string `json:"pool"`
-	// From is the rendered config that a rescue goes back to.
+	// from is the rendered MachineConfig that the node returns to if the update fails.
 	// +optional
 	From string `json:"from,omitempty"`
-	// To is the rendered config that the node is to run.
+	// to is the rendered MachineConfig that the node is updating to.
 	To string `json:"to"`
-	// State is how the node fares.
+	// state is Moving (updating, or not verified yet), Healthy (updated and verified), Failed (unhealthy on the change),
+	// Rescuing (returning to the config in from) or Lost (did not recover, and needs an administrator).
 	State MoveState `json:"state"`
-	// Message says what the node waits for, or why it failed.
+	// message says what the node waits for, or why it failed.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// Trial is set when the node takes a change that is on trial, and not one that is known to be good.
+	// trial is true if the config in to holds the change that is being rolled out, and false if that config is already known
+	// to be good.
 	// +optional
 	Trial bool `json:"trial,omitempty"`
-	// StartedAt is when the node was sent to an update that drains it, until it is healthy.
+	// startedAt is when the node was told to start an update that drains it. It is cleared once the node is healthy.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
-	// Deadline is when the node must be healthy. It is unset while the node drains.
+	// deadline is the time by which the node must be healthy. It is unset while the node drains.
 	// +optional
 	Deadline *metav1.Time `json:"deadline,omitempty"`
-	// BootID is the last one seen. Another one is a reboot.
+	// bootID is the boot ID that the node last reported. Perch counts a reboot when the ID changes.
 	// +optional
 	BootID string `json:"bootID,omitempty"`
-	// Unready names the DaemonSets whose pods were already unwell before the move.
+	// unready lists the DaemonSets whose pods on this node were already unready before the update. They do not fail the
+	// node.
 	// +optional
 	Unready []string `json:"unready,omitempty"`
-	// Restarts is the sum over the node's other pods, from when they were first seen ready.
+	// restarts is the total restart count of the node's DaemonSet pods, other than those in unready. It is first recorded
+	// when those pods are ready, and a rise shows a crash.
 	// +optional
 	Restarts *int32 `json:"restarts,omitempty"`
-	// RestartedAt is when that sum last rose.
+	// restartedAt is when restarts last rose.
 	// +optional
 	RestartedAt *metav1.Time `json:"restartedAt,omitempty"`
-	// Unhealthy is set when the node was NotReady or Degraded, or had a pod that was not ready, when Perch last saw it.
-	// If the node is then deleted, the change has failed.
+	// unhealthy is true if the node was NotReady or Degraded, or had an unready pod, when Perch last saw it. If such a node
+	// is deleted, the change counts as failed.
 	// +optional
 	Unhealthy bool `json:"unhealthy,omitempty"`
-	// Verified is set once the node has been healthy on these bytes. Moving is then a relapse, or a change of pool.
+	// verified is true once the node has been healthy with this configuration. If state is Moving again, the node has become
+	// unhealthy since, or is changing pools.
 	// +optional
 	Verified bool `json:"verified,omitempty"`
 }
 
-// MoveState is how a moved node fares.
+// MoveState is the state of a node's update.
 //
-// A node starts as Moving, and is Healthy once verified. A relapse makes it Moving again. If it
-// misses its deadline on a config that is on trial it is Failed, and Rescuing once it has been
-// sent back. If it misses its deadline on any other config it is Lost.
+// A node starts as Moving, and is Healthy once it is verified. If it becomes unhealthy, it is Moving again. A node that
+// misses its deadline with the change that is being rolled out is Failed, and then Rescuing once Perch has sent it back. A
+// node that misses its deadline with any other config is Lost.
 //
 // +kubebuilder:validation:Enum=Moving;Healthy;Failed;Rescuing;Lost
 type MoveState string
 
 const (
-	// MoveMoving means that the node is on its way, or not verified yet.
+	// MoveMoving means that the node is updating, or is not verified yet.
 	MoveMoving MoveState = "Moving"
-	// MoveHealthy means that the node has arrived and is verified.
+	// MoveHealthy means that the node runs the new config and is verified.
 	MoveHealthy MoveState = "Healthy"
-	// MoveFailed means that the node did not take the change well.
+	// MoveFailed means that the node did not become healthy, or did not stay healthy, with the change.
 	MoveFailed MoveState = "Failed"
-	// MoveRescuing means that a failed node is on its way back.
+	// MoveRescuing means that a failed node is returning to its earlier config.
 	MoveRescuing MoveState = "Rescuing"
 	// MoveLost means that the node did not return, and needs a person.
 	MoveLost MoveState = "Lost"

@@ -7,77 +7,83 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// RolloutStatus is all that Perch remembers of a Rollout. With the stored sets
-// that it names, it is enough to resume from any step.
+// RolloutStatus is the progress of a Rollout, and all the state that Perch needs to resume after a restart. A "set" is the
+// group of objects that one commit builds to. Perch stores each set that the status names in Secrets.
 type RolloutStatus struct {
 	meta.ReconcileRequestStatus `json:",inline"`
 	Summary                     `json:",inline"`
 
-	// ObservedGeneration is the generation that this status describes.
+	// observedGeneration is the metadata.generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Phase is where the revision stands.
+	// phase says how far the commit in revision has got.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
-	// Revision is the commit that the phase is about.
+	// revision is the hash of the commit that phase describes.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Digest identifies what that commit puts on nodes. Steering annotations take it as their value.
+	// digest is a hash of what the commit in revision puts on nodes. Commits with the same effect have the same digest.
+	// Annotations such as nodeperch.dev/promote take the digest as their value.
 	// +optional
 	Digest string `json:"digest,omitempty"`
-	// Until is when the present wait ends, where that is known.
+	// until is when the current wait ends, such as a soak or the wait for a window. It is unset if the end is not known.
 	// +optional
 	Until *metav1.Time `json:"until,omitempty"`
-	// Conditions follow kstatus: Ready, Reconciling and Stalled.
+	// conditions holds the Ready, Reconciling and Stalled conditions, which follow the kstatus conventions. With
+	// spec.report, it also holds Reported.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// Latest is Git's newest commit, which may differ from the revision while a rollout is under way.
+	// latest is the newest commit in Git. It may differ from revision while a rollout is in progress.
 	// +optional
 	Latest Latest `json:"latest,omitzero"`
-	// Run is the rollout under way.
+	// run is the rollout in progress. It is unset if there is none.
 	// +optional
 	Run *Run `json:"run,omitempty"`
-	// Moves are the nodes that Perch has moved and still watches.
+	// moves lists the nodes that Perch has told to update and is still watching.
 	// +optional
 	Moves []Move `json:"moves,omitempty"`
-	// Held names the pools that Perch has paused.
+	// held lists the MachineConfigPools that Perch has paused.
 	// +optional
 	Held []string `json:"held,omitempty"`
-	// Good holds the last three good sets, newest first. The first is the one in force.
+	// good lists the last three sets that are known to be good, newest first. The nodes run the first one unless a rollout
+	// is in progress, and `perch rollback` can return to the others.
 	// +optional
 	Good []StoredSet `json:"good,omitempty"`
-	// Failed holds the digests that are not tried again until a person asks.
+	// failed lists the digests that failed or were aborted. Perch does not try them again until someone runs `perch retry`.
 	// +optional
 	Failed []Failure `json:"failed,omitempty"`
-	// Pin is set while a rollback overrules Git.
+	// pin is set after `perch rollback`, while the nodes are kept on an earlier good set instead of the newest commit.
 	// +optional
 	Pin *Pin `json:"pin,omitempty"`
-	// WindowOverride is set while a person lets one digest skip the windows.
+	// urgency is set while one digest is allowed to update nodes outside the maintenance windows.
 	// +optional
 	WindowOverride *WindowOverride `json:"urgency,omitempty"`
-	// SuspendedAt is when the present suspension began. The time since then does not count as soak.
+	// suspendedAt is when Perch saw spec.suspend become true. The time since then does not count towards a soak.
 	// +optional
 	SuspendedAt *metav1.Time `json:"suspendedAt,omitempty"`
-	// Timings say how long the latest node updates took. No node starts one that would outlast its window.
+	// timings lists how long the latest node updates took. Perch uses them to avoid starting an update that would outlast
+	// its maintenance window.
 	// +optional
 	Timings []Timing `json:"timings,omitempty"`
-	// Synced identifies the objects that were last seen in place. A difference from them is someone's edit.
+	// synced identifies the objects that Perch last saw fully applied. While those objects are still the desired ones, Perch
+	// treats any difference in the cluster as a manual edit.
 	// +optional
 	Synced string `json:"synced,omitempty"`
-	// Outdated is set while the MCO may not have caught up with a changed KubeletConfig or ContainerRuntimeConfig.
+	// outdated is set while the MCO may not have processed a changed KubeletConfig or ContainerRuntimeConfig yet.
 	// +optional
 	Outdated *Outdated `json:"outdated,omitempty"`
-	// History holds the latest transitions, oldest first, and all that are not reported yet.
+	// history lists the latest transitions, oldest first. It also keeps every transition that has not reached the status
+	// branch yet.
 	// +optional
 	History []Transition `json:"history,omitempty"`
-	// Reported is the sequence number of the last transition that reached the status branch.
+	// reported is the sequence of the last entry of history that reached the status branch.
 	// +optional
 	Reported int64 `json:"reported,omitempty"`
 }
 
-// Phase is where a revision stands.
+// Phase says how far the rollout of a commit has got.
 //
 // +kubebuilder:validation:Enum=Rejected;Waiting;Canary;Soaking;Promoting;Complete;Halted;RollingBack;RolledBack
 type Phase string
@@ -95,7 +101,7 @@ const (
 	PhasePromoting Phase = "Promoting"
 	// PhaseComplete means that every node runs the revision.
 	PhaseComplete Phase = "Complete"
-	// PhaseHalted means that the change failed where Perch must not undo it alone.
+	// PhaseHalted means that the change failed at a point where Perch must not roll back on its own.
 	PhaseHalted Phase = "Halted"
 	// PhaseRollingBack means that the last good set is being restored.
 	PhaseRollingBack Phase = "RollingBack"
@@ -108,47 +114,48 @@ func (p Phase) IsOutcome() bool {
 	return p == PhaseRejected || p == PhaseComplete || p == PhaseHalted || p == PhaseRolledBack
 }
 
-// Latest is Git's newest commit, as far as Perch has built it.
+// Latest is the newest commit in Git, and the result of building it.
 type Latest struct {
-	// Revision is the commit's hash.
+	// revision is the commit's hash.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Digest is that of the newest commit that built.
+	// digest is the digest of the newest commit that built successfully.
 	// +optional
 	Digest string `json:"digest,omitempty"`
-	// Origin is the first commit that Perch saw with that digest.
+	// origin is the first commit that Perch saw with that digest.
 	// +optional
 	Origin Origin `json:"origin,omitzero"`
-	// Problem says why the commit was rejected.
+	// problem says why the commit was rejected. It is empty if the commit was accepted.
 	// +optional
 	Problem string `json:"problem,omitempty"`
 }
 
-// Origin is the commit that brought a change. Later commits may carry the change on without touching it.
+// Origin is the commit that introduced a change. Later commits that do not affect the nodes keep the same origin.
 type Origin struct {
-	// Revision is the commit's hash.
+	// revision is the commit's hash.
 	Revision string `json:"revision"`
-	// Subject is the first line of its message.
+	// subject is the first line of the commit's message.
 	// +optional
 	Subject string `json:"subject,omitempty"`
 }
 
-// StoredSet names a set of objects that is kept in the cluster, so that going back needs no Git.
+// StoredSet names a set of objects that Perch keeps in Secrets, so that a rollback does not need Git.
 type StoredSet struct {
-	// Revision is the commit that it came from. It is empty for what was live before the first rollout.
+	// revision is the commit that the set was built from. It is empty for the objects that were in the cluster before the
+	// first rollout.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Subject is the first line of that commit's message.
+	// subject is the first line of that commit's message.
 	// +optional
 	Subject string `json:"subject,omitempty"`
-	// Origin is the commit that first had this digest.
+	// origin is the commit that first had this digest.
 	// +optional
 	Origin Origin `json:"origin,omitzero"`
-	// Digest identifies what the set puts on nodes.
+	// digest is a hash of what the set puts on nodes.
 	Digest string `json:"digest"`
-	// Key identifies its exact bytes, and names the Secrets that hold them.
+	// key is a hash of the set's exact contents. It is part of the names of the Secrets that hold the set.
 	Key string `json:"key"`
-	// Notes are the warnings of its plan.
+	// notes lists the warnings from the set's plan.
 	// +optional
 	Notes []string `json:"notes,omitempty"`
 }
@@ -160,61 +167,66 @@ func (s StoredSet) String() string {
 	return fmt.Sprintf("commit %.7s", s.Revision)
 }
 
-// Failure is a digest that failed or was aborted.
+// Failure is a change that failed or was aborted.
 type Failure struct {
-	// Digest is the one that is not tried again.
+	// digest identifies the change that Perch does not try again.
 	Digest string `json:"digest"`
-	// Message says what happened.
+	// message says what happened.
 	Message string `json:"message"`
-	// Repeats is set for a digest that was never tried. It names the digest that failed with the same for one of the pools.
+	// repeats is set if this digest was never tried, because it gives a pool the same configuration as a digest that failed.
+	// The value is the digest that failed.
 	// +optional
 	Repeats string `json:"repeats,omitempty"`
-	// Pools say what the digest gave the pools where it failed. Another digest that gives one of them the same is not tried either.
+	// pools identifies the configuration that the change gave each pool in which it failed. Perch does not try another
+	// change that gives one of these pools the same configuration.
 	// +optional
 	Pools []PoolDigest `json:"pools,omitempty"`
 }
 
-// PoolDigest identifies what a set gives the nodes of one pool.
+// PoolDigest identifies the configuration that a set gives the nodes of one pool.
 type PoolDigest struct {
-	// Pool is the pool's name.
+	// pool is the name of the MachineConfigPool.
 	Pool string `json:"pool"`
-	// Digest depends on the merged files, units, arguments, labels and taints, and not on the objects' names.
+	// digest is a hash of the pool's merged files, units, kernel arguments, labels and taints. The names of the objects do
+	// not affect it.
 	Digest string `json:"digest"`
 }
 
-// Pin keeps an earlier good set in force in place of Git's.
+// Pin keeps the nodes on an earlier good set instead of the newest commit.
 type Pin struct {
-	// Set is the one to run.
+	// set is the set that the nodes are kept on.
 	Set StoredSet `json:"set"`
-	// Overruled is Git's digest. The pin ends when Git has another that the plan accepts, and that gives no pool what Pools lists.
+	// overruled is the digest that Git had at the time of the rollback. The pin ends when Git has a different digest whose
+	// plan is accepted, and which gives no pool the configuration listed in pools.
 	// +optional
 	Overruled string `json:"overruled,omitempty"`
-	// Pools say what the rollback took away from each pool.
+	// pools identifies the configuration that the rollback removed from each pool.
 	// +optional
 	Pools []PoolDigest `json:"pools,omitempty"`
 }
 
-// WindowOverride lets one digest skip the windows.
+// WindowOverride lets one digest update nodes outside the maintenance windows.
 type WindowOverride struct {
-	// Digest is the one that may.
+	// digest identifies the change that may ignore the windows.
 	Digest string `json:"digest"`
-	// Force lets it cross a freeze too.
+	// force is true if the change may also ignore freezes.
 	// +optional
 	Force bool `json:"force,omitempty"`
 }
 
 // Timing is how long one node took to drain, update and become healthy.
 type Timing struct {
-	// Pool is the node's.
+	// pool is the MachineConfigPool of the node.
 	Pool string `json:"pool"`
-	// Seconds is the time.
+	// seconds is the duration of the update, in seconds.
 	Seconds int32 `json:"seconds"`
 }
 
-// Outdated names rendered configs that look current, but may predate a change to a generated config.
+// Outdated names rendered MachineConfigs that look current, but may be older than a change to a KubeletConfig or
+// ContainerRuntimeConfig.
 type Outdated struct {
-	// Configs are not believed.
+	// configs lists the rendered MachineConfigs that Perch waits for the MCO to replace.
 	Configs []string `json:"configs"`
-	// Until is when they are believed again, since the change evidently generated the same bytes.
+	// until is when Perch stops waiting, and concludes that the change rendered to the same config.
 	Until metav1.Time `json:"until"`
 }

@@ -1,15 +1,15 @@
 package v1alpha1
 
-// Upstream is another cluster's Rollout, which reports to the same status branch as this one.
+// Upstream is another cluster's Rollout, which reports to the same status branch as this Rollout.
 type Upstream struct {
-	// Cluster is that cluster's name on the branch.
+	// cluster is the name under which the other cluster reports to the status branch.
 	Cluster ClusterName `json:"cluster"`
-	// Rollout is its Rollout's name. The default is this one's.
+	// rollout is the name of the other cluster's Rollout. The default is the name of this Rollout.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$')",message="must be a Rollout's name"
 	// +optional
 	Rollout string `json:"rollout,omitempty"`
-	// Delay is how long ago it must have completed the change.
+	// delay is how long to wait after the other Rollout has completed the change.
 	// +optional
 	Delay Duration `json:"delay,omitempty"`
 }

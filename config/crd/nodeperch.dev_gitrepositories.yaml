@@ -52,16 +52,18 @@ spec:
           metadata:
             type: object
           spec:
-            description: GitRepositorySpec says what to fetch. Its fields are named
-              as Flux names them.
+            description: GitRepositorySpec says which repository and commit to fetch.
+              The fields have the same names as in Flux's GitRepository.
             properties:
               insecure:
-                description: Insecure allows plain HTTP beyond loopback. Whoever can
-                  alter that traffic is root on the nodes.
+                description: |-
+                  insecure allows plain HTTP to hosts other than loopback. Anyone who can alter that traffic can become root on the
+                  nodes.
                 type: boolean
               interval:
                 default: 1m
-                description: Interval is the time between two looks at the repository.
+                description: interval is how often Perch checks the repository for
+                  a new commit.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -70,8 +72,9 @@ spec:
                 - message: must be a duration in h, m, s or ms, such as 45m or 1h30m
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
               proxySecretRef:
-                description: ProxySecretRef names a Secret with the address, username
-                  and password of a proxy to use in place of the cluster's.
+                description: |-
+                  proxySecretRef names a Secret with the keys address, username and password of a proxy, which Perch uses instead of the
+                  cluster's proxy.
                 properties:
                   name:
                     description: Name of the referent.
@@ -80,34 +83,37 @@ spec:
                 - name
                 type: object
               ref:
-                description: Ref picks the commit. Without it, Perch follows the repository's
-                  default branch.
+                description: ref selects the commit to fetch. By default, Perch follows
+                  the repository's default branch.
                 properties:
                   branch:
-                    description: Branch is followed at its tip.
+                    description: branch is the name of a branch whose newest commit
+                      Perch follows.
                     maxLength: 255
                     type: string
                   commit:
-                    description: Commit pins one commit, by its full hash.
+                    description: commit is the full hash of one commit to stay on.
                     maxLength: 64
                     type: string
                     x-kubernetes-validations:
                     - message: must be a full commit hash of 40 digits
                       rule: self.matches('^[0-9a-fA-F]{40}$')
                   name:
-                    description: Name is a reference in full, such as refs/pull/7/head.
+                    description: name is the full name of a Git reference, such as
+                      refs/pull/7/head.
                     maxLength: 255
                     type: string
                     x-kubernetes-validations:
                     - message: must start with refs/
                       rule: self.startsWith('refs/')
                   semver:
-                    description: SemVer picks the highest tag in a range, such as
-                      ">=1.2.0 <2.0.0".
+                    description: semver selects the tag with the highest version in
+                      a range, such as ">=1.2.0 <2.0.0".
                     maxLength: 255
                     type: string
                   tag:
-                    description: Tag is followed wherever it points.
+                    description: tag is the name of a tag. If the tag is moved, Perch
+                      follows it.
                     maxLength: 255
                     type: string
                 type: object
@@ -118,7 +124,7 @@ spec:
                     has(self.name)].filter(set, set).size() <= 1'
               secretRef:
                 description: |-
-                  SecretRef names the Secret with the credentials. For HTTPS its keys are username and password,
+                  secretRef names the Secret with the credentials. For HTTPS its keys are username and password,
                   or bearerToken, and ca.crt, tls.crt and tls.key. For SSH they are identity, password and known_hosts.
                 properties:
                   name:
@@ -128,11 +134,12 @@ spec:
                 - name
                 type: object
               suspend:
-                description: Suspend stops fetching. The last revision stays in force.
+                description: suspend stops fetching. Rollouts keep using the last
+                  commit that was fetched.
                 type: boolean
               timeout:
                 default: 60s
-                description: Timeout ends a fetch or a push that takes longer.
+                description: timeout is the longest that one fetch or push may take.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -141,7 +148,8 @@ spec:
                 - message: must be a duration in h, m, s or ms, such as 45m or 1h30m
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
               url:
-                description: URL is the repository's address.
+                description: 'url is the address of the repository: https://host/path,
+                  ssh://user@host/path or user@host:path.'
                 maxLength: 2048
                 type: string
                 x-kubernetes-validations:
@@ -152,11 +160,13 @@ spec:
                     the Secret that secretRef names
                   rule: '!self.matches(''^(https?://[^/]*|ssh://[^/]*:[^/]*)@'')'
               verify:
-                description: Verify accepts only what a listed key has signed.
+                description: verify makes Perch accept only commits or tags that a
+                  trusted key has signed.
                 properties:
                   mode:
                     default: HEAD
-                    description: Mode says what must be signed.
+                    description: 'mode says what must be signed: the commit (HEAD),
+                      the tag (Tag), or both (TagAndHEAD).'
                     enum:
                     - head
                     - HEAD
@@ -164,8 +174,9 @@ spec:
                     - TagAndHEAD
                     type: string
                   secretRef:
-                    description: SecretRef names a Secret in which each value holds
-                      armored PGP public keys, or SSH public keys, one a line.
+                    description: |-
+                      secretRef names a Secret with the trusted keys. Each value holds armored PGP public keys, or SSH public keys with one
+                      key on each line.
                     properties:
                       name:
                         description: Name of the referent.
@@ -177,11 +188,12 @@ spec:
                 - secretRef
                 type: object
               webhook:
-                description: Webhook lets the Git host ask for a fetch.
+                description: webhook lets the Git host trigger a fetch by calling
+                  the controller's webhook server.
                 properties:
                   secretRef:
-                    description: SecretRef names a Secret whose key token holds the
-                      secret that the Git host was given.
+                    description: secretRef names a Secret whose key token holds the
+                      webhook secret that is configured on the Git host.
                     properties:
                       name:
                         description: Name of the referent.
@@ -203,10 +215,11 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: GitRepositoryStatus says what was fetched.
+            description: GitRepositoryStatus says which commit was fetched.
             properties:
               conditions:
-                description: 'Conditions follow kstatus: Ready, Reconciling and Stalled.'
+                description: conditions holds the Ready, Reconciling and Stalled conditions,
+                  which follow the kstatus conventions.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -272,12 +285,12 @@ spec:
                   can be detected.
                 type: string
               observedGeneration:
-                description: ObservedGeneration is the generation that this status
-                  describes.
+                description: observedGeneration is the metadata.generation that this
+                  status describes.
                 format: int64
                 type: integer
               revision:
-                description: Revision is the hash of the last commit that was fetched
+                description: revision is the hash of the last commit that was fetched
                   and accepted.
                 type: string
             type: object

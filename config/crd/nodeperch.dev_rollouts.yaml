@@ -40,8 +40,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Rollout brings the node configuration in one folder of a GitRepository
-          onto the nodes.
+        description: |-
+          Rollout rolls the node configuration in one folder of a GitRepository out to the cluster's nodes. Each commit is tried on
+          canary nodes first, and then promoted pool by pool.
         properties:
           apiVersion:
             description: |-
@@ -61,25 +62,28 @@ spec:
           metadata:
             type: object
           spec:
-            description: RolloutSpec says what to roll out, and with what care.
+            description: RolloutSpec says which configuration to roll out, in which
+              order of pools, at what times, and with which checks.
             properties:
               after:
-                description: After names Rollouts of other clusters that must complete
-                  a commit before this one starts it.
+                description: |-
+                  after lists Rollouts of other clusters that must complete a commit before this Rollout starts that commit. It requires
+                  report.
                 items:
                   description: Upstream is another cluster's Rollout, which reports
-                    to the same status branch as this one.
+                    to the same status branch as this Rollout.
                   properties:
                     cluster:
-                      description: Cluster is that cluster's name on the branch.
+                      description: cluster is the name under which the other cluster
+                        reports to the status branch.
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
                       - message: must be lower-case letters, digits, dots and dashes
                         rule: self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$')
                     delay:
-                      description: Delay is how long ago it must have completed the
-                        change.
+                      description: delay is how long to wait after the other Rollout
+                        has completed the change.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -87,8 +91,8 @@ spec:
                           or 1h30m
                         rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                     rollout:
-                      description: Rollout is its Rollout's name. The default is this
-                        one's.
+                      description: rollout is the name of the other cluster's Rollout.
+                        The default is the name of this Rollout.
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
@@ -100,33 +104,34 @@ spec:
                 maxItems: 64
                 type: array
               checks:
-                description: Checks must pass, on top of the built-in verification,
-                  before a change goes past its canary.
+                description: checks lists additional checks that must pass on the
+                  canaries before a change is promoted to the rest of a pool.
                 items:
-                  description: Check is one more thing that must hold before a change
-                    goes past its canary.
+                  description: Check is an additional condition that must hold on
+                    the canaries before a change is promoted.
                   properties:
                     job:
-                      description: Job runs a container once on each canary.
+                      description: job runs a container once on each canary, after
+                        the canary has the change.
                       properties:
                         command:
-                          description: Command replaces the image's entrypoint and
-                            arguments. It finds the canary in NODE_NAME and NODE_IP,
-                            and its pool in POOL.
+                          description: |-
+                            command replaces the image's entrypoint and arguments. The environment variables NODE_NAME and NODE_IP identify the
+                            canary, and POOL names its pool.
                           items:
                             maxLength: 16384
                             type: string
                           maxItems: 64
                           type: array
                         image:
-                          description: Image is the container's image.
+                          description: image is the container's image.
                           maxLength: 1024
                           minLength: 1
                           type: string
                         serviceAccountName:
-                          description: ServiceAccountName names a ServiceAccount in
-                            Perch's namespace whose token the container gets. Without
-                            it, it gets none.
+                          description: |-
+                            serviceAccountName names a ServiceAccount in Perch's namespace whose token is mounted in the container. By default, no
+                            token is mounted.
                           maxLength: 253
                           type: string
                           x-kubernetes-validations:
@@ -134,8 +139,8 @@ spec:
                             rule: self != 'perch'
                         timeout:
                           default: 10m
-                          description: Timeout is how long the container may take,
-                            the pull of its image included.
+                          description: timeout is how long the container may take,
+                            including the pull of its image.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -148,15 +153,15 @@ spec:
                       - image
                       type: object
                     kernelArgument:
-                      description: KernelArgument requires the running kernel to have
+                      description: kernelArgument requires the running kernel to have
                         an argument, or to lack it.
                       properties:
                         absent:
-                          description: Absent requires the kernel to lack the argument.
+                          description: absent requires the kernel to lack the argument.
                           type: boolean
                         name:
-                          description: Name is an argument such as nosmt or hugepages=16.
-                            Without a value, it matches any value.
+                          description: name is an argument such as nosmt or hugepages=16.
+                            A name without "=" matches the argument with any value.
                           maxLength: 1024
                           minLength: 1
                           type: string
@@ -164,14 +169,14 @@ spec:
                       - name
                       type: object
                     module:
-                      description: Module requires a kernel module to be loaded, or
+                      description: module requires a kernel module to be loaded, or
                         not to be.
                       properties:
                         absent:
-                          description: Absent requires the module not to be loaded.
+                          description: absent requires the module not to be loaded.
                           type: boolean
                         name:
-                          description: Name is the module's.
+                          description: name is the name of the module, such as br_netfilter.
                           maxLength: 64
                           type: string
                           x-kubernetes-validations:
@@ -181,11 +186,12 @@ spec:
                       - name
                       type: object
                     mount:
-                      description: Mount requires a path to be a mount point.
+                      description: mount requires a path to be a mount point.
                       properties:
                         options:
-                          description: Options must all be in force, spelled as findmnt
-                            shows them. There may be others.
+                          description: options lists the mount options that must be
+                            set, spelled as findmnt shows them. The mount may have
+                            other options too.
                           items:
                             maxLength: 256
                             minLength: 1
@@ -193,22 +199,22 @@ spec:
                           maxItems: 32
                           type: array
                         path:
-                          description: Path is the mount point.
+                          description: path is the mount point.
                           maxLength: 1024
                           type: string
                           x-kubernetes-validations:
                           - message: must start with /
                             rule: self.startsWith('/')
                         type:
-                          description: Type is the filesystem's, such as xfs. Without
-                            it, any will do.
+                          description: type is the required filesystem type, such
+                            as xfs. By default, any type passes.
                           maxLength: 64
                           type: string
                       required:
                       - path
                       type: object
                     name:
-                      description: Name is how status refers to the check.
+                      description: name identifies the check in the status.
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
@@ -219,8 +225,8 @@ spec:
                           checks
                         rule: '!(self in [''probe'', ''files'', ''units''])'
                     pools:
-                      description: Pools limits the check to the stages of these pools.
-                        Without any, it applies to each stage.
+                      description: pools limits the check to the stages of these pools.
+                        If the list is empty, the check applies to every stage.
                       items:
                         maxLength: 63
                         minLength: 1
@@ -228,12 +234,13 @@ spec:
                       maxItems: 64
                       type: array
                     prometheus:
-                      description: Prometheus asks a query, again and again while
-                        the stage is under trial.
+                      description: prometheus runs a query repeatedly while the canaries
+                        try the change, and compares the result with a bound.
                       properties:
                         expect:
-                          description: 'Expect is what each value must be: one of
-                            < <= == != >= > and a number.'
+                          description: |-
+                            expect is the bound that every returned value must meet: one of < <= == != >= > followed by a number, such as "<
+                            0.05".
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -242,8 +249,9 @@ spec:
                             rule: self.matches('^(<|<=|==|!=|>=|>) *-?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,2})?$')
                         for:
                           default: 2m
-                          description: For is how long the values may stay out of
-                            bounds before the check fails. It is Inconclusive meanwhile.
+                          description: |-
+                            for is how long a value may miss the bound before the check fails. Until then, the check is Inconclusive and the
+                            rollout waits.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -252,7 +260,7 @@ spec:
                             rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                         interval:
                           default: 30s
-                          description: Interval is the time between two queries.
+                          description: interval is the time between two queries.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -263,16 +271,16 @@ spec:
                               45m or 1h30m
                             rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                         query:
-                          description: Query is PromQL. $nodes stands for a regular
-                            expression that matches the canaries' names, and $pool
-                            for the pool's name.
+                          description: |-
+                            query is a PromQL instant query. Perch replaces $nodes with a regular expression that matches the canaries' names, and
+                            $pool with the name of the pool.
                           maxLength: 4096
                           minLength: 1
                           type: string
                         secretRef:
-                          description: SecretRef names a Secret with bearerToken,
-                            or username and password, and with ca.crt if the server
-                            needs one.
+                          description: |-
+                            secretRef names a Secret with the credentials for url: either bearerToken, or username and password. The key ca.crt
+                            may hold the server's CA.
                           properties:
                             name:
                               description: Name of the referent.
@@ -282,8 +290,8 @@ spec:
                           type: object
                         url:
                           description: |-
-                            URL is the server's address. Without it, Perch asks the cluster's Thanos querier,
-                            which alone is sent the token of Perch's ServiceAccount.
+                            url is the address of the Prometheus server. The default is the cluster's Thanos querier. Perch sends the token of its
+                            ServiceAccount only to that default.
                           maxLength: 2048
                           type: string
                           x-kubernetes-validations:
@@ -299,16 +307,16 @@ spec:
                           takes Perch''s ServiceAccount'
                         rule: has(self.url) || !has(self.secretRef)
                     selinux:
-                      description: SELinux requires a path to have a label.
+                      description: selinux requires a path to have an SELinux label.
                       properties:
                         label:
-                          description: Label is a type such as container_var_lib_t,
-                            or a whole context.
+                          description: label is the required SELinux type, such as
+                            container_var_lib_t, or a whole context.
                           maxLength: 256
                           minLength: 1
                           type: string
                         path:
-                          description: Path is a file or folder.
+                          description: path is the file or directory on the node.
                           maxLength: 1024
                           type: string
                           x-kubernetes-validations:
@@ -319,10 +327,11 @@ spec:
                       - path
                       type: object
                     sysctl:
-                      description: Sysctl requires a kernel parameter to have a value.
+                      description: sysctl requires a kernel parameter to have a value.
                       properties:
                         name:
-                          description: Name is written as for sysctl, such as net.ipv4.ip_forward.
+                          description: name is the name of the parameter as sysctl
+                            spells it, such as net.ipv4.ip_forward.
                           maxLength: 256
                           type: string
                           x-kubernetes-validations:
@@ -332,8 +341,9 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          description: Value is compared word by word. A number beyond
-                            32 bits must be in quotes.
+                          description: |-
+                            value is the required value. It is compared word by word, so the amount of white space does not matter. A number that
+                            needs more than 32 bits must be in quotes.
                           maxLength: 256
                           x-kubernetes-int-or-string: true
                       required:
@@ -341,15 +351,17 @@ spec:
                       - value
                       type: object
                     unit:
-                      description: Unit requires a systemd unit to be active, or allows
+                      description: unit requires a systemd unit to be active, or allows
                         it to fail.
                       properties:
                         mayFail:
-                          description: MayFail accepts any state, and keeps the unit
-                            from counting as newly failed.
+                          description: mayFail accepts the unit in any state. The
+                            built-in check for newly failed units then ignores this
+                            unit too.
                           type: boolean
                         name:
-                          description: Name is the unit's, with its suffix.
+                          description: name is the name of the unit with its suffix,
+                            such as chronyd.service.
                           maxLength: 255
                           type: string
                           x-kubernetes-validations:
@@ -373,21 +385,23 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               freezes:
-                description: Freezes are times when no node starts an update, even
-                  inside a window.
+                description: freezes lists the periods in which no node starts an
+                  update, even inside a maintenance window.
                 items:
-                  description: Freeze is a time when no node starts an update.
+                  description: Freeze is a period in which no node starts an update.
                   properties:
                     from:
-                      description: From is the first instant of the freeze.
+                      description: from is when the freeze begins.
                       format: date-time
                       type: string
                     reason:
-                      description: Reason is shown while the rollout waits.
+                      description: reason is shown in the status while a rollout waits
+                        for the freeze to end.
                       maxLength: 256
                       type: string
                     to:
-                      description: To is the first instant after it.
+                      description: to is when the freeze ends. Nodes may start again
+                        from this instant.
                       format: date-time
                       type: string
                   required:
@@ -401,8 +415,9 @@ spec:
                 type: array
               nodeTimeout:
                 default: 45m
-                description: NodeTimeout is how long a node may take from the end
-                  of its drain until it is healthy.
+                description: |-
+                  nodeTimeout is how long a node may take from the end of its drain until it is healthy again. A node that takes longer
+                  counts as failed.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -412,8 +427,8 @@ spec:
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
               optionalPools:
                 description: |-
-                  OptionalPools names pools that stages and checks may name although this cluster lacks them, as when several
-                  clusters share one spec. Any other name that is no pool of the cluster or of Git stops a rollout.
+                  optionalPools lists pools that stages and checks may name although this cluster does not have them, so that several
+                  clusters can share one spec. Any other pool name that exists neither in the cluster nor in Git stops the rollout.
                 items:
                   maxLength: 63
                   type: string
@@ -422,30 +437,33 @@ spec:
                 x-kubernetes-list-type: set
               path:
                 default: .
-                description: Path is a kustomization, a plain folder or a file, from
-                  the repository's root.
+                description: path is the kustomization, plain folder or single file
+                  to build, relative to the root of the repository.
                 maxLength: 1024
                 type: string
               probe:
                 default: true
-                description: Probe looks inside each canary node, before and after
-                  the change.
+                description: |-
+                  probe runs a privileged, read-only pod on each canary before and after the change. The pod verifies the changed files
+                  and the systemd units, and runs every check other than prometheus and job.
                 type: boolean
               report:
-                description: Report turns on status commits.
+                description: report makes Perch record each step of a rollout as a
+                  commit on a Git branch, the status branch.
                 properties:
                   authorEmail:
                     default: perch@noreply.invalid
-                    description: AuthorEmail is the commits' author. Git hosts show
-                      a signature as verified only if this address goes with the key.
+                    description: |-
+                      authorEmail is the author address of the status commits. Git hosts show a signature as verified only if this address
+                      belongs to the signing key.
                     maxLength: 254
                     type: string
                     x-kubernetes-validations:
                     - message: must be an email address
                       rule: self.matches('^[^<>@[:space:][:cntrl:]]+@[^<>@[:space:][:cntrl:]]+$')
                   branch:
-                    description: Branch receives the status commits. It is never the
-                      source branch.
+                    description: branch is the branch that receives the status commits.
+                      It must not be the branch that the configuration comes from.
                     maxLength: 255
                     minLength: 1
                     type: string
@@ -455,20 +473,22 @@ spec:
                         && !self.endsWith('.lock') && !self.startsWith('refs/') &&
                         self != 'HEAD'
                   clusterName:
-                    description: ClusterName names this cluster on the branch. The
-                      default is its infrastructure name.
+                    description: |-
+                      clusterName is the name of this cluster's folder on the status branch. The default is the cluster's infrastructure
+                      name.
                     maxLength: 63
                     type: string
                     x-kubernetes-validations:
                     - message: must be lower-case letters, digits, dots and dashes
                       rule: self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$')
                   insecure:
-                    description: Insecure allows a url with plain HTTP beyond loopback.
+                    description: insecure allows url to use plain HTTP to hosts other
+                      than loopback.
                     type: boolean
                   secretRef:
                     description: |-
-                      SecretRef names the Secret with the credentials, whose keys are a GitRepository's.
-                      Without a url, the default is the source's. With one, the source's is never used.
+                      secretRef names the Secret with the credentials for pushing, which has the same keys as a GitRepository's Secret. If
+                      url is unset, the default is the GitRepository's Secret. If url is set, the GitRepository's Secret is never used.
                     properties:
                       name:
                         description: Name of the referent.
@@ -478,7 +498,7 @@ spec:
                     type: object
                   signingKeyRef:
                     description: |-
-                      SigningKeyRef names a Secret with the private key that signs the commits:
+                      signingKeyRef names a Secret with the private key that signs the commits:
                       a PGP key under git.asc or an SSH key under identity, and its passphrase if it has one.
                     properties:
                       name:
@@ -488,8 +508,8 @@ spec:
                     - name
                     type: object
                   url:
-                    description: URL is the repository that holds the branch. The
-                      default is the source's.
+                    description: url is the repository that holds the status branch.
+                      The default is the url of the GitRepository in sourceRef.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -504,7 +524,7 @@ spec:
                 - branch
                 type: object
               sourceRef:
-                description: SourceRef names the GitRepository, which lives in the
+                description: sourceRef names the GitRepository, which lives in the
                   same namespace.
                 properties:
                   name:
@@ -515,30 +535,32 @@ spec:
                 type: object
               stages:
                 description: |-
-                  Stages run in order. An affected pool that is left out comes after them,
-                  with the default stage: worker, then custom pools by name, master last.
+                  stages sets the order in which MachineConfigPools take a change, and the canary of each pool. Affected pools that are
+                  not listed follow with the default settings: first worker, then custom pools by name, and master last.
                 items:
-                  description: Stage says how one pool takes a change.
+                  description: Stage says how one MachineConfigPool takes a change.
                   properties:
                     approval:
                       default: Automatic
-                      description: Approval, when Manual, waits for `perch promote`
-                        between canary and promotion.
+                      description: |-
+                        approval says whether a change is promoted as soon as its canaries have passed (Automatic), or only after `perch
+                        promote` (Manual).
                       enum:
                       - Automatic
                       - Manual
                       type: string
                     canary:
-                      description: Canary says how the change is tried before the
-                        pool gets it.
+                      description: canary says which nodes try the change before the
+                        rest of the pool, and for how long.
                       properties:
                         machineSet:
-                          description: MachineSet names a MachineSet to clone, so
-                            that new machines try the change and no production node
-                            is risked.
+                          description: |-
+                            machineSet is the name of a MachineSet that Perch clones, so that new machines try the change and no production node
+                            is at risk.
                           type: string
                         nodeSelector:
-                          description: NodeSelector narrows the choice of nodes.
+                          description: nodeSelector limits the canaries to the nodes
+                            with these labels.
                           properties:
                             matchExpressions:
                               description: matchExpressions is a list of label selector
@@ -587,15 +609,15 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          description: 'Nodes is how many nodes try the change: a
+                          description: 'nodes is how many nodes try the change: a
                             number, or a percentage of the pool, rounded up. The default
                             is 1, and a stage has at most 100.'
                           maxLength: 4
                           pattern: ^([1-9][0-9]?|100)%$
                           x-kubernetes-int-or-string: true
                         soak:
-                          description: Soak is how long the canaries must stay healthy.
-                            The default is 10m.
+                          description: soak is how long the canaries must stay healthy
+                            before the change is promoted. The default is 10m.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -603,12 +625,15 @@ spec:
                               45m or 1h30m
                             rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                         spreadBy:
-                          description: SpreadBy names a node label. Each of its values
-                            gets that many canaries.
+                          description: |-
+                            spreadBy is the key of a node label, such as topology.kubernetes.io/zone. The number of canaries in nodes then applies
+                            to each value of that label.
                           type: string
                         strategy:
-                          description: Strategy defaults to Playground for worker
-                            or with a machineSet, and to InPlace otherwise.
+                          description: |-
+                            strategy says how the canaries get the change. Playground moves them into a temporary pool, and leaves their own pool
+                            unchanged until they have passed. InPlace pauses their own pool, applies the change, and updates the canaries first.
+                            None uses no canary. The default is Playground for the worker pool or with machineSet, and InPlace otherwise.
                           enum:
                           - Playground
                           - InPlace
@@ -624,7 +649,7 @@ spec:
                         rule: '!has(self.machineSet) || (!has(self.nodeSelector) &&
                           !has(self.spreadBy))'
                     pool:
-                      description: Pool names a MachineConfigPool.
+                      description: pool is the name of the MachineConfigPool.
                       maxLength: 63
                       minLength: 1
                       type: string
@@ -637,18 +662,19 @@ spec:
                 - pool
                 x-kubernetes-list-type: map
               suspend:
-                description: Suspend moves no further node and writes no object. Pools
-                  that Perch holds stay held.
+                description: suspend stops Perch from updating further nodes and from
+                  writing objects. Pools that Perch has paused stay paused.
                 type: boolean
               windows:
-                description: Windows are the times when a node may start an update.
-                  Without any, it always may.
+                description: |-
+                  windows lists the maintenance windows in which a node may start an update. If the list is empty, a node may start at
+                  any time.
                 items:
-                  description: Window is a recurring time when nodes may start an
-                    update.
+                  description: Window is a recurring maintenance window, in which
+                    nodes may start an update.
                   properties:
                     duration:
-                      description: Duration says how long it stays open.
+                      description: duration is how long the window stays open.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -658,13 +684,16 @@ spec:
                           or 1h30m
                         rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                     schedule:
-                      description: Schedule says when it opens, in cron's five fields.
+                      description: |-
+                        schedule says when the window opens, as a cron expression with five fields. For example, "0 2 * * 6" is each Saturday
+                        at 02:00.
                       maxLength: 256
                       minLength: 1
                       type: string
                     timeZone:
                       default: UTC
-                      description: TimeZone is the IANA zone of the schedule.
+                      description: timeZone is the IANA time zone in which schedule
+                        is read, such as Europe/Berlin.
                       maxLength: 64
                       type: string
                   required:
@@ -686,11 +715,13 @@ spec:
             default:
               observedGeneration: -1
             description: |-
-              RolloutStatus is all that Perch remembers of a Rollout. With the stored sets
-              that it names, it is enough to resume from any step.
+              RolloutStatus is the progress of a Rollout, and all the state that Perch needs to resume after a restart. A "set" is the
+              group of objects that one commit builds to. Perch stores each set that the status names in Secrets.
             properties:
               conditions:
-                description: 'Conditions follow kstatus: Ready, Reconciling and Stalled.'
+                description: |-
+                  conditions holds the Ready, Reconciling and Stalled conditions, which follow the kstatus conventions. With
+                  spec.report, it also holds Reported.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -750,36 +781,38 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               digest:
-                description: Digest identifies what that commit puts on nodes. Steering
-                  annotations take it as their value.
+                description: |-
+                  digest is a hash of what the commit in revision puts on nodes. Commits with the same effect have the same digest.
+                  Annotations such as nodeperch.dev/promote take the digest as their value.
                 type: string
               failed:
-                description: Failed holds the digests that are not tried again until
-                  a person asks.
+                description: failed lists the digests that failed or were aborted.
+                  Perch does not try them again until someone runs `perch retry`.
                 items:
-                  description: Failure is a digest that failed or was aborted.
+                  description: Failure is a change that failed or was aborted.
                   properties:
                     digest:
-                      description: Digest is the one that is not tried again.
+                      description: digest identifies the change that Perch does not
+                        try again.
                       type: string
                     message:
-                      description: Message says what happened.
+                      description: message says what happened.
                       type: string
                     pools:
-                      description: Pools say what the digest gave the pools where
-                        it failed. Another digest that gives one of them the same
-                        is not tried either.
+                      description: |-
+                        pools identifies the configuration that the change gave each pool in which it failed. Perch does not try another
+                        change that gives one of these pools the same configuration.
                       items:
-                        description: PoolDigest identifies what a set gives the nodes
-                          of one pool.
+                        description: PoolDigest identifies the configuration that
+                          a set gives the nodes of one pool.
                         properties:
                           digest:
-                            description: Digest depends on the merged files, units,
-                              arguments, labels and taints, and not on the objects'
-                              names.
+                            description: |-
+                              digest is a hash of the pool's merged files, units, kernel arguments, labels and taints. The names of the objects do
+                              not affect it.
                             type: string
                           pool:
-                            description: Pool is the pool's name.
+                            description: pool is the name of the MachineConfigPool.
                             type: string
                         required:
                         - digest
@@ -787,9 +820,9 @@ spec:
                         type: object
                       type: array
                     repeats:
-                      description: Repeats is set for a digest that was never tried.
-                        It names the digest that failed with the same for one of the
-                        pools.
+                      description: |-
+                        repeats is set if this digest was never tried, because it gives a pool the same configuration as a digest that failed.
+                        The value is the digest that failed.
                       type: string
                   required:
                   - digest
@@ -797,42 +830,44 @@ spec:
                   type: object
                 type: array
               good:
-                description: Good holds the last three good sets, newest first. The
-                  first is the one in force.
+                description: |-
+                  good lists the last three sets that are known to be good, newest first. The nodes run the first one unless a rollout
+                  is in progress, and `perch rollback` can return to the others.
                 items:
-                  description: StoredSet names a set of objects that is kept in the
-                    cluster, so that going back needs no Git.
+                  description: StoredSet names a set of objects that Perch keeps in
+                    Secrets, so that a rollback does not need Git.
                   properties:
                     digest:
-                      description: Digest identifies what the set puts on nodes.
+                      description: digest is a hash of what the set puts on nodes.
                       type: string
                     key:
-                      description: Key identifies its exact bytes, and names the Secrets
-                        that hold them.
+                      description: key is a hash of the set's exact contents. It is
+                        part of the names of the Secrets that hold the set.
                       type: string
                     notes:
-                      description: Notes are the warnings of its plan.
+                      description: notes lists the warnings from the set's plan.
                       items:
                         type: string
                       type: array
                     origin:
-                      description: Origin is the commit that first had this digest.
+                      description: origin is the commit that first had this digest.
                       properties:
                         revision:
-                          description: Revision is the commit's hash.
+                          description: revision is the commit's hash.
                           type: string
                         subject:
-                          description: Subject is the first line of its message.
+                          description: subject is the first line of the commit's message.
                           type: string
                       required:
                       - revision
                       type: object
                     revision:
-                      description: Revision is the commit that it came from. It is
-                        empty for what was live before the first rollout.
+                      description: |-
+                        revision is the commit that the set was built from. It is empty for the objects that were in the cluster before the
+                        first rollout.
                       type: string
                     subject:
-                      description: Subject is the first line of that commit's message.
+                      description: subject is the first line of that commit's message.
                       type: string
                   required:
                   - digest
@@ -840,32 +875,35 @@ spec:
                   type: object
                 type: array
               held:
-                description: Held names the pools that Perch has paused.
+                description: held lists the MachineConfigPools that Perch has paused.
                 items:
                   type: string
                 type: array
               history:
-                description: History holds the latest transitions, oldest first, and
-                  all that are not reported yet.
+                description: |-
+                  history lists the latest transitions, oldest first. It also keeps every transition that has not reached the status
+                  branch yet.
                 items:
-                  description: Transition is a turn in a rollout that is worth a status
-                    commit.
+                  description: Transition is one step in the history of a Rollout.
+                    With spec.report, each transition becomes a status commit.
                   properties:
                     digest:
-                      description: Digest identifies what that commit puts on nodes.
+                      description: digest is a hash of what that commit puts on nodes.
                       type: string
                     kind:
-                      description: Kind is unset for a turn in a commit's way to the
-                        nodes.
+                      description: |-
+                        kind is unset for a normal step of a rollout. Notice is an event that leaves the rollout's state unchanged. Repair is
+                        the reversal of a manual edit, and says nothing about the commit.
                       enum:
                       - Notice
                       - Repair
                       type: string
                     message:
-                      description: Message is the Ready condition's message.
+                      description: message is the message of the Ready condition after
+                        the transition.
                       type: string
                     phase:
-                      description: Phase is the phase from then on.
+                      description: phase is the Rollout's phase after the transition.
                       enum:
                       - Rejected
                       - Waiting
@@ -878,62 +916,71 @@ spec:
                       - RolledBack
                       type: string
                     reason:
-                      description: Reason is the Ready condition's reason.
+                      description: reason is the reason of the Ready condition after
+                        the transition.
                       type: string
                     revision:
-                      description: Revision is the commit that the phase is about.
+                      description: revision is the hash of the commit that phase describes.
                       type: string
                     sequence:
-                      description: Sequence counts a Rollout's transitions from 1.
+                      description: sequence numbers the transitions of a Rollout,
+                        starting at 1.
                       format: int64
                       type: integer
                     summary:
-                      description: Summary describes the change and how far it got.
-                        Outcomes have it, so that a late report loses nothing.
+                      description: |-
+                        summary describes the change and how far it got. It is set when a rollout ends, so that a delayed status commit still
+                        has the details.
                       properties:
                         origin:
-                          description: Origin is the commit that brought the change,
-                            which may be older than the revision.
+                          description: origin is the commit that introduced the change.
+                            It is older than revision if later commits did not affect
+                            the nodes.
                           properties:
                             revision:
-                              description: Revision is the commit's hash.
+                              description: revision is the commit's hash.
                               type: string
                             subject:
-                              description: Subject is the first line of its message.
+                              description: subject is the first line of the commit's
+                                message.
                               type: string
                           required:
                           - revision
                           type: object
                         plan:
-                          description: Plan says what changes.
+                          description: plan says which pools the change affects, and
+                            how.
                           properties:
                             notes:
-                              description: Notes name what was skipped, what matches
-                                no pool or node, and other warnings.
+                              description: notes lists warnings, such as objects that
+                                were skipped or that match no pool or node.
                               items:
                                 type: string
                               type: array
                             pools:
-                              description: Pools are the affected pools.
+                              description: pools lists the pools that the change affects.
                               items:
                                 description: PoolSummary says what a change does to
                                   one pool.
                                 properties:
                                   added:
-                                    description: Added counts its new objects.
+                                    description: added counts the new objects that
+                                      affect the pool.
                                     format: int32
                                     type: integer
                                   cause:
-                                    description: Cause is the file or field that brings
+                                    description: cause is the file or field that requires
                                       that disruption.
                                     type: string
                                   changed:
-                                    description: Changed counts its changed objects.
+                                    description: changed counts the changed objects
+                                      that affect the pool.
                                     format: int32
                                     type: integer
                                   disruption:
-                                    description: Disruption is the worst that each
-                                      of them goes through.
+                                    description: |-
+                                      disruption is the most disruptive action that the change requires on the pool's nodes. Irreconcilable means that the
+                                      MCO cannot apply the change to a running node.
                                     enum:
                                     - None
                                     - Reload
@@ -943,19 +990,20 @@ spec:
                                     - Irreconcilable
                                     type: string
                                   name:
-                                    description: Name is the pool's.
+                                    description: name is the name of the MachineConfigPool.
                                     type: string
                                   nodes:
-                                    description: Nodes is how many nodes it has after
-                                      the change.
+                                    description: nodes is the number of nodes in the
+                                      pool after the change.
                                     format: int32
                                     type: integer
                                   oneWay:
-                                    description: OneWay is set when the change cannot
+                                    description: oneWay is true if the change cannot
                                       be undone.
                                     type: boolean
                                   removed:
-                                    description: Removed counts its removed objects.
+                                    description: removed counts the removed objects
+                                      that affected the pool.
                                     format: int32
                                     type: integer
                                 required:
@@ -966,67 +1014,76 @@ spec:
                               type: array
                           type: object
                         reboots:
-                          description: Reboots counts the reboots that Perch caused,
-                            those for going back included.
+                          description: reboots counts the node reboots that Perch
+                            caused for this change, including those of a rollback.
                           format: int32
                           type: integer
                         stages:
-                          description: Stages says how far each affected pool got.
+                          description: stages lists the progress of each affected
+                            pool.
                           items:
-                            description: StageStatus says how far one pool has got.
+                            description: StageStatus is the progress of one pool.
                             properties:
                               applied:
-                                description: Applied is set once the objects that
-                                  affect the pool are to be in the cluster.
+                                description: applied is true once Perch has decided
+                                  to write the changed objects that affect this pool
+                                  to the cluster.
                                 type: boolean
                               approved:
-                                description: Approved is set once a person has let
-                                  the stage go on to promotion.
+                                description: approved is true once someone has approved
+                                  the promotion of this stage.
                                 type: boolean
                               canaries:
-                                description: Canaries are the nodes that try the change.
+                                description: canaries lists the nodes that try the
+                                  change first.
                                 items:
                                   type: string
                                 type: array
                               degraded:
-                                description: Degraded names the ClusterOperators that
-                                  were already so before the stage.
+                                description: |-
+                                  degraded lists the ClusterOperators that were already Degraded or unavailable before the stage. They do not fail the
+                                  stage.
                                 items:
                                   type: string
                                 type: array
                               degradedSince:
-                                description: DegradedSince is when another one turned
-                                  so with no node on its way.
+                                description: degradedSince is when a ClusterOperator
+                                  that was healthy before this stage became Degraded
+                                  while no node was updating.
                                 format: date-time
                                 type: string
                               evidence:
-                                description: Evidence is what the checks found.
+                                description: evidence holds the results of the probe
+                                  and the checks.
                                 properties:
                                   baseline:
-                                    description: Baseline is what was found before
-                                      the change.
+                                    description: baseline records what was already
+                                      failing before the change, so that the change
+                                      is not blamed for it.
                                     properties:
                                       failing:
-                                        description: Failing names the Prometheus
-                                          checks that were out of bounds.
+                                        description: failing lists the Prometheus
+                                          checks that already missed their bounds
+                                          before the change.
                                         items:
                                           type: string
                                         type: array
                                       nodes:
-                                        description: Nodes are the canaries that the
-                                          probe saw.
+                                        description: nodes lists the canaries that
+                                          the probe inspected before the change.
                                         items:
                                           description: NodeBaseline is what the probe
                                             found on a node before a change.
                                           properties:
                                             failedUnits:
-                                              description: FailedUnits are the systemd
-                                                units that had failed.
+                                              description: failedUnits lists the systemd
+                                                units that had already failed.
                                               items:
                                                 type: string
                                               type: array
                                             name:
-                                              description: Name is the node's.
+                                              description: name is the name of the
+                                                node.
                                               type: string
                                           required:
                                           - name
@@ -1034,26 +1091,29 @@ spec:
                                         type: array
                                     type: object
                                   checks:
-                                    description: Checks holds the latest result of
-                                      each check. Before the change, it holds only
-                                      what is still awaited.
+                                    description: |-
+                                      checks lists the latest result of each check. Before the canaries have the change, it lists only the checks that Perch
+                                      is still waiting for.
                                     items:
                                       description: CheckResult is the result of one
                                         check, for one node or for the stage as a
                                         whole.
                                       properties:
                                         message:
-                                          description: Message says why.
+                                          description: message explains the verdict.
                                           type: string
                                         name:
-                                          description: Name is the check's name.
+                                          description: name is the check's name.
                                           type: string
                                         node:
-                                          description: Node is set when the result
-                                            is about one node.
+                                          description: node is the node that the result
+                                            is about. It is unset for a result about
+                                            the whole stage.
                                           type: string
                                         verdict:
-                                          description: Verdict is the result.
+                                          description: verdict is Pass, Fail or Inconclusive.
+                                            With Inconclusive, the rollout waits,
+                                            and the change does not count as failed.
                                           enum:
                                           - Pass
                                           - Fail
@@ -1065,52 +1125,60 @@ spec:
                                       type: object
                                     type: array
                                   files:
-                                    description: Files holds the fingerprints of the
-                                      first changed files on one canary, without those
-                                      that the plan masks.
+                                    description: files lists the hashes of the first
+                                      few changed files on one canary. Files that
+                                      look secret are left out.
                                     items:
-                                      description: FileEvidence shows a changed file
-                                        as it was on a node's disk.
+                                      description: FileEvidence identifies the contents
+                                        of a changed file on a node's disk.
                                       properties:
                                         after:
-                                          description: After is unset until the probe
-                                            has looked.
+                                          description: after identifies the file's
+                                            contents after the change. It is unset
+                                            until the probe has run.
                                           properties:
                                             absent:
-                                              description: Absent is set when there
-                                                was no such file.
+                                              description: absent is true if the file
+                                                did not exist.
                                               type: boolean
                                             lines:
-                                              description: Lines is what wc -l prints.
+                                              description: lines is the number of
+                                                lines in the file, as wc -l prints
+                                                it.
                                               format: int32
                                               type: integer
                                             sha256:
-                                              description: SHA256 is what sha256sum
-                                                prints.
+                                              description: sha256 is the hash of the
+                                                file, as sha256sum prints it.
                                               type: string
                                           type: object
                                         before:
-                                          description: Before is unset where the probe
-                                            did not look, as on a new machine.
+                                          description: |-
+                                            before identifies the file's contents before the change. It is unset if the probe did not run then, as on a new
+                                            machine.
                                           properties:
                                             absent:
-                                              description: Absent is set when there
-                                                was no such file.
+                                              description: absent is true if the file
+                                                did not exist.
                                               type: boolean
                                             lines:
-                                              description: Lines is what wc -l prints.
+                                              description: lines is the number of
+                                                lines in the file, as wc -l prints
+                                                it.
                                               format: int32
                                               type: integer
                                             sha256:
-                                              description: SHA256 is what sha256sum
-                                                prints.
+                                              description: sha256 is the hash of the
+                                                file, as sha256sum prints it.
                                               type: string
                                           type: object
                                         node:
-                                          description: Node is where it was read.
+                                          description: node is the node on which the
+                                            probe read the file.
                                           type: string
                                         path:
-                                          description: Path is the file's.
+                                          description: path is the absolute path of
+                                            the file.
                                           type: string
                                       required:
                                       - node
@@ -1118,76 +1186,82 @@ spec:
                                       type: object
                                     type: array
                                   probed:
-                                    description: Probed names the canaries on which
-                                      the probe has finished in this round.
+                                    description: probed lists the canaries on which
+                                      the probe has finished in the current round.
                                     items:
                                       type: string
                                     type: array
                                   round:
-                                    description: 'Round identifies what the results
-                                      belong to: the attempt, before or after the
-                                      change, and the checks as they were defined.'
+                                    description: |-
+                                      round identifies the run of checks that the results belong to. It changes with a new attempt, when the canaries get
+                                      the change, and when spec.checks is edited.
                                     type: string
                                   soaked:
-                                    description: Soaked is set once the soak is over.
-                                      Probed then starts anew, since the probe looks
-                                      a second time.
+                                    description: soaked is true once the soak is over.
+                                      The probe then runs on each canary a second
+                                      time, so probed starts empty again.
                                     type: boolean
                                   trial:
-                                    description: Trial identifies the attempt that
-                                      the baseline and the files belong to.
+                                    description: trial identifies the canary attempt
+                                      that baseline and files belong to.
                                     type: string
                                 type: object
                               from:
-                                description: From is the pool's rendered config before
-                                  the stage.
+                                description: from is the name of the pool's rendered
+                                  MachineConfig before the stage.
                                 type: string
                               hash:
-                                description: Hash is the suffix of the rendered config
-                                  that the canaries run, and that the pool must get.
+                                description: |-
+                                  hash is the hash in the name of the rendered MachineConfig that the canaries run. The pool is promoted only to a
+                                  rendered config with the same hash.
                                 type: string
                               maxUnavailable:
-                                description: MaxUnavailable is how many of them may
-                                  be out of service at once.
+                                description: maxUnavailable is how many nodes of the
+                                  pool may be out of service at once.
                                 format: int32
                                 type: integer
                               nodes:
-                                description: Nodes is how many nodes the pool has.
+                                description: nodes is the number of nodes in the pool.
                                 format: int32
                                 type: integer
                               note:
-                                description: Note says why that is not the one asked
-                                  for, or why no canary ran.
+                                description: note says why strategy differs from the
+                                  one in the spec, or why no canary ran.
                                 type: string
                               oneWay:
-                                description: OneWay is set when the stage's change
-                                  cannot be undone.
+                                description: oneWay is true if the change to this
+                                  pool cannot be undone.
                                 type: boolean
                               pool:
-                                description: Pool is the pool's name.
+                                description: pool is the name of the MachineConfigPool.
                                 type: string
                               replaced:
-                                description: Replaced counts the canaries that were
-                                  deleted while they were healthy.
+                                description: |-
+                                  replaced counts the canaries that were deleted while they were healthy, such as spot instances. Too many of them fail
+                                  the stage.
                                 format: int32
                                 type: integer
                               rescuable:
-                                description: Rescuable is set when the stage is one-way
-                                  only because the status was lost. Its failed nodes
-                                  are still sent back.
+                                description: |-
+                                  rescuable is true if oneWay is set only because the status was lost. Perch still returns failed nodes of this pool to
+                                  their earlier config.
                                 type: boolean
                               reshapes:
-                                description: Reshapes names the changed pools that
-                                  take nodes from this one or give it some.
+                                description: reshapes lists the changed MachineConfigPools
+                                  through which nodes move into or out of this pool.
                                 items:
                                   type: string
                                 type: array
                               since:
-                                description: Since is when that step began.
+                                description: since is when the current step began.
                                 format: date-time
                                 type: string
                               step:
-                                description: Step is what the stage is doing.
+                                description: |-
+                                  step is what the stage is doing. In order: Pending (not started), Mirror (copying the pool's configs to a playground
+                                  pool), Render (waiting for the MCO to render the change), Baseline (inspecting the canaries before the change), Canary
+                                  (updating the canaries), Soak (watching the canaries), Approval (waiting for `perch promote`), Promote (updating the
+                                  other nodes) and Done.
                                 enum:
                                 - Pending
                                 - Mirror
@@ -1200,24 +1274,27 @@ spec:
                                 - Done
                                 type: string
                               strategy:
-                                description: Strategy is the one in use.
+                                description: strategy is the canary strategy in use.
                                 enum:
                                 - Playground
                                 - InPlace
                                 - None
                                 type: string
                               trial:
-                                description: Trial identifies the present attempt.
+                                description: trial identifies the current canary attempt,
+                                  so that the check results of an earlier attempt
+                                  are not reused.
                                 type: string
                               unready:
-                                description: Unready names the DaemonSets that were
-                                  already unwell on a node of the pool. It is the
-                                  baseline for nodes that join.
+                                description: |-
+                                  unready lists the DaemonSets that already had an unready pod on a node of the pool before the stage. Perch ignores
+                                  them when it verifies a node that joins the pool.
                                 items:
                                   type: string
                                 type: array
                               updated:
-                                description: Updated is how many of them run the change.
+                                description: updated is the number of nodes in the
+                                  pool that run the change.
                                 format: int32
                                 type: integer
                             required:
@@ -1227,11 +1304,11 @@ spec:
                             type: object
                           type: array
                         subject:
-                          description: Subject is the first line of the commit's message.
+                          description: subject is the first line of the commit's message.
                           type: string
                       type: object
                     time:
-                      description: Time is when it happened.
+                      description: time is when the transition happened.
                       format: date-time
                       type: string
                   required:
@@ -1249,75 +1326,84 @@ spec:
                   can be detected.
                 type: string
               latest:
-                description: Latest is Git's newest commit, which may differ from
-                  the revision while a rollout is under way.
+                description: latest is the newest commit in Git. It may differ from
+                  revision while a rollout is in progress.
                 properties:
                   digest:
-                    description: Digest is that of the newest commit that built.
+                    description: digest is the digest of the newest commit that built
+                      successfully.
                     type: string
                   origin:
-                    description: Origin is the first commit that Perch saw with that
+                    description: origin is the first commit that Perch saw with that
                       digest.
                     properties:
                       revision:
-                        description: Revision is the commit's hash.
+                        description: revision is the commit's hash.
                         type: string
                       subject:
-                        description: Subject is the first line of its message.
+                        description: subject is the first line of the commit's message.
                         type: string
                     required:
                     - revision
                     type: object
                   problem:
-                    description: Problem says why the commit was rejected.
+                    description: problem says why the commit was rejected. It is empty
+                      if the commit was accepted.
                     type: string
                   revision:
-                    description: Revision is the commit's hash.
+                    description: revision is the commit's hash.
                     type: string
                 type: object
               moves:
-                description: Moves are the nodes that Perch has moved and still watches.
+                description: moves lists the nodes that Perch has told to update and
+                  is still watching.
                 items:
-                  description: Move is a node that Perch has sent to another config.
+                  description: 'Move is the update of one node: Perch has set the
+                    node''s desiredConfig, and watches the result.'
                   properties:
                     bootID:
-                      description: BootID is the last one seen. Another one is a reboot.
+                      description: bootID is the boot ID that the node last reported.
+                        Perch counts a reboot when the ID changes.
                       type: string
                     deadline:
-                      description: Deadline is when the node must be healthy. It is
-                        unset while the node drains.
+                      description: deadline is the time by which the node must be
+                        healthy. It is unset while the node drains.
                       format: date-time
                       type: string
                     from:
-                      description: From is the rendered config that a rescue goes
-                        back to.
+                      description: from is the rendered MachineConfig that the node
+                        returns to if the update fails.
                       type: string
                     message:
-                      description: Message says what the node waits for, or why it
+                      description: message says what the node waits for, or why it
                         failed.
                       type: string
                     node:
-                      description: Node is the node's name.
+                      description: node is the name of the node.
                       type: string
                     pool:
-                      description: Pool is the node's own pool, never its playground.
+                      description: pool is the MachineConfigPool that the node normally
+                        belongs to, even while the node is in a playground pool.
                       type: string
                     restartedAt:
-                      description: RestartedAt is when that sum last rose.
+                      description: restartedAt is when restarts last rose.
                       format: date-time
                       type: string
                     restarts:
-                      description: Restarts is the sum over the node's other pods,
-                        from when they were first seen ready.
+                      description: |-
+                        restarts is the total restart count of the node's DaemonSet pods, other than those in unready. It is first recorded
+                        when those pods are ready, and a rise shows a crash.
                       format: int32
                       type: integer
                     startedAt:
-                      description: StartedAt is when the node was sent to an update
-                        that drains it, until it is healthy.
+                      description: startedAt is when the node was told to start an
+                        update that drains it. It is cleared once the node is healthy.
                       format: date-time
                       type: string
                     state:
-                      description: State is how the node fares.
+                      description: |-
+                        state is Moving (updating, or not verified yet), Healthy (updated and verified), Failed (unhealthy on the change),
+                        Rescuing (returning to the config in from) or Lost (did not recover, and needs an administrator).
                       enum:
                       - Moving
                       - Healthy
@@ -1326,26 +1412,30 @@ spec:
                       - Lost
                       type: string
                     to:
-                      description: To is the rendered config that the node is to run.
+                      description: to is the rendered MachineConfig that the node
+                        is updating to.
                       type: string
                     trial:
-                      description: Trial is set when the node takes a change that
-                        is on trial, and not one that is known to be good.
+                      description: |-
+                        trial is true if the config in to holds the change that is being rolled out, and false if that config is already known
+                        to be good.
                       type: boolean
                     unhealthy:
                       description: |-
-                        Unhealthy is set when the node was NotReady or Degraded, or had a pod that was not ready, when Perch last saw it.
-                        If the node is then deleted, the change has failed.
+                        unhealthy is true if the node was NotReady or Degraded, or had an unready pod, when Perch last saw it. If such a node
+                        is deleted, the change counts as failed.
                       type: boolean
                     unready:
-                      description: Unready names the DaemonSets whose pods were already
-                        unwell before the move.
+                      description: |-
+                        unready lists the DaemonSets whose pods on this node were already unready before the update. They do not fail the
+                        node.
                       items:
                         type: string
                       type: array
                     verified:
-                      description: Verified is set once the node has been healthy
-                        on these bytes. Moving is then a relapse, or a change of pool.
+                      description: |-
+                        verified is true once the node has been healthy with this configuration. If state is Moving again, the node has become
+                        unhealthy since, or is changing pools.
                       type: boolean
                   required:
                   - node
@@ -1355,35 +1445,36 @@ spec:
                   type: object
                 type: array
               observedGeneration:
-                description: ObservedGeneration is the generation that this status
-                  describes.
+                description: observedGeneration is the metadata.generation that this
+                  status describes.
                 format: int64
                 type: integer
               origin:
-                description: Origin is the commit that brought the change, which may
-                  be older than the revision.
+                description: origin is the commit that introduced the change. It is
+                  older than revision if later commits did not affect the nodes.
                 properties:
                   revision:
-                    description: Revision is the commit's hash.
+                    description: revision is the commit's hash.
                     type: string
                   subject:
-                    description: Subject is the first line of its message.
+                    description: subject is the first line of the commit's message.
                     type: string
                 required:
                 - revision
                 type: object
               outdated:
-                description: Outdated is set while the MCO may not have caught up
-                  with a changed KubeletConfig or ContainerRuntimeConfig.
+                description: outdated is set while the MCO may not have processed
+                  a changed KubeletConfig or ContainerRuntimeConfig yet.
                 properties:
                   configs:
-                    description: Configs are not believed.
+                    description: configs lists the rendered MachineConfigs that Perch
+                      waits for the MCO to replace.
                     items:
                       type: string
                     type: array
                   until:
-                    description: Until is when they are believed again, since the
-                      change evidently generated the same bytes.
+                    description: until is when Perch stops waiting, and concludes
+                      that the change rendered to the same config.
                     format: date-time
                     type: string
                 required:
@@ -1391,7 +1482,7 @@ spec:
                 - until
                 type: object
               phase:
-                description: Phase is where the revision stands.
+                description: phase says how far the commit in revision has got.
                 enum:
                 - Rejected
                 - Waiting
@@ -1404,26 +1495,28 @@ spec:
                 - RolledBack
                 type: string
               pin:
-                description: Pin is set while a rollback overrules Git.
+                description: pin is set after `perch rollback`, while the nodes are
+                  kept on an earlier good set instead of the newest commit.
                 properties:
                   overruled:
-                    description: Overruled is Git's digest. The pin ends when Git
-                      has another that the plan accepts, and that gives no pool what
-                      Pools lists.
+                    description: |-
+                      overruled is the digest that Git had at the time of the rollback. The pin ends when Git has a different digest whose
+                      plan is accepted, and which gives no pool the configuration listed in pools.
                     type: string
                   pools:
-                    description: Pools say what the rollback took away from each pool.
+                    description: pools identifies the configuration that the rollback
+                      removed from each pool.
                     items:
-                      description: PoolDigest identifies what a set gives the nodes
-                        of one pool.
+                      description: PoolDigest identifies the configuration that a
+                        set gives the nodes of one pool.
                       properties:
                         digest:
-                          description: Digest depends on the merged files, units,
-                            arguments, labels and taints, and not on the objects'
-                            names.
+                          description: |-
+                            digest is a hash of the pool's merged files, units, kernel arguments, labels and taints. The names of the objects do
+                            not affect it.
                           type: string
                         pool:
-                          description: Pool is the pool's name.
+                          description: pool is the name of the MachineConfigPool.
                           type: string
                       required:
                       - digest
@@ -1431,38 +1524,40 @@ spec:
                       type: object
                     type: array
                   set:
-                    description: Set is the one to run.
+                    description: set is the set that the nodes are kept on.
                     properties:
                       digest:
-                        description: Digest identifies what the set puts on nodes.
+                        description: digest is a hash of what the set puts on nodes.
                         type: string
                       key:
-                        description: Key identifies its exact bytes, and names the
-                          Secrets that hold them.
+                        description: key is a hash of the set's exact contents. It
+                          is part of the names of the Secrets that hold the set.
                         type: string
                       notes:
-                        description: Notes are the warnings of its plan.
+                        description: notes lists the warnings from the set's plan.
                         items:
                           type: string
                         type: array
                       origin:
-                        description: Origin is the commit that first had this digest.
+                        description: origin is the commit that first had this digest.
                         properties:
                           revision:
-                            description: Revision is the commit's hash.
+                            description: revision is the commit's hash.
                             type: string
                           subject:
-                            description: Subject is the first line of its message.
+                            description: subject is the first line of the commit's
+                              message.
                             type: string
                         required:
                         - revision
                         type: object
                       revision:
-                        description: Revision is the commit that it came from. It
-                          is empty for what was live before the first rollout.
+                        description: |-
+                          revision is the commit that the set was built from. It is empty for the objects that were in the cluster before the
+                          first rollout.
                         type: string
                       subject:
-                        description: Subject is the first line of that commit's message.
+                        description: subject is the first line of that commit's message.
                         type: string
                     required:
                     - digest
@@ -1472,34 +1567,37 @@ spec:
                 - set
                 type: object
               plan:
-                description: Plan says what changes.
+                description: plan says which pools the change affects, and how.
                 properties:
                   notes:
-                    description: Notes name what was skipped, what matches no pool
-                      or node, and other warnings.
+                    description: notes lists warnings, such as objects that were skipped
+                      or that match no pool or node.
                     items:
                       type: string
                     type: array
                   pools:
-                    description: Pools are the affected pools.
+                    description: pools lists the pools that the change affects.
                     items:
                       description: PoolSummary says what a change does to one pool.
                       properties:
                         added:
-                          description: Added counts its new objects.
+                          description: added counts the new objects that affect the
+                            pool.
                           format: int32
                           type: integer
                         cause:
-                          description: Cause is the file or field that brings that
+                          description: cause is the file or field that requires that
                             disruption.
                           type: string
                         changed:
-                          description: Changed counts its changed objects.
+                          description: changed counts the changed objects that affect
+                            the pool.
                           format: int32
                           type: integer
                         disruption:
-                          description: Disruption is the worst that each of them goes
-                            through.
+                          description: |-
+                            disruption is the most disruptive action that the change requires on the pool's nodes. Irreconcilable means that the
+                            MCO cannot apply the change to a running node.
                           enum:
                           - None
                           - Reload
@@ -1509,17 +1607,19 @@ spec:
                           - Irreconcilable
                           type: string
                         name:
-                          description: Name is the pool's.
+                          description: name is the name of the MachineConfigPool.
                           type: string
                         nodes:
-                          description: Nodes is how many nodes it has after the change.
+                          description: nodes is the number of nodes in the pool after
+                            the change.
                           format: int32
                           type: integer
                         oneWay:
-                          description: OneWay is set when the change cannot be undone.
+                          description: oneWay is true if the change cannot be undone.
                           type: boolean
                         removed:
-                          description: Removed counts its removed objects.
+                          description: removed counts the removed objects that affected
+                            the pool.
                           format: int32
                           type: integer
                       required:
@@ -1530,164 +1630,180 @@ spec:
                     type: array
                 type: object
               reboots:
-                description: Reboots counts the reboots that Perch caused, those for
-                  going back included.
+                description: reboots counts the node reboots that Perch caused for
+                  this change, including those of a rollback.
                 format: int32
                 type: integer
               reported:
-                description: Reported is the sequence number of the last transition
+                description: reported is the sequence of the last entry of history
                   that reached the status branch.
                 format: int64
                 type: integer
               revision:
-                description: Revision is the commit that the phase is about.
+                description: revision is the hash of the commit that phase describes.
                 type: string
               run:
-                description: Run is the rollout under way.
+                description: run is the rollout in progress. It is unset if there
+                  is none.
                 properties:
                   approval:
-                    description: Approval says why the plan waits for a person. It
-                      is empty once it does not.
+                    description: approval says why the plan needs `perch promote`
+                      before it starts. It is empty if no approval is outstanding.
                     type: string
                   base:
-                    description: Base is the key of the set to go back to.
+                    description: base is the key of the stored set that a rollback
+                      restores.
                     type: string
                   committed:
-                    description: Committed is set once a one-way change has begun.
-                      Perch then reverts nothing.
+                    description: committed is true once a one-way change, which cannot
+                      be undone, has begun. From then on, Perch reverts no object.
                     type: boolean
                   final:
-                    description: Final is set once the stages are done, and the objects
-                      that change no node follow.
+                    description: final is true once every stage is done, and Perch
+                      writes the remaining objects, which change no node.
                     type: boolean
                   leftToUpgrade:
-                    description: LeftToUpgrade names the pools that were released
-                      for a cluster upgrade with nodes still to go. The run waits
-                      for them.
+                    description: |-
+                      leftToUpgrade lists the pools that Perch unpaused for a cluster upgrade before all their nodes had the change. The
+                      rollout waits for the MCO to finish those pools.
                     items:
                       type: string
                     type: array
                   pools:
-                    description: Pools are all that the run may hold. Rollouts that
-                      share one take turns.
+                    description: pools lists every pool that this rollout may pause.
+                      Rollouts that share a pool run one after the other.
                     items:
                       type: string
                     type: array
                   spread:
-                    description: Spread is set once a node other than a canary has
-                      moved. A failure then halts.
+                    description: |-
+                      spread is true once a node other than a canary has been told to update. From then on, a failure halts the rollout
+                      instead of rolling it back.
                     type: boolean
                   startedAt:
-                    description: StartedAt is when the run took its turn.
+                    description: |-
+                      startedAt is when the rollout started. It is unset while the rollout waits to start, for example behind another
+                      Rollout.
                     format: date-time
                     type: string
                   statusLost:
-                    description: StatusLost is set when the base is what Perch found
-                      live after its status was lost, and so is not known to be good.
+                    description: |-
+                      statusLost is true if base is what Perch found in the cluster after this status was lost, for example in a restore.
+                      Such a base is not known to be good.
                     type: boolean
                   stopped:
-                    description: Stopped says why the run goes no further.
+                    description: stopped says why the rollout was stopped, such as
+                      a failure or an abort. It is empty while the rollout goes forward.
                     type: string
                   target:
-                    description: Target is the set to reach.
+                    description: target is the set of objects that is being rolled
+                      out.
                     properties:
                       digest:
-                        description: Digest identifies what the set puts on nodes.
+                        description: digest is a hash of what the set puts on nodes.
                         type: string
                       key:
-                        description: Key identifies its exact bytes, and names the
-                          Secrets that hold them.
+                        description: key is a hash of the set's exact contents. It
+                          is part of the names of the Secrets that hold the set.
                         type: string
                       notes:
-                        description: Notes are the warnings of its plan.
+                        description: notes lists the warnings from the set's plan.
                         items:
                           type: string
                         type: array
                       origin:
-                        description: Origin is the commit that first had this digest.
+                        description: origin is the commit that first had this digest.
                         properties:
                           revision:
-                            description: Revision is the commit's hash.
+                            description: revision is the commit's hash.
                             type: string
                           subject:
-                            description: Subject is the first line of its message.
+                            description: subject is the first line of the commit's
+                              message.
                             type: string
                         required:
                         - revision
                         type: object
                       revision:
-                        description: Revision is the commit that it came from. It
-                          is empty for what was live before the first rollout.
+                        description: |-
+                          revision is the commit that the set was built from. It is empty for the objects that were in the cluster before the
+                          first rollout.
                         type: string
                       subject:
-                        description: Subject is the first line of that commit's message.
+                        description: subject is the first line of that commit's message.
                         type: string
                     required:
                     - digest
                     - key
                     type: object
                   undo:
-                    description: Undo is set while the run goes back to its base.
+                    description: undo is true while Perch restores the set that base
+                      names.
                     type: boolean
                 required:
                 - base
                 - target
                 type: object
               stages:
-                description: Stages says how far each affected pool got.
+                description: stages lists the progress of each affected pool.
                 items:
-                  description: StageStatus says how far one pool has got.
+                  description: StageStatus is the progress of one pool.
                   properties:
                     applied:
-                      description: Applied is set once the objects that affect the
-                        pool are to be in the cluster.
+                      description: applied is true once Perch has decided to write
+                        the changed objects that affect this pool to the cluster.
                       type: boolean
                     approved:
-                      description: Approved is set once a person has let the stage
-                        go on to promotion.
+                      description: approved is true once someone has approved the
+                        promotion of this stage.
                       type: boolean
                     canaries:
-                      description: Canaries are the nodes that try the change.
+                      description: canaries lists the nodes that try the change first.
                       items:
                         type: string
                       type: array
                     degraded:
-                      description: Degraded names the ClusterOperators that were already
-                        so before the stage.
+                      description: |-
+                        degraded lists the ClusterOperators that were already Degraded or unavailable before the stage. They do not fail the
+                        stage.
                       items:
                         type: string
                       type: array
                     degradedSince:
-                      description: DegradedSince is when another one turned so with
-                        no node on its way.
+                      description: degradedSince is when a ClusterOperator that was
+                        healthy before this stage became Degraded while no node was
+                        updating.
                       format: date-time
                       type: string
                     evidence:
-                      description: Evidence is what the checks found.
+                      description: evidence holds the results of the probe and the
+                        checks.
                       properties:
                         baseline:
-                          description: Baseline is what was found before the change.
+                          description: baseline records what was already failing before
+                            the change, so that the change is not blamed for it.
                           properties:
                             failing:
-                              description: Failing names the Prometheus checks that
-                                were out of bounds.
+                              description: failing lists the Prometheus checks that
+                                already missed their bounds before the change.
                               items:
                                 type: string
                               type: array
                             nodes:
-                              description: Nodes are the canaries that the probe saw.
+                              description: nodes lists the canaries that the probe
+                                inspected before the change.
                               items:
                                 description: NodeBaseline is what the probe found
                                   on a node before a change.
                                 properties:
                                   failedUnits:
-                                    description: FailedUnits are the systemd units
-                                      that had failed.
+                                    description: failedUnits lists the systemd units
+                                      that had already failed.
                                     items:
                                       type: string
                                     type: array
                                   name:
-                                    description: Name is the node's.
+                                    description: name is the name of the node.
                                     type: string
                                 required:
                                 - name
@@ -1695,24 +1811,27 @@ spec:
                               type: array
                           type: object
                         checks:
-                          description: Checks holds the latest result of each check.
-                            Before the change, it holds only what is still awaited.
+                          description: |-
+                            checks lists the latest result of each check. Before the canaries have the change, it lists only the checks that Perch
+                            is still waiting for.
                           items:
                             description: CheckResult is the result of one check, for
                               one node or for the stage as a whole.
                             properties:
                               message:
-                                description: Message says why.
+                                description: message explains the verdict.
                                 type: string
                               name:
-                                description: Name is the check's name.
+                                description: name is the check's name.
                                 type: string
                               node:
-                                description: Node is set when the result is about
-                                  one node.
+                                description: node is the node that the result is about.
+                                  It is unset for a result about the whole stage.
                                 type: string
                               verdict:
-                                description: Verdict is the result.
+                                description: verdict is Pass, Fail or Inconclusive.
+                                  With Inconclusive, the rollout waits, and the change
+                                  does not count as failed.
                                 enum:
                                 - Pass
                                 - Fail
@@ -1724,48 +1843,56 @@ spec:
                             type: object
                           type: array
                         files:
-                          description: Files holds the fingerprints of the first changed
-                            files on one canary, without those that the plan masks.
+                          description: files lists the hashes of the first few changed
+                            files on one canary. Files that look secret are left out.
                           items:
-                            description: FileEvidence shows a changed file as it was
-                              on a node's disk.
+                            description: FileEvidence identifies the contents of a
+                              changed file on a node's disk.
                             properties:
                               after:
-                                description: After is unset until the probe has looked.
+                                description: after identifies the file's contents
+                                  after the change. It is unset until the probe has
+                                  run.
                                 properties:
                                   absent:
-                                    description: Absent is set when there was no such
-                                      file.
+                                    description: absent is true if the file did not
+                                      exist.
                                     type: boolean
                                   lines:
-                                    description: Lines is what wc -l prints.
+                                    description: lines is the number of lines in the
+                                      file, as wc -l prints it.
                                     format: int32
                                     type: integer
                                   sha256:
-                                    description: SHA256 is what sha256sum prints.
+                                    description: sha256 is the hash of the file, as
+                                      sha256sum prints it.
                                     type: string
                                 type: object
                               before:
-                                description: Before is unset where the probe did not
-                                  look, as on a new machine.
+                                description: |-
+                                  before identifies the file's contents before the change. It is unset if the probe did not run then, as on a new
+                                  machine.
                                 properties:
                                   absent:
-                                    description: Absent is set when there was no such
-                                      file.
+                                    description: absent is true if the file did not
+                                      exist.
                                     type: boolean
                                   lines:
-                                    description: Lines is what wc -l prints.
+                                    description: lines is the number of lines in the
+                                      file, as wc -l prints it.
                                     format: int32
                                     type: integer
                                   sha256:
-                                    description: SHA256 is what sha256sum prints.
+                                    description: sha256 is the hash of the file, as
+                                      sha256sum prints it.
                                     type: string
                                 type: object
                               node:
-                                description: Node is where it was read.
+                                description: node is the node on which the probe read
+                                  the file.
                                 type: string
                               path:
-                                description: Path is the file's.
+                                description: path is the absolute path of the file.
                                 type: string
                             required:
                             - node
@@ -1773,74 +1900,82 @@ spec:
                             type: object
                           type: array
                         probed:
-                          description: Probed names the canaries on which the probe
-                            has finished in this round.
+                          description: probed lists the canaries on which the probe
+                            has finished in the current round.
                           items:
                             type: string
                           type: array
                         round:
-                          description: 'Round identifies what the results belong to:
-                            the attempt, before or after the change, and the checks
-                            as they were defined.'
+                          description: |-
+                            round identifies the run of checks that the results belong to. It changes with a new attempt, when the canaries get
+                            the change, and when spec.checks is edited.
                           type: string
                         soaked:
-                          description: Soaked is set once the soak is over. Probed
-                            then starts anew, since the probe looks a second time.
+                          description: soaked is true once the soak is over. The probe
+                            then runs on each canary a second time, so probed starts
+                            empty again.
                           type: boolean
                         trial:
-                          description: Trial identifies the attempt that the baseline
-                            and the files belong to.
+                          description: trial identifies the canary attempt that baseline
+                            and files belong to.
                           type: string
                       type: object
                     from:
-                      description: From is the pool's rendered config before the stage.
+                      description: from is the name of the pool's rendered MachineConfig
+                        before the stage.
                       type: string
                     hash:
-                      description: Hash is the suffix of the rendered config that
-                        the canaries run, and that the pool must get.
+                      description: |-
+                        hash is the hash in the name of the rendered MachineConfig that the canaries run. The pool is promoted only to a
+                        rendered config with the same hash.
                       type: string
                     maxUnavailable:
-                      description: MaxUnavailable is how many of them may be out of
-                        service at once.
+                      description: maxUnavailable is how many nodes of the pool may
+                        be out of service at once.
                       format: int32
                       type: integer
                     nodes:
-                      description: Nodes is how many nodes the pool has.
+                      description: nodes is the number of nodes in the pool.
                       format: int32
                       type: integer
                     note:
-                      description: Note says why that is not the one asked for, or
-                        why no canary ran.
+                      description: note says why strategy differs from the one in
+                        the spec, or why no canary ran.
                       type: string
                     oneWay:
-                      description: OneWay is set when the stage's change cannot be
-                        undone.
+                      description: oneWay is true if the change to this pool cannot
+                        be undone.
                       type: boolean
                     pool:
-                      description: Pool is the pool's name.
+                      description: pool is the name of the MachineConfigPool.
                       type: string
                     replaced:
-                      description: Replaced counts the canaries that were deleted
-                        while they were healthy.
+                      description: |-
+                        replaced counts the canaries that were deleted while they were healthy, such as spot instances. Too many of them fail
+                        the stage.
                       format: int32
                       type: integer
                     rescuable:
-                      description: Rescuable is set when the stage is one-way only
-                        because the status was lost. Its failed nodes are still sent
-                        back.
+                      description: |-
+                        rescuable is true if oneWay is set only because the status was lost. Perch still returns failed nodes of this pool to
+                        their earlier config.
                       type: boolean
                     reshapes:
-                      description: Reshapes names the changed pools that take nodes
-                        from this one or give it some.
+                      description: reshapes lists the changed MachineConfigPools through
+                        which nodes move into or out of this pool.
                       items:
                         type: string
                       type: array
                     since:
-                      description: Since is when that step began.
+                      description: since is when the current step began.
                       format: date-time
                       type: string
                     step:
-                      description: Step is what the stage is doing.
+                      description: |-
+                        step is what the stage is doing. In order: Pending (not started), Mirror (copying the pool's configs to a playground
+                        pool), Render (waiting for the MCO to render the change), Baseline (inspecting the canaries before the change), Canary
+                        (updating the canaries), Soak (watching the canaries), Approval (waiting for `perch promote`), Promote (updating the
+                        other nodes) and Done.
                       enum:
                       - Pending
                       - Mirror
@@ -1853,24 +1988,26 @@ spec:
                       - Done
                       type: string
                     strategy:
-                      description: Strategy is the one in use.
+                      description: strategy is the canary strategy in use.
                       enum:
                       - Playground
                       - InPlace
                       - None
                       type: string
                     trial:
-                      description: Trial identifies the present attempt.
+                      description: trial identifies the current canary attempt, so
+                        that the check results of an earlier attempt are not reused.
                       type: string
                     unready:
-                      description: Unready names the DaemonSets that were already
-                        unwell on a node of the pool. It is the baseline for nodes
-                        that join.
+                      description: |-
+                        unready lists the DaemonSets that already had an unready pod on a node of the pool before the stage. Perch ignores
+                        them when it verifies a node that joins the pool.
                       items:
                         type: string
                       type: array
                     updated:
-                      description: Updated is how many of them run the change.
+                      description: updated is the number of nodes in the pool that
+                        run the change.
                       format: int32
                       type: integer
                   required:
@@ -1880,29 +2017,31 @@ spec:
                   type: object
                 type: array
               subject:
-                description: Subject is the first line of the commit's message.
+                description: subject is the first line of the commit's message.
                 type: string
               suspendedAt:
-                description: SuspendedAt is when the present suspension began. The
-                  time since then does not count as soak.
+                description: suspendedAt is when Perch saw spec.suspend become true.
+                  The time since then does not count towards a soak.
                 format: date-time
                 type: string
               synced:
-                description: Synced identifies the objects that were last seen in
-                  place. A difference from them is someone's edit.
+                description: |-
+                  synced identifies the objects that Perch last saw fully applied. While those objects are still the desired ones, Perch
+                  treats any difference in the cluster as a manual edit.
                 type: string
               timings:
-                description: Timings say how long the latest node updates took. No
-                  node starts one that would outlast its window.
+                description: |-
+                  timings lists how long the latest node updates took. Perch uses them to avoid starting an update that would outlast
+                  its maintenance window.
                 items:
                   description: Timing is how long one node took to drain, update and
                     become healthy.
                   properties:
                     pool:
-                      description: Pool is the node's.
+                      description: pool is the MachineConfigPool of the node.
                       type: string
                     seconds:
-                      description: Seconds is the time.
+                      description: seconds is the duration of the update, in seconds.
                       format: int32
                       type: integer
                   required:
@@ -1911,18 +2050,20 @@ spec:
                   type: object
                 type: array
               until:
-                description: Until is when the present wait ends, where that is known.
+                description: until is when the current wait ends, such as a soak or
+                  the wait for a window. It is unset if the end is not known.
                 format: date-time
                 type: string
               urgency:
-                description: Urgency is set while a person lets one digest skip the
-                  windows.
+                description: urgency is set while one digest is allowed to update
+                  nodes outside the maintenance windows.
                 properties:
                   digest:
-                    description: Digest is the one that may.
+                    description: digest identifies the change that may ignore the
+                      windows.
                     type: string
                   force:
-                    description: Force lets it cross a freeze too.
+                    description: force is true if the change may also ignore freezes.
                     type: boolean
                 required:
                 - digest
