@@ -2,35 +2,50 @@ package plan_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"strings"
 	"testing"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/plan"
-	"nodeperch.dev/perch/render/secrets"
 )
 
-func TestHoldsSecret(t *testing.T) {
-	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	for text, want := range map[string]bool{
-		"---- BEGIN SSH2 ENCRYPTED PRIVATE KEY ----":           true,
-		"PuTTY-User-Key-File-3: ssh-ed25519":                   true,
-		"AGE-SECRET-KEY-1EXAMPLE":                              true,
-		"PrivateKey = " + encoded(string(make([]byte, 32))):    true,
-		encoded("-----BEGIN PRIVATE KEY-----"):                 true,
-		encoded("-----BEGIN RSA PRIVATE KEY-----"):             true,
-		encoded(" -----BEGIN RSA PRIVATE KEY-----"):            true,
-		`usermod -p '$6$salt$hashhashhash' core`:               true,
-		`usermod -p "\$6\$salt\$hashhashhash" core`:            true,
-		`ExecStart=/bin/sh -c "echo {\"auths\": {}} > /a"`:     true,
-		encoded("-----BEGIN CERTIFICATE-----"):                 false,
-		"-----BEGIN PUBLIC KEY-----":                           false,
-		`echo "$1$2" # PrivateKey = /etc/wireguard/key, auths`: false,
+func withText(text string) render.Object {
+	return withFile("50-a", "data:;base64,"+base64.StdEncoding.EncodeToString([]byte(text)))
+}
+
+func firstDiff(t *testing.T, from, to render.Set) plan.Diff {
+	t.Helper()
+	plan, err := plan.Between(smallCluster().With(from), from, to)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan.Pools[0].Diffs(false)[0]
+}
+
+func TestADiffMasksAValueOrTheWholeFile(t *testing.T) {
+	for text, want := range map[string]plan.Diff{
+		"level=2\n":           {},
+		"password=hush\n":     {MaskedValues: true},
+		"password:\n  hush\n": {Masked: true},
 	} {
-		if secrets.HoldsSecret([]byte(text)) != want {
-			t.Errorf("%s: want %t", text, want)
+		diff := firstDiff(t, render.Set{}, setOf(withText(text)))
+		if diff.Masked != want.Masked || diff.MaskedValues != want.MaskedValues || (diff.Text == "") != want.Masked || strings.Contains(diff.Text, "hush") {
+			t.Errorf("%q: got %+v", text, diff)
 		}
+	}
+}
+
+func TestADiffShowsThatACredentialChanges(t *testing.T) {
+	const file = "token=kept\nlevel=%d\npassword=%s\n"
+	before, after := withText(fmt.Sprintf(file, 1, "old")), withText(fmt.Sprintf(file, 2, "new"))
+	const want = "@@ -1,3 +1,3 @@\n token=<masked>\n-level=1\n-password=<masked>\n+level=2\n+password=<masked>\n"
+	if got := firstDiff(t, setOf(before), setOf(after)).Text; got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+	if got := firstDiff(t, setOf(before), setOf(annotated(after, v1alpha1.ShowAnnotation, "/etc/a"))).Text; !strings.Contains(got, "+password=new") {
+		t.Errorf("a file that is listed to be shown has the diff:\n%s", got)
 	}
 }
 
@@ -40,19 +55,6 @@ func TestABrokenLiveUnitIsNotQuoted(t *testing.T) {
 		_, err := plan.Between(smallCluster().With(setOf(broken)), render.Set{}, setOf(withFile("60-a", "data:,")))
 		if err == nil || !strings.Contains(err.Error(), "invalid unit content") || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: %v", version, err)
-		}
-	}
-}
-
-func TestOnlyAFilesOwnConfigDisclosesItsFingerprint(t *testing.T) {
-	private := withStorage("50-a", `files: [{path: /etc/a, mode: 0600, contents: {source: "data:,1"}}]`)
-	for name, sources := range map[string]render.Set{
-		"own":     setOf(annotated(private.DeepCopy(), v1alpha1.ShowAnnotation, "/etc/a")),
-		"another": setOf(private, annotated(workerConfig("60-b", ""), v1alpha1.ShowAnnotation, "/etc/a")),
-	} {
-		changes, err := secrets.ChangedFiles(workerConfig("before", "").Spec, private.Spec, sources.MachineConfigs)
-		if err != nil || len(changes) != 1 || changes[0].Masked != (name == "another") {
-			t.Errorf("%s: %+v, %v", name, changes, err)
 		}
 	}
 }

@@ -1,29 +1,10 @@
-package plan_test
+package secrets_test
 
 import (
-	"encoding/base64"
-	"fmt"
-	"strings"
 	"testing"
 
-	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/render"
-	"nodeperch.dev/perch/render/plan"
 	"nodeperch.dev/perch/render/secrets"
 )
-
-func withText(text string) render.Object {
-	return withFile("50-a", "data:;base64,"+base64.StdEncoding.EncodeToString([]byte(text)))
-}
-
-func firstDiff(t *testing.T, from, to render.Set) plan.Diff {
-	t.Helper()
-	plan, err := plan.Between(smallCluster().With(from), from, to)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return plan.Pools[0].Diffs(false)[0]
-}
 
 func TestCredentialsAreMasked(t *testing.T) {
 	for line, want := range map[string]string{
@@ -79,9 +60,8 @@ func TestCredentialsAreMasked(t *testing.T) {
 		`TOKEN=$ECRET`:                                                   `TOKEN=<masked>`,
 		`https://bob:$ecret@example.com`:                                 `https://<masked>@example.com`,
 	} {
-		diff := firstDiff(t, render.Set{}, setOf(withText(line+"\n")))
-		if !strings.HasSuffix(diff.Text, "\n+"+want+"\n") || !diff.MaskedValues || !secrets.HoldsSecret([]byte(line)) {
-			t.Errorf("%s\n got: %+v\nwant: %s", line, diff, want)
+		if got := secrets.MaskCredentials(line); got != want || !secrets.HoldsSecret([]byte(line)) || secrets.IsSecretText([]byte(line+"\n")) {
+			t.Errorf("%s\n got: %s\nwant: %s", line, got, want)
 		}
 	}
 }
@@ -100,8 +80,8 @@ func TestOrdinarySettingsAreNotMasked(t *testing.T) {
 		"https://token.example.com:8443/a", "Image=example.com/secret-agent:v1", "kind: CredentialProviderConfig", "token_files:\n  - a.txt",
 		"--image-credential-provider-bin-dir=bin", "After=systemd-ask-password-console.service network.target", "Defaults passwd_tries=3",
 	} {
-		if diff := firstDiff(t, render.Set{}, setOf(withText(text+"\n"))); diff.Masked || diff.MaskedValues || secrets.HoldsSecret([]byte(text)) {
-			t.Errorf("%s: got %+v", text, diff)
+		if secrets.HoldsSecret([]byte(text)) || secrets.HoldsSecret([]byte(text+"\n")) {
+			t.Errorf("%q counts as a secret", text)
 		}
 	}
 }
@@ -111,20 +91,8 @@ func TestACredentialBelowItsNameMasksTheFile(t *testing.T) {
 		"token: >-\n  hush\n", "password:\n  hush\n", "\"token\":\n  \"hush\"\n", "a --password \\\n  hush\n", "SECRET=\"hu\nsh\"\n", "token=hu\\\nsh\n",
 		"TOKEN_GITHUB: |\n  hush\n", "secret_id:\n  hush\n",
 	} {
-		if diff := firstDiff(t, render.Set{}, setOf(withText(text))); !diff.Masked || diff.Text != "" {
-			t.Errorf("%q: got %+v", text, diff)
+		if !secrets.IsSecretText([]byte(text)) {
+			t.Errorf("%q is not masked as a whole", text)
 		}
-	}
-}
-
-func TestADiffShowsThatACredentialChanges(t *testing.T) {
-	const file = "token=kept\nlevel=%d\npassword=%s\n"
-	before, after := withText(fmt.Sprintf(file, 1, "old")), withText(fmt.Sprintf(file, 2, "new"))
-	const want = "@@ -1,3 +1,3 @@\n token=<masked>\n-level=1\n-password=<masked>\n+level=2\n+password=<masked>\n"
-	if got := firstDiff(t, setOf(before), setOf(after)).Text; got != want {
-		t.Errorf("got:\n%swant:\n%s", got, want)
-	}
-	if got := firstDiff(t, setOf(before), setOf(annotated(after, v1alpha1.ShowAnnotation, "/etc/a"))).Text; !strings.Contains(got, "+password=new") {
-		t.Errorf("a file that is listed to be shown has the diff:\n%s", got)
 	}
 }
