@@ -16,34 +16,35 @@ import (
 	"nodeperch.dev/perch/apply/check"
 )
 
-// CacheOptions keep the cache to Perch's own namespace, and to the fields that a decision reads.
+// CacheOptions limits the cache to Perch's own namespace, and to the fields that a decision reads.
 func CacheOptions() cache.Options {
-	ofChecks, _ := labels.NewRequirement(check.RolloutLabel, selection.Exists, nil) // The key is valid.
+	isCheckPod, _ := labels.NewRequirement(check.RolloutLabel, selection.Exists, nil) // The key is valid.
 	return cache.Options{
 		DefaultNamespaces: map[string]cache.Config{v1alpha1.Namespace: {}},
-		DefaultTransform:  slim,
+		DefaultTransform:  stripUnusedFields,
 		NewInformer:       newInformer,
 		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}: {Namespaces: map[string]cache.Config{cache.AllNamespaces: {}}, Label: labels.NewSelector().Add(*ofChecks)},
+			&corev1.Pod{}: {Namespaces: map[string]cache.Config{cache.AllNamespaces: {}}, Label: labels.NewSelector().Add(*isCheckPod)},
 		},
 	}
 }
 
-func slim(object any) (any, error) {
+func stripUnusedFields(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Node:
-		return slimNode(o), nil
+		return stripNode(o), nil
 	case *mcfgv1.MachineConfig:
-		// The MCO never prunes these, and each may be over a megabyte. The few that matter are read when they do.
+		// The MCO never prunes rendered configs, and each may be over a megabyte. A step reads the few that it needs from
+		// the API server.
 		if machineconfig.IsRendered(o.Name) {
 			o.Spec, o.Annotations = mcfgv1.MachineConfigSpec{}, nil
 		}
 	case *v1alpha1.Rollout, *v1alpha1.GitRepository:
-		o.(metav1.Object).SetManagedFields(nil) // Their copies are written back whole.
+		o.(metav1.Object).SetManagedFields(nil) // An update sends these objects back whole, and stripped entries would be invalid.
 	case *mcfgv1.MachineConfigPool:
 		o.Status.Configuration.Source = nil
 	}
-	// Who wrote an object tells whether Argo CD manages it. Which fields they wrote does not matter.
+	// The names of the field managers show whether Argo CD manages an object. The lists of fields are large and never read.
 	if o, ok := object.(metav1.Object); ok {
 		managers := o.GetManagedFields()
 		for i, entry := range managers {
@@ -53,8 +54,8 @@ func slim(object any) (any, error) {
 	return object, nil
 }
 
-func slimNode(node *corev1.Node) *corev1.Node {
-	slim := &corev1.Node{
+func stripNode(node *corev1.Node) *corev1.Node {
+	stripped := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, DeletionTimestamp: node.DeletionTimestamp,
 			Labels: node.Labels, Annotations: map[string]string{},
@@ -65,11 +66,11 @@ func slimNode(node *corev1.Node) *corev1.Node {
 	for key, value := range node.Annotations {
 		if strings.HasPrefix(key, mcfgv1.GroupName+"/") || strings.Contains(key, v1alpha1.GroupVersion.Group+"/") ||
 			key == v1alpha1.ScaleDownDisabledAnnotation {
-			slim.Annotations[key] = value
+			stripped.Annotations[key] = value
 		}
 	}
 	for _, condition := range node.Status.Conditions {
-		slim.Status.Conditions = append(slim.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status})
+		stripped.Status.Conditions = append(stripped.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status})
 	}
-	return slim
+	return stripped
 }

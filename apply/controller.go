@@ -50,7 +50,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		requeue:   requeue,
 		deadlines: newDeadlines(options.Clock, requeue),
 		Reconciler: &Reconciler{
-			Cached:  lacking{Client: cached, absent: absent},
+			Cached:  absentKindsClient{Client: cached, absent: absent},
 			Direct:  direct,
 			Clock:   options.Clock,
 			Checks:  checker,
@@ -72,7 +72,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	for _, source := range append(append(sources, requeue, options.Fleet.Source(), storedSets(mgr, &loop.secretEvents)), checker.Sources(mgr.GetCache())...) {
+	for _, source := range append(append(sources, requeue, options.Fleet.Source(), storedSetSource(mgr, &loop.secretEvents)), checker.Sources(mgr.GetCache())...) {
 		if err := c.Watch(source); err != nil {
 			return err
 		}

@@ -21,8 +21,9 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// A set is stored as gzipped JSON, cut into Secrets because it may hold credentials and be larger than any one object.
-// The Secrets have no owner: a foreground deletion would take them before the finalizer could go back.
+// A set is stored as gzipped JSON in one or more Secrets, because a set may hold credentials and may be larger than one
+// object. The Secrets have no owner reference: a foreground deletion of the Rollout would delete them before its finalizer
+// could roll back.
 const (
 	setType          corev1.SecretType = "nodeperch.dev/set.v1"
 	setLabel                           = "nodeperch.dev/set"
@@ -37,11 +38,13 @@ func chunkName(rollout, key string, index int) string {
 	return fmt.Sprintf("%s-set-%s-%d", rollout, key, index)
 }
 
-// setStore keeps one Rollout's sets. It remembers their packed bytes, which are small, so that it can write lost Secrets again.
+// setStore reads and writes the Secrets of one Rollout's sets. It keeps the compressed bytes in memory, so that it can
+// recreate Secrets that someone has deleted.
 type setStore struct {
 	rollout string
 	packed  map[string][]byte
-	// repaired is set once the Secrets have been compared with packed, and events is the count of their changes at that time.
+	// repaired is true once the Secrets have been compared with packed. events is the number of Secret events that had been
+	// seen by then.
 	repaired bool
 	events   int64
 }
@@ -84,7 +87,8 @@ func (s *setStore) write(ctx context.Context, c client.Client, key string, packe
 			Data:      map[string][]byte{chunkField: chunk},
 		}
 		err := c.Create(ctx, secret.DeepCopy())
-		// A Secret of this name may be damaged, and cannot be changed. The controller may delete only collections.
+		// An existing Secret of this name may be damaged, and is immutable, so it is replaced. The controller's Role allows
+		// deletecollection on Secrets, but not delete.
 		if apierrors.IsAlreadyExists(err) {
 			if err = c.DeleteAllOf(ctx, secret, client.InNamespace(secret.Namespace), client.MatchingFields{"metadata.name": secret.Name}); err == nil {
 				err = c.Create(ctx, secret)
@@ -141,8 +145,8 @@ func unpack(packed []byte) (render.Set, error) {
 	return set, nil
 }
 
-// repair reads each set that is not in memory yet, and writes again those whose Secrets are gone or damaged.
-// It does nothing while the count of changes to the Secrets stays the same.
+// repair loads each set that is not in memory yet, and recreates the Secrets that are missing or damaged. It does nothing
+// unless there has been a Secret event since the last repair.
 func (s *setStore) repair(ctx context.Context, c client.Client, keys []string, events int64) error {
 	if s.repaired && s.events == events {
 		return nil
@@ -169,7 +173,7 @@ func (s *setStore) holdsOtherThan(keys []string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(s.packed)), func(key string) bool { return !slices.Contains(keys, key) })
 }
 
-// prune removes the Rollout's stored sets, but for those with the given keys.
+// prune deletes the Secrets of the Rollout's sets, except for the sets whose keys are in keep.
 func (s *setStore) prune(ctx context.Context, c client.Client, keep []string) error {
 	unwanted := &metav1.LabelSelector{
 		MatchLabels:      map[string]string{v1alpha1.OwnerLabel: s.rollout},
@@ -183,7 +187,7 @@ func (s *setStore) prune(ctx context.Context, c client.Client, keep []string) er
 	if err == nil {
 		err = c.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(v1alpha1.Namespace), client.MatchingLabelsSelector{Selector: selector})
 	}
-	// Even a call that failed may have removed them, so they no longer count as saved.
+	// Even a failed call may have deleted the Secrets, so their sets no longer count as saved.
 	for key := range s.packed {
 		if !slices.Contains(keep, key) {
 			s.packed[key] = nil

@@ -29,10 +29,10 @@ import (
 	"nodeperch.dev/perch/trigger"
 )
 
-// watches returns a source for each kind that a decision reads, and the kinds that this cluster lacks.
-// Any change wakes every Rollout: there are few, and each may wait for any pool, node or other Rollout.
+// watches returns a source for each kind that a decision reads, and the kinds that this cluster does not have. Any change
+// enqueues every Rollout, because there are few Rollouts, and each may be waiting for any pool, node or other Rollout.
 func watches(mgr manager.Manager) (sources []source.Source, absent map[schema.GroupKind]bool, err error) {
-	wakeAll := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
+	enqueueAll := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
 		var rollouts v1alpha1.RolloutList
 		if err := mgr.GetCache().List(ctx, &rollouts, client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "cannot list Rollouts to wake")
@@ -43,7 +43,7 @@ func watches(mgr manager.Manager) (sources []source.Source, absent map[schema.Gr
 		}
 		return requests
 	})
-	// A Rollout that is gone is in no list, and must still be forgotten.
+	// A deleted Rollout is not in the list that enqueueAll reads, but needs one more reconcile to free its memory.
 	sources = []source.Source{source.Kind[client.Object](mgr.GetCache(), &v1alpha1.Rollout{}, &handler.EnqueueRequestForObject{})}
 
 	absent = map[schema.GroupKind]bool{}
@@ -66,14 +66,15 @@ func watches(mgr manager.Manager) (sources []source.Source, absent map[schema.Gr
 		case err != nil:
 			return nil, nil, fmt.Errorf("asking the cluster for kind %s: %w", kind.Kind, err)
 		default:
-			sources = append(sources, source.Kind(mgr.GetCache(), object, wakeAll, predicate.Predicate(predicate.Funcs{UpdateFunc: matters})))
+			sources = append(sources, source.Kind(mgr.GetCache(), object, enqueueAll, predicate.Predicate(predicate.Funcs{UpdateFunc: isRelevantUpdate})))
 		}
 	}
 	return sources, absent, nil
 }
 
-// matters leaves out the nodes' heartbeats, and the rendered configs, which matter only once a pool names them.
-func matters(update event.UpdateEvent) bool {
+// isRelevantUpdate filters out node heartbeats, and updates of rendered configs. A rendered config matters only once a pool
+// names it, and that is an update of the pool.
+func isRelevantUpdate(update event.UpdateEvent) bool {
 	switch now := update.ObjectNew.(type) {
 	case *corev1.Node:
 		was := *update.ObjectOld.(*corev1.Node)
@@ -85,25 +86,27 @@ func matters(update event.UpdateEvent) bool {
 	return true
 }
 
-// lacking answers at once for kinds that the cluster does not have. The client would ask the API server each time.
-type lacking struct {
+// absentKindsClient fails a List at once for a kind that the cluster does not have. A plain client would repeat API
+// discovery for each such call.
+type absentKindsClient struct {
 	client.Client
 	absent map[schema.GroupKind]bool
 }
 
-func (l lacking) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	kind, err := l.GroupVersionKindFor(list)
+func (c absentKindsClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	kind, err := c.GroupVersionKindFor(list)
 	if err != nil {
 		return err
 	}
-	if item := (schema.GroupKind{Group: kind.Group, Kind: strings.TrimSuffix(kind.Kind, "List")}); l.absent[item] {
+	if item := (schema.GroupKind{Group: kind.Group, Kind: strings.TrimSuffix(kind.Kind, "List")}); c.absent[item] {
 		return &meta.NoKindMatchError{GroupKind: item}
 	}
-	return l.Client.List(ctx, list, options...)
+	return c.Client.List(ctx, list, options...)
 }
 
-// storedSets wakes a Rollout when a Secret of one of its sets comes, goes or changes, and counts those events.
-func storedSets(mgr manager.Manager, events *atomic.Int64) source.Source {
+// storedSetSource enqueues a Rollout when a Secret of one of its sets is created, changed or deleted, and counts those
+// events.
+func storedSetSource(mgr manager.Manager, events *atomic.Int64) source.Source {
 	secrets := &metav1.PartialObjectMetadata{}
 	secrets.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
 	return source.Kind[client.Object](mgr.GetCache(), secrets, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, secret client.Object) []reconcile.Request {

@@ -16,7 +16,7 @@ import (
 	"nodeperch.dev/perch/render/release"
 )
 
-// add files an object in its place. It passes over the kinds that no plan reads.
+// add stores an object in the matching field of the cluster. It ignores the kinds that no plan reads.
 func add(c *mco.Cluster, object runtime.Object) {
 	switch o := object.(type) {
 	case *mcfgv1.MachineConfig:

@@ -11,7 +11,7 @@ import (
 
 // Platform is the health of OpenShift itself.
 type Platform struct {
-	// Upgrading says why the platform's own configs are in flux, or is empty.
+	// Upgrading says why the platform's own MachineConfigs may be changing. It is empty if no upgrade is in progress.
 	Upgrading string
 	// Release is the version that the cluster runs, or is being upgraded to.
 	Release string
@@ -20,11 +20,11 @@ type Platform struct {
 	Etcd     Etcd
 }
 
-// Etcd is the state of its ClusterOperator.
+// Etcd is the state of the etcd ClusterOperator.
 type Etcd struct {
 	// Available is set while there is a quorum.
 	Available bool
-	// Steady is set while no member is unwell or being restarted.
+	// Steady is true while no etcd member is unhealthy or being restarted.
 	Steady bool
 }
 
@@ -42,11 +42,12 @@ func ReadPlatform(ctx context.Context, reader client.Reader) (Platform, error) {
 	for i := range operators.Items {
 		operator := &operators.Items[i]
 		conditions := operator.Status.Conditions
-		available, degraded := holds(conditions, configv1.OperatorAvailable), holds(conditions, configv1.OperatorDegraded)
-		progressing := holds(conditions, configv1.OperatorProgressing)
+		available, degraded := hasCondition(conditions, configv1.OperatorAvailable), hasCondition(conditions, configv1.OperatorDegraded)
+		progressing := hasCondition(conditions, configv1.OperatorProgressing)
 		switch {
 		case operator.Name == "machine-config":
-			// It is Degraded whenever master is held, so only its versions count. It progresses while they are skewed.
+			// The machine-config operator is Degraded whenever the master pool is paused, so only its Progressing condition
+			// counts. That condition is true while its versions lag behind an upgrade.
 			if progressing {
 				platform.Upgrading = "the MCO is being upgraded"
 			}
@@ -59,17 +60,17 @@ func ReadPlatform(ctx context.Context, reader client.Reader) (Platform, error) {
 	}
 	slices.Sort(platform.Degraded)
 	for i := range versions.Items {
-		// Progressing alone is also set while the version operator only repairs something.
+		// Progressing alone does not mean an upgrade, because the cluster version operator also sets it during a repair.
 		status := &versions.Items[i].Status
 		platform.Release = status.Desired.Version
-		if holds(status.Conditions, configv1.OperatorProgressing) && len(status.History) > 0 && status.History[0].State == configv1.PartialUpdate {
+		if hasCondition(status.Conditions, configv1.OperatorProgressing) && len(status.History) > 0 && status.History[0].State == configv1.PartialUpdate {
 			platform.Upgrading = "the cluster is being upgraded to " + status.Desired.Version
 		}
 	}
 	return platform, nil
 }
 
-func holds(conditions []configv1.ClusterOperatorStatusCondition, kind configv1.ClusterStatusConditionType) bool {
+func hasCondition(conditions []configv1.ClusterOperatorStatusCondition, kind configv1.ClusterStatusConditionType) bool {
 	return slices.ContainsFunc(conditions, func(condition configv1.ClusterOperatorStatusCondition) bool {
 		return condition.Type == kind && condition.Status == configv1.ConditionTrue
 	})

@@ -21,7 +21,7 @@ var errNotAFile = errors.New("is not a regular file")
 func (h Host) checkFiles(files []File) Finding {
 	var wrong, unread []string
 	for _, file := range files {
-		switch fault, err := h.faultOf(file); {
+		switch fault, err := h.fileMismatch(file); {
 		case err != nil:
 			unread = append(unread, err.Error())
 		case fault != "":
@@ -37,8 +37,8 @@ func (h Host) checkFiles(files []File) Finding {
 	return passed()
 }
 
-// faultOf says how a file differs from what is expected. It names no hash, since the file may be secret.
-func (h Host) faultOf(file File) (string, error) {
+// fileMismatch says how a file differs from what is expected. It names no hash, since the file may be secret.
+func (h Host) fileMismatch(file File) (string, error) {
 	found, mode, err := h.fingerprint(file.Path)
 	switch {
 	case err != nil && !errors.Is(err, errNotAFile):

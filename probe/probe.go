@@ -1,5 +1,5 @@
-// Package probe looks inside a node, before and after a change. It only reads,
-// and its report holds no file's contents and no hash that it was not asked for.
+// Package probe inspects a node from a pod on that node, before and after a change. The probe only reads. Its report never
+// holds a file's contents, and holds only the hashes that the request asks for.
 package probe
 
 import (
@@ -63,7 +63,7 @@ func Run(ctx context.Context, host Host, encoded io.Reader) ([]byte, error) {
 	return report.encode()
 }
 
-// passed carries no message, to save room in the report.
+// passed returns a passing Finding without a message, to save room in the report.
 func passed() Finding { return Finding{Verdict: v1alpha1.Pass} }
 
 func (h Host) check(check v1alpha1.Check, units map[string]UnitState) Finding {

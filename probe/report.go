@@ -12,7 +12,8 @@ const (
 	// maxReportBytes is what the kubelet keeps of a container's termination message. A report
 	// travels that way so that the probe needs neither a token nor a connection.
 	maxReportBytes = 4096
-	// MaxFingerprints leaves room in a report for the rest.
+	// MaxFingerprints is the most fingerprints that a request may ask for. The limit leaves room in the report for the
+	// findings.
 	MaxFingerprints = 16
 )
 

@@ -16,7 +16,7 @@ import (
 type Request struct {
 	// Fingerprint lists the files whose fingerprints may be shown, at most MaxFingerprints.
 	Fingerprint []string `json:"fingerprint,omitempty"`
-	// EvenIfPrivate lists those of them that get one even if only their owner may read them.
+	// EvenIfPrivate lists the paths in Fingerprint that get a fingerprint even if only their owner may read them.
 	EvenIfPrivate []string `json:"evenIfPrivate,omitempty"`
 	// Expect is unset before the change, when the probe only takes the baseline.
 	Expect *Expectation `json:"expect,omitempty"`
@@ -26,18 +26,18 @@ type Request struct {
 type Expectation struct {
 	// Files are those that the change writes or removes.
 	Files []File `json:"files,omitempty"`
-	// Units are those whose files it changes.
+	// Units are the systemd units whose files the change writes or removes.
 	Units []string `json:"units,omitempty"`
 	// Baseline is unset for a node that was not seen before the change.
 	Baseline *v1alpha1.NodeBaseline `json:"baseline,omitempty"`
-	// Checks are the Rollout's own.
+	// Checks are the entries of the Rollout's spec.checks that the probe runs.
 	Checks []v1alpha1.Check `json:"checks,omitempty"`
 }
 
 // File is a file that a change writes or removes.
 type File struct {
 	Path string `json:"path"`
-	// SHA256 is that of the new contents, or for a removed file that of the old.
+	// SHA256 is the hash of the new contents. For a removed file, it is the hash of the old contents.
 	SHA256  string      `json:"sha256"`
 	Mode    fs.FileMode `json:"mode,omitempty"`
 	Removed bool        `json:"removed,omitempty"`

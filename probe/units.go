@@ -29,7 +29,8 @@ func failedUnits(units map[string]UnitState) []string {
 	})
 }
 
-// checkUnits looks for units that the change broke. Without a baseline, it can only be sure of those that the change touches.
+// checkUnits looks for units that the change broke. Without a baseline, it can blame the change only for the units whose
+// files it changes.
 func checkUnits(units map[string]UnitState, expect *Expectation) Finding {
 	var broken, unexplained, starting []string
 	for _, name := range failedUnits(units) {

@@ -15,8 +15,8 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
-// Digest identifies what a set puts on nodes, in 16 hex digits. It is blind to encodings,
-// to Ignition versions, to order that means nothing, and to annotations but the one for irreversible.
+// Digest identifies what a set puts on nodes, in 16 hex digits. It ignores encodings, Ignition versions, any order that has
+// no effect, and all annotations except nodeperch.dev/irreversible.
 func Digest(s Set) string {
 	var parts []string
 	for kind, object := range s.byKind() {
@@ -50,7 +50,7 @@ func Fingerprint(value any) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// SpecDigest identifies what an object's spec puts on nodes. It is blind to what Digest is blind to.
+// SpecDigest identifies what an object's spec puts on nodes. It ignores the same differences as Digest.
 func SpecDigest(object Object) (string, error) {
 	kind, err := KindOf(object)
 	if err != nil {

@@ -45,8 +45,7 @@ func parseSpec2(raw []byte) (ign.Config, error) {
 	return to35.Translate(to34.Translate(to33.Translate(to32.Translate(to31.Translate(lifted))))), nil
 }
 
-// IsSpec2 reports whether a config is in spec 2, whose lists are not in the same order once parsed.
-// isSpec2 reports whether a config is written in Ignition 2.
+// IsSpec2 reports whether a config is written in Ignition spec 2. Parsing such a config changes the order of its lists.
 func IsSpec2(config *mcfgv1.MachineConfig) bool {
 	version, _, err := ignutil.GetConfigVersion(config.Spec.Config.Raw)
 	return err == nil && version.Major == 2
@@ -90,7 +89,7 @@ func lastFiles(files []ign2.File) []ign2.File {
 	return FirstOfEach(files, func(file ign2.File) string { return file.Path })
 }
 
-// lastUnits does the same for units, but keeps the drop-ins of earlier entries.
+// lastUnits keeps the last entry for each unit, together with the drop-ins of the earlier entries.
 func lastUnits(units []ign2.Unit) []ign2.Unit {
 	var kept []ign2.Unit
 	at := map[string]int{}
@@ -107,7 +106,7 @@ func lastUnits(units []ign2.Unit) []ign2.Unit {
 	return kept
 }
 
-// oneUser keeps the last entry for core, with the keys of all.
+// oneUser keeps the last entry for the user core, and gives it the SSH keys of all entries.
 func oneUser(users []ign2.PasswdUser) []ign2.PasswdUser {
 	if len(users) == 0 {
 		return nil

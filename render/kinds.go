@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// The names of the kinds that other packages treat in ways of their own.
+// The names of the kinds that other packages treat specially.
 const (
 	PoolKind          = "MachineConfigPool"
 	MachineConfigKind = "MachineConfig"
@@ -29,7 +29,7 @@ type Kind struct {
 	objects func(*Set) objectList
 	// digestForm returns what a digest hashes of an object's spec.
 	digestForm func(Object) any
-	// generator is set beside Generates.
+	// generator is set for each kind that sets Generates.
 	generator func(Object) Generator
 }
 
@@ -43,9 +43,9 @@ type List interface {
 type Generator struct {
 	// PoolSelector points into the object.
 	PoolSelector **metav1.LabelSelector
-	// ObservedGeneration is the last that the MCO has looked at, whether it succeeded or not.
+	// ObservedGeneration is the last generation that the MCO has processed, whether or not it succeeded.
 	ObservedGeneration int64
-	// Condition is the last one, which alone counts. Its Type is empty if there is none.
+	// Condition is the last condition in the status, which is the only current one. Its Type is empty if there is none.
 	Condition GeneratorCondition
 }
 
@@ -145,7 +145,7 @@ type Key struct {
 
 func (k Key) String() string { return k.Kind + " " + k.Name }
 
-// KeyOf goes by the Go type, because clients leave an object's own kind field empty.
+// KeyOf returns an object's key. It uses the Go type, because clients leave an object's own kind field empty.
 func KeyOf(object Object) Key {
 	return Key{Kind: reflect.TypeOf(object).Elem().Name(), Name: object.GetName()}
 }

@@ -11,7 +11,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
-// The marks by which Argo CD and Flux know their own objects.
+// The labels and annotations with which Argo CD and Flux track their objects.
 const (
 	argoTrackingID   = "argocd.argoproj.io/tracking-id"
 	argoInstance     = "argocd.argoproj.io/instance"
@@ -19,17 +19,18 @@ const (
 	fluxHelmTag      = "helm.toolkit.fluxcd.io/"
 )
 
-// InstanceLabel is the one that Argo CD may track objects by, and that others set too.
+// InstanceLabel is a label that Argo CD may track objects by. Other tools set it too.
 const InstanceLabel = "app.kubernetes.io/instance"
 
-// How Manager's answers start.
+// The prefixes of the names that Manager returns.
 const (
 	ArgoCD            = "Argo CD application"
 	FluxKustomization = "Flux Kustomization"
 	FluxHelmRelease   = "Flux HelmRelease"
 )
 
-// Manager names whoever but the given Rollout manages a live object, or is "" if nobody does.
+// Manager names the tool or the other Rollout that manages a live object. It returns "" if only the given Rollout does, or
+// nobody.
 func Manager(live Object, rollout string) string {
 	if operator := Operator(live); operator != "" {
 		return operator
@@ -75,7 +76,7 @@ func IsTrackingLabel(key string) bool {
 		strings.HasPrefix(key, fluxKustomizeTag) || strings.HasPrefix(key, fluxHelmTag)
 }
 
-// TakeOver replaces other tools' marks on an object by the Rollout's.
+// TakeOver replaces other tools' tracking labels and annotations on an object with the Rollout's owner label.
 func TakeOver(object Object, rollout string) {
 	labels := map[string]string{}
 	maps.Copy(labels, object.GetLabels())

@@ -36,14 +36,15 @@ func Operator(live Object) string {
 	return ""
 }
 
-// isHardwareOffload goes by the name, since the SR-IOV operator leaves no mark. A Rollout may have
-// created a config of such a name itself, so a Rollout's config counts only once that operator has written to it.
+// isHardwareOffload recognises the SR-IOV operator's config by its name, because that operator sets no label or annotation.
+// A Rollout may have created a config of such a name itself, so a Rollout's config counts only once that operator has
+// written to it.
 func isHardwareOffload(live Object) bool {
 	return strings.HasSuffix(live.GetName(), "-ovs-hw-offload") && (live.GetLabels()[v1alpha1.OwnerLabel] == "" ||
 		slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, "sriov") }))
 }
 
-// Owns reports whether an object, which may be nil, is the named Rollout's to change and to prune.
+// Owns reports whether the named Rollout may change and prune an object. The object may be nil.
 func Owns(rollout string, object Object) bool {
 	return object != nil && rollout != "" && object.GetLabels()[v1alpha1.OwnerLabel] == rollout && Operator(object) == ""
 }

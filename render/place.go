@@ -2,11 +2,11 @@ package render
 
 import "strings"
 
-// Place is what becomes of a file in some part of a CoreOS node's file system.
+// Place classifies a part of a CoreOS node's file system by whether a file can be written there, and survives a reboot.
 type Place int
 
 const (
-	// Lasting is writable and kept: /etc, /var, and the links into /var.
+	// Lasting is writable and survives a reboot: /etc, /var, and the links into /var.
 	Lasting Place = iota
 	// InMemory is writable, and gone after a reboot.
 	InMemory

@@ -8,8 +8,8 @@ import (
 	"nodeperch.dev/perch/printable"
 )
 
-// Problem is one thing wrong with a repository, told so that its author can mend it.
-// It never quotes a file's contents, because it ends up in status and in logs.
+// Problem is one thing wrong with a repository, with enough detail for its author to fix it. It never quotes a file's
+// contents, because it ends up in status and in logs.
 type Problem struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
@@ -38,11 +38,8 @@ func (p Problem) String() string {
 	if p.Fix != "" {
 		text += "; " + p.Fix
 	}
-	return Visible(text)
+	return printable.Escape(text)
 }
-
-// Visible spells out the characters that would move a cursor, reorder a line or hide in it.
-func Visible(line string) string { return printable.Escape(line) }
 
 // Problems is the error for a repository that is refused. It holds all that one run found.
 type Problems []Problem

@@ -15,8 +15,8 @@ func Selects(selector *metav1.LabelSelector, labels map[string]string) bool {
 		})
 }
 
-// SelectsFunc evaluates a selector as it stands. Converting it first would validate it anew for each node,
-// which costs far more than the match. As everywhere in Kubernetes, nil picks nothing.
+// SelectsFunc evaluates a LabelSelector directly. Converting it to a labels.Selector would validate it again for each node,
+// which costs far more than the match. As everywhere in Kubernetes, a nil selector matches nothing.
 func SelectsFunc(selector *metav1.LabelSelector, label func(key string) (string, bool)) bool {
 	if selector == nil {
 		return false

@@ -160,7 +160,7 @@ func (index Index) Set() (set Set) {
 	return set
 }
 
-// Put stores a version of an object, or with nil its absence.
+// Put stores an object under a key. A nil object removes the key.
 func (index Index) Put(key Key, version Object) {
 	if version == nil {
 		delete(index, key)

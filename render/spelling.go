@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Suggest asks whether the nearest choice was meant, or else gives the fallback.
+// Suggest returns a hint that names the nearest choice, or the fallback if no choice is near.
 func Suggest(word string, choices []string, fallback string) string {
 	if meant := Nearest(word, choices); meant != "" {
 		return fmt.Sprintf("did you mean %s?", meant)
@@ -13,7 +13,7 @@ func Suggest(word string, choices []string, fallback string) string {
 	return fallback
 }
 
-// Nearest returns the choice that the word is a slip or a short form of, or "".
+// Nearest returns the choice that the word is a typo or an abbreviation of, or "".
 func Nearest(word string, choices []string) string {
 	const longestWord = 100
 	if len(word) > longestWord {

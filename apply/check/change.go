@@ -27,11 +27,11 @@ const (
 // change is what a trial does to a node's disk.
 type change struct {
 	files []probe.File
-	// units are those whose files change.
+	// units are the systemd units whose files change.
 	units []string
 	// shown are the paths whose fingerprints go into status.
 	shown []string
-	// listed are those of them that the user has asked to see.
+	// listed are the paths in shown that a nodeperch.dev/show annotation names.
 	listed []string
 }
 
@@ -58,7 +58,7 @@ func changeOf(t Trial) (change, error) {
 	oldUnits, newUnits := unitFiles(before), unitFiles(after)
 	var c change
 	for _, file := range oneForEachPath(append(files, changedUnitFiles(oldUnits, newUnits)...)) {
-		if mcoTends(file) {
+		if managedByDaemon(file) {
 			continue
 		}
 		contents := file.Contents
@@ -120,7 +120,8 @@ func changedUnitFiles(before, after map[string]string) (changes []secrets.FileCh
 	return changes
 }
 
-// oneForEachPath sorts changes, and takes a path that passes between a file and a unit as written, not removed.
+// oneForEachPath returns one change for each path, sorted by path. A path that moves between storage.files and systemd.units
+// appears as both removed and written, and counts as written.
 func oneForEachPath(changes []secrets.FileChange) []secrets.FileChange {
 	byPath := map[string]secrets.FileChange{}
 	for _, next := range changes {
@@ -144,8 +145,8 @@ func oldContents(path string, config ign.Config, units map[string]string) []byte
 	return contents
 }
 
-// mcoTends reports whether the MCO's daemon rewrites a file whatever the config says, or keeps it once it is removed.
-func mcoTends(file secrets.FileChange) bool {
+// managedByDaemon reports whether the MCO's daemon rewrites a file whatever the config says, or keeps it once it is removed.
+func managedByDaemon(file secrets.FileChange) bool {
 	switch file.Path {
 	case "/etc/kubernetes/kubelet-ca.crt",
 		"/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem",

@@ -1,8 +1,8 @@
 // Package check gathers a stage's evidence: Prometheus queries, Jobs on the
 // canaries, and the probe that looks inside them.
 //
-// It never waits. Each call starts what is due, reads what has finished, and
-// says when to call again. All that must survive a restart is in the evidence.
+// The package never blocks. Each call starts the checks that are due, reads those that have finished, and says when to call
+// again. All state that must survive a restart is in the evidence, which the caller stores in the Rollout's status.
 package check
 
 import (
@@ -28,9 +28,10 @@ type Checker struct {
 	clock      clock.PassiveClock
 	probeImage string
 	queries    *queries
-	// briefed holds the UIDs of the probe pods that have their Secrets. Forgetting one only repeats a write.
-	briefed *lru.Cache
-	// changes holds the change of each recent trial, which each probe's start and report need.
+	// podsWithRequest holds the UIDs of the probe pods whose request Secret exists. An evicted entry only costs a repeated
+	// create.
+	podsWithRequest *lru.Cache
+	// changes caches the changed files of recent trials, because starting a probe and reading its report both need them.
 	changes *lru.Cache
 }
 
@@ -39,21 +40,21 @@ type Checker struct {
 // Secrets are read in the background, so their reader needs no cache.
 func New(client client.Client, secrets client.Reader, clock clock.PassiveClock, probeImage string) *Checker {
 	return &Checker{
-		client:     client,
-		clock:      clock,
-		probeImage: probeImage,
-		briefed:    lru.New(1024),
-		changes:    lru.New(4),
-		queries:    newQueries(prometheus{secrets: secrets, thanosURL: thanosURL, serviceAccountDir: serviceAccountDir}),
+		client:          client,
+		clock:           clock,
+		probeImage:      probeImage,
+		podsWithRequest: lru.New(1024),
+		changes:         lru.New(4),
+		queries:         newQueries(prometheus{secrets: secrets, thanosURL: thanosURL, serviceAccountDir: serviceAccountDir}),
 	}
 }
 
-// Run takes a trial one step on. The evidence equals previous unless something
-// has changed. Call it again at the given time, if that is not zero, and
-// whenever one of the Sources fires. With an error, it returns previous.
+// Run starts the checks that are due, and collects the results of those that have finished. The evidence equals previous
+// unless something has changed. Call Run again at the returned time, if that is not zero, and whenever one of the Sources
+// fires. On an error, Run returns previous.
 //
-// Before the change, the evidence has a result only for what is still awaited.
-// After it, each check that applies has at least one.
+// Before the change, the evidence has results only for the checks that are still pending. After the change, each check that
+// applies has at least one result.
 func (c *Checker) Run(ctx context.Context, trial Trial, previous v1alpha1.Evidence) (evidence v1alpha1.Evidence, again time.Time, err error) {
 	if !trial.probes() && len(trial.checks()) == 0 {
 		c.queries.forget(trial.Rollout.Name, "")
@@ -63,7 +64,7 @@ func (c *Checker) Run(ctx context.Context, trial Trial, previous v1alpha1.Eviden
 	if r.workloads, err = c.listWorkloads(ctx, trial.Rollout.Name); err != nil {
 		return previous, time.Time{}, err
 	}
-	r.askPrometheus(ctx)
+	r.runQueries(ctx)
 	if err := errors.Join(r.runProbe(ctx), r.runJobs(ctx)); err != nil {
 		return previous, time.Time{}, err
 	}
@@ -84,7 +85,8 @@ func (c *Checker) Clear(ctx context.Context, rollout string) error {
 	return c.removeAll(ctx, found, nil)
 }
 
-// Sources returns what must wake the Rollout reconciler: a check's pod or Job that changed, and a query that finished.
+// Sources returns the sources that the Rollout controller must watch: changes to the checks' pods and Jobs, and finished
+// queries.
 func (c *Checker) Sources(cache cache.Cache) []source.Source {
 	toRollout := handler.EnqueueRequestsFromMapFunc(rolloutOf)
 	return []source.Source{

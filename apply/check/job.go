@@ -19,7 +19,7 @@ import (
 // jobServiceAccount has no rights.
 const jobServiceAccount = "perch-check"
 
-// runJobs runs each Job check on each canary, once it has the change.
+// runJobs runs each Job check on each canary, once the canaries have the change.
 func (r *round) runJobs(ctx context.Context) error {
 	for _, check := range r.trial.checks() {
 		if check.Job == nil || r.trial.Moment == Before {
@@ -39,7 +39,7 @@ func (r *round) runJobs(ctx context.Context) error {
 // runJob leaves a Job in place while the trial lasts, so that its log can be read.
 func (r *round) runJob(ctx context.Context, check v1alpha1.Check, node string) (probe.Finding, error) {
 	meta := r.workloadMeta(v1alpha1.Namespace, check.Name, node)
-	earlier := r.recall(check.Name, node)
+	earlier := r.previousResult(check.Name, node)
 	if earlier.Verdict == v1alpha1.Pass || earlier.Verdict == v1alpha1.Fail {
 		r.inUse.Insert(meta.Name)
 		return earlier, nil
@@ -49,7 +49,7 @@ func (r *round) runJob(ctx context.Context, check v1alpha1.Check, node string) (
 	job := r.workloads.jobs[meta.Name]
 	if job == nil {
 		err := client.IgnoreAlreadyExists(r.client.Create(ctx, r.newJob(meta, check.Job, node)))
-		if refused(err) {
+		if isRejection(err) {
 			r.wakeAt(r.now.Add(retryInterval))
 			return probe.Inconclusive("the cluster refuses the Job: %v", err), nil
 		}
@@ -68,13 +68,13 @@ func (r *round) runJob(ctx context.Context, check v1alpha1.Check, node string) (
 	case finished(pod):
 		r.keepFor(job, retryInterval)
 	default:
-		// The kubelet ends a pod at its deadline, so one that outlasts it by far is lost.
+		// The kubelet stops a pod at its deadline. A pod that still runs a minute later is stuck, so its Job is replaced.
 		r.keepFor(job, check.Job.Timeout.Value()+time.Minute)
 	}
 	return found, nil
 }
 
-// judgeJob returns nothing while there is nothing to say.
+// judgeJob returns the zero Finding while the Job's pod has not started.
 func judgeJob(job *batchv1.Job, pod *corev1.Pod, check *v1alpha1.JobCheck) probe.Finding {
 	complete := slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return c.Type == batchv1.JobComplete && c.Status == corev1.ConditionTrue
@@ -86,17 +86,17 @@ func judgeJob(job *batchv1.Job, pod *corev1.Pod, check *v1alpha1.JobCheck) probe
 		return probe.Finding{}
 	case pod.Status.Phase == corev1.PodRunning:
 		return probe.Inconclusive("waiting for the Job %s", job.Name)
-	case obstacle(pod) != "":
-		return probe.Inconclusive("the Job cannot start: %s", obstacle(pod))
+	case waitingReason(pod) != "":
+		return probe.Inconclusive("the Job cannot start: %s", waitingReason(pod))
 	case !finished(pod):
 		return probe.Finding{}
 	}
 	return judgeFailure(pod, check)
 }
 
-// judgeFailure blames the change only for a container that ran.
+// judgeFailure returns Fail only if the container ran. An evicted or rejected pod says nothing about the change.
 func judgeFailure(pod *corev1.Pod, check *v1alpha1.JobCheck) probe.Finding {
-	switch end := ending(pod); {
+	switch end := terminatedState(pod); {
 	case end == nil:
 		return probe.Inconclusive("the Job's pod did not run to its end (%s), and is tried again", cmp.Or(pod.Status.Reason, "stopped"))
 	case pod.Status.Reason == "DeadlineExceeded":
@@ -129,7 +129,8 @@ func (r *round) newJob(meta metav1.ObjectMeta, check *v1alpha1.JobCheck, node st
 			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 	}
-	// The deadline is the pod's, because a Job's would delete the pod, and with it the answer to whether it ever ran.
+	// The deadline is set on the pod. A deadline on the Job would delete the pod, and only the pod shows whether the
+	// container ever ran.
 	pod := pinnedPod(node, container, check.Timeout.Value())
 	pod.ServiceAccountName = cmp.Or(check.ServiceAccountName, jobServiceAccount)
 	pod.AutomountServiceAccountToken = new(check.ServiceAccountName != "")

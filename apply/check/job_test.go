@@ -22,11 +22,11 @@ func (r *rig) jobs() []batchv1.Job {
 	return jobs.Items
 }
 
-// onA gives the pods on the first canary a fate.
-func (r *rig) onA(fate podrunner.Outcome) {
+// scriptFirstCanary gives the pods on the first canary an outcome.
+func (r *rig) scriptFirstCanary(outcome podrunner.Outcome) {
 	r.runner.Script.Pod = func(pod *corev1.Pod) podrunner.Outcome {
 		if pod.Spec.NodeName == "a.example" {
-			return fate
+			return outcome
 		}
 		return podrunner.Outcome{}
 	}
@@ -57,7 +57,7 @@ func TestAJobRunsOnceOnEachCanaryAfterTheChange(t *testing.T) {
 }
 
 func TestOnlyAJobThatRanCanFail(t *testing.T) {
-	for want, fate := range map[string]podrunner.Outcome{
+	for want, outcome := range map[string]podrunner.Outcome{
 		"Fail: the Job exited with 3: no route to the registry":       {ExitCode: 3, Message: "no route\nto the registry\n"},
 		"Fail: the Job did not finish within 10m":                     {ExitCode: 137, Reason: "DeadlineExceeded"},
 		"Inconclusive: the Job's pod did not run to its end (Evicted": {ExitCode: 137, Reason: "Evicted"},
@@ -66,12 +66,12 @@ func TestOnlyAJobThatRanCanFail(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := newRig(t, oneJob)
-			r.onA(fate)
+			r.scriptFirstCanary(outcome)
 			r.settle()
 			r.expect("smoke a.example "+want, "smoke b.example Pass")
 
 			// Only a Job without a verdict gets another try.
-			r.onA(podrunner.Outcome{})
+			r.scriptFirstCanary(podrunner.Outcome{})
 			r.clock.Step(11 * time.Minute)
 			r.run()
 			r.settle()
@@ -96,7 +96,7 @@ func TestANewAttemptOrAnEditedCheckStartsAfresh(t *testing.T) {
 	r := newRig(t, oneJob)
 	for _, change := range []func(){
 		func() { r.trial.ID = "second" },
-		func() { r.trial.Rollout.Spec.Checks[0].Job.Image = "registry.example/mended" },
+		func() { r.trial.Rollout.Spec.Checks[0].Job.Image = "registry.example/fixed" },
 	} {
 		r.settle()
 		r.expect("smoke a.example Pass", "smoke b.example Pass")

@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// pinnedPod runs a container once on a node, whatever its taints. It requests no
-// resources, because the kubelet would turn it away from a node that has promised them all.
+// pinnedPod returns a pod spec that runs a container once on a node, whatever the node's taints. The pod requests no
+// resources, because the kubelet would reject it on a node whose resources are fully requested.
 func pinnedPod(node string, container corev1.Container, deadline time.Duration) corev1.PodSpec {
 	return corev1.PodSpec{
 		NodeName:                     node,
@@ -20,8 +20,8 @@ func pinnedPod(node string, container corev1.Container, deadline time.Duration) 
 	}
 }
 
-// obstacle says what keeps a pod's container from starting, or nothing.
-func obstacle(pod *corev1.Pod) string {
+// waitingReason says why a pod's container cannot start, or returns "".
+func waitingReason(pod *corev1.Pod) string {
 	for _, container := range pod.Status.ContainerStatuses {
 		switch waiting := container.State.Waiting; {
 		case waiting == nil || waiting.Reason == "ContainerCreating":
@@ -34,8 +34,9 @@ func obstacle(pod *corev1.Pod) string {
 	return ""
 }
 
-// ending returns how a pod's container ended, if it ran and was left to end by itself or by its deadline.
-func ending(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+// terminatedState returns how a pod's container ended. It returns nil if the container never ran, or if the pod was evicted
+// or deleted.
+func terminatedState(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue {
 			return nil

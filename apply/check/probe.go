@@ -20,8 +20,8 @@ const (
 	unitsResult = "units"
 )
 
-// runProbe looks inside each canary, once in a round and again when the soak is over. Only what
-// did not pass is recorded for a node, which keeps the evidence of a large stage small.
+// runProbe runs the probe on each canary, once in a round and again when the soak is over. Only findings that did not pass
+// are recorded for each node, which keeps the status of a large stage small.
 func (r *round) runProbe(ctx context.Context) error {
 	if !r.trial.probes() || len(r.trial.Nodes) == 0 {
 		return nil
@@ -67,7 +67,7 @@ func (r *round) findingNames() []string {
 	return names
 }
 
-// repeatProbeResults records once more what the probe last said of a node.
+// repeatProbeResults copies the probe's previous results for a node into the new evidence.
 func (r *round) repeatProbeResults(node string) (repeated bool) {
 	names := append(r.findingNames(), ProbeCheck)
 	for _, result := range r.earlier {
@@ -78,7 +78,8 @@ func (r *round) repeatProbeResults(node string) (repeated bool) {
 	return repeated
 }
 
-// summarizeProbe gives one result to each check that no node has one for.
+// summarizeProbe records one result for the whole stage, for each of the probe's checks that has no result for a single
+// node.
 func (r *round) summarizeProbe(done bool) {
 	for _, name := range r.findingNames() {
 		switch {
@@ -95,40 +96,40 @@ func (r *round) summarizeProbe(done bool) {
 	}
 }
 
-// readReport takes in what a finished pod reports. It is final unless it asks to wait.
+// readReport records the report of a finished probe pod. It returns false if the probe must run again.
 func (r *round) readReport(pod *corev1.Pod, node string) (final bool, err error) {
 	change, err := r.change()
 	if err != nil {
 		return false, err
 	}
-	end := ending(pod)
+	end := terminatedState(pod)
 	if end == nil || end.ExitCode != 0 {
-		r.record(ProbeCheck, node, probe.Inconclusive("the probe failed, and is tried again: %s", failure(pod, end)))
+		r.record(ProbeCheck, node, probe.Inconclusive("the probe failed, and is tried again: %s", failureReason(pod, end)))
 		return false, nil
 	}
 	var report probe.Report
-	if json.Unmarshal([]byte(end.Message), &report) != nil || !r.answers(report, change) {
+	if json.Unmarshal([]byte(end.Message), &report) != nil || !r.isCompleteReport(report, change) {
 		r.record(ProbeCheck, node, probe.Inconclusive("the probe left no valid report; use the controller's version as --probe-image"))
 		return false, nil
 	}
 
-	r.takeFingerprints(node, change.shown, report.Fingerprints)
+	r.recordFingerprints(node, change.shown, report.Fingerprints)
 	if r.trial.Moment == Before {
 		r.evidence.Baseline.Nodes = append(r.evidence.Baseline.Nodes, v1alpha1.NodeBaseline{Name: node, FailedUnits: report.FailedUnits})
 		return true, nil
 	}
-	return r.takeFindings(node, report.Findings), nil
+	return r.recordFindings(node, report.Findings), nil
 }
 
-// answers reports whether a report has an entry for all that was asked.
-func (r *round) answers(report probe.Report, change change) bool {
+// isCompleteReport reports whether the probe's report has a valid entry for everything in the request.
+func (r *round) isCompleteReport(report probe.Report, change change) bool {
 	verdicts := []v1alpha1.Verdict{v1alpha1.Pass, v1alpha1.Fail, v1alpha1.Inconclusive}
 	return len(report.Fingerprints) == len(change.shown) &&
 		(r.trial.Moment == Before || len(report.Findings) == len(r.findingNames())) &&
 		!slices.ContainsFunc(report.Findings, func(found probe.Finding) bool { return !slices.Contains(verdicts, found.Verdict) })
 }
 
-func (r *round) takeFindings(node string, findings []probe.Finding) (final bool) {
+func (r *round) recordFindings(node string, findings []probe.Finding) (final bool) {
 	seen := map[v1alpha1.Verdict]bool{}
 	for i, name := range r.findingNames() {
 		seen[findings[i].Verdict] = true
@@ -142,8 +143,8 @@ func (r *round) takeFindings(node string, findings []probe.Finding) (final bool)
 	return final
 }
 
-// takeFingerprints keeps those of the first canary to report.
-func (r *round) takeFingerprints(node string, paths []string, fingerprints []v1alpha1.Fingerprint) {
+// recordFingerprints keeps the fingerprints of only one canary, the first that reports.
+func (r *round) recordFingerprints(node string, paths []string, fingerprints []v1alpha1.Fingerprint) {
 	earlier := r.evidence.Files
 	if len(earlier) > 0 && earlier[0].Node != node && slices.Contains(r.trial.Nodes, earlier[0].Node) {
 		return

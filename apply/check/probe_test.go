@@ -136,7 +136,7 @@ func TestWhatOnlyLooksRemovedPasses(t *testing.T) {
 }
 
 func TestAProbeThatCannotRunWaitsAndIsTriedAgain(t *testing.T) {
-	for want, fate := range map[string]podrunner.Outcome{
+	for want, outcome := range map[string]podrunner.Outcome{
 		"the probe cannot start: cannot pull the image registry.example/perch": {Stuck: "ErrImagePull"},
 		"the probe failed, and is tried again: no systemd":                     {ExitCode: 1, Message: "no systemd"},
 		"the probe failed, and is tried again: Evicted":                        {Reason: "Evicted"},
@@ -145,7 +145,7 @@ func TestAProbeThatCannotRunWaitsAndIsTriedAgain(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := newRig(t, "{}")
-			r.onA(fate)
+			r.scriptFirstCanary(outcome)
 			r.settle()
 			r.expect("probe a.example Inconclusive: "+want, "files Inconclusive", "units Inconclusive")
 
@@ -157,7 +157,7 @@ func TestAProbeThatCannotRunWaitsAndIsTriedAgain(t *testing.T) {
 			if diff := cmp.Diff(waiting, r.evidence); diff != "" {
 				t.Errorf("another try changes status:\n%s", diff)
 			}
-			r.onA(podrunner.Outcome{})
+			r.scriptFirstCanary(podrunner.Outcome{})
 			r.settle()
 			r.expect("files Pass", "units Pass")
 		})

@@ -23,7 +23,7 @@ const (
 	requestKey          = "request.json.gz"
 )
 
-// probeNode takes a node's probe one step on, and records where it stands.
+// probeNode creates a node's probe pod or reads its report, and records the probe's state.
 func (r *round) probeNode(ctx context.Context, node string) error {
 	if r.probeImage == "" {
 		r.record(ProbeCheck, node, probe.Inconclusive("the probe has no image; start the controller with --probe-image, or set spec.probe to false"))
@@ -39,7 +39,7 @@ func (r *round) probeNode(ctx context.Context, node string) error {
 		pod = newProbePod(meta, r.probeImage, node)
 		err := r.client.Create(ctx, pod)
 		if err == nil {
-			err = r.brief(ctx, pod)
+			err = r.ensureRequestSecret(ctx, pod)
 		}
 		return r.awaitProbe(node, err)
 	case finished(pod):
@@ -50,22 +50,22 @@ func (r *round) probeNode(ctx context.Context, node string) error {
 			r.keepFor(pod, retryInterval)
 		}
 		return err
-	case obstacle(pod) != "":
+	case waitingReason(pod) != "":
 		r.keepFor(pod, probeDeadline)
-		r.record(ProbeCheck, node, probe.Inconclusive("the probe cannot start: %s", obstacle(pod)))
+		r.record(ProbeCheck, node, probe.Inconclusive("the probe cannot start: %s", waitingReason(pod)))
 	case !r.keepFor(pod, probeDeadline):
 		r.record(ProbeCheck, node, probe.Inconclusive("the probe did not finish within %s, and is tried again", probeDeadline))
 	default:
-		return r.awaitProbe(node, r.brief(ctx, pod))
+		return r.awaitProbe(node, r.ensureRequestSecret(ctx, pod))
 	}
 	return nil
 }
 
-// awaitProbe records a probe that is on its way, given the error from starting it.
-// The reason why an earlier run gave no verdict stays, so that status does not flap.
+// awaitProbe records that a probe is pending, given the error from starting it. If an earlier run gave no verdict, its
+// message is kept, so that the status does not flap.
 func (r *round) awaitProbe(node string, err error) error {
 	switch {
-	case refused(err):
+	case isRejection(err):
 		r.wakeAt(r.now.Add(retryInterval))
 		r.record(ProbeCheck, node, probe.Inconclusive("the cluster refuses the probe: %v", err))
 	case client.IgnoreAlreadyExists(err) != nil:
@@ -76,10 +76,10 @@ func (r *round) awaitProbe(node string, err error) error {
 	return nil
 }
 
-// brief gives a pod the Secret that it waits for. The pod comes first so that it can own the
-// Secret: whenever the controller stops, no Secret is left that nothing points to.
-func (r *round) brief(ctx context.Context, pod *corev1.Pod) error {
-	if _, done := r.briefed.Get(pod.UID); done {
+// ensureRequestSecret creates the Secret that a probe pod mounts its request from. The pod is created first so that it can
+// own the Secret: wherever the controller crashes, no orphaned Secret is left.
+func (r *round) ensureRequestSecret(ctx context.Context, pod *corev1.Pod) error {
+	if _, done := r.podsWithRequest.Get(pod.UID); done {
 		return nil
 	}
 	change, err := r.change()
@@ -95,7 +95,7 @@ func (r *round) brief(ctx context.Context, pod *corev1.Pod) error {
 	if err := createRequest(ctx, r.client, pod, request); err != nil {
 		return err
 	}
-	r.briefed.Add(pod.UID, nil)
+	r.podsWithRequest.Add(pod.UID, nil)
 	return nil
 }
 
@@ -156,8 +156,8 @@ func newProbePod(meta metav1.ObjectMeta, image, node string) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: meta, Spec: spec}
 }
 
-// failure says why a probe's pod left no report.
-func failure(pod *corev1.Pod, end *corev1.ContainerStateTerminated) string {
+// failureReason says why a probe's pod left no report.
+func failureReason(pod *corev1.Pod, end *corev1.ContainerStateTerminated) string {
 	if end == nil {
 		return cmp.Or(pod.Status.Reason, "its container did not run to its end")
 	}

@@ -39,24 +39,24 @@ type prometheus struct {
 }
 
 // read asks a check's query once.
-func (p prometheus) read(ctx context.Context, check v1alpha1.PrometheusCheck) reading {
+func (p prometheus) read(ctx context.Context, check v1alpha1.PrometheusCheck) queryResult {
 	server, err := p.connect(ctx, check)
 	if err != nil {
-		return reading{Finding: probe.Inconclusive("cannot ask Prometheus: %v", err)}
+		return queryResult{Finding: probe.Inconclusive("cannot ask Prometheus: %v", err)}
 	}
 	value, warnings, err := server.Query(ctx, check.Query, time.Time{}) // Without a time, the server takes its own.
 	if err != nil {
 		_, unreachable := errors.AsType[*net.OpError](err)
-		return reading{unreachable: unreachable, Finding: probe.Inconclusive("the query got no result: %s", explain(err))}
+		return queryResult{unreachable: unreachable, Finding: probe.Inconclusive("the query got no result: %s", stableErrorMessage(err))}
 	}
 	switch value := value.(type) {
 	case model.Vector:
 		slices.SortFunc(value, func(a, b *model.Sample) int { return strings.Compare(a.Metric.String(), b.Metric.String()) })
-		return reading{answered: true, Finding: compare(value, warnings, check.Expect)}
+		return queryResult{answered: true, Finding: compare(value, warnings, check.Expect)}
 	case *model.Scalar:
-		return reading{answered: true, Finding: compare(model.Vector{{Value: value.Value}}, warnings, check.Expect)}
+		return queryResult{answered: true, Finding: compare(model.Vector{{Value: value.Value}}, warnings, check.Expect)}
 	}
-	return reading{Finding: probe.Inconclusive("the query must return an instant vector or a scalar; wrap a range in a function such as max_over_time")}
+	return queryResult{Finding: probe.Inconclusive("the query must return an instant vector or a scalar; wrap a range in a function such as max_over_time")}
 }
 
 func (p prometheus) connect(ctx context.Context, check v1alpha1.PrometheusCheck) (promv1.API, error) {
@@ -100,8 +100,8 @@ func (p prometheus) ownCredentials() (*transport.Config, error) {
 	return &transport.Config{BearerToken: strings.TrimSpace(string(token)), TLS: transport.TLSConfig{CAData: ca}}, nil
 }
 
-// secretCredentials takes Flux's keys. It must never take "token", under which
-// a Secret of Kubernetes' own making would hand out the controller's.
+// secretCredentials reads the same keys as Flux. It must never read the key "token": a check could then name a Secret of
+// type service-account-token, and have the controller's own token sent to any server.
 func (p prometheus) secretCredentials(ctx context.Context, name string) (*transport.Config, error) {
 	var secret corev1.Secret
 	if err := p.secrets.Get(ctx, client.ObjectKey{Namespace: v1alpha1.Namespace, Name: name}, &secret); err != nil {
@@ -134,8 +134,9 @@ func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	return response, err
 }
 
-// explain words an error without the ports and times that differ from one try to the next.
-func explain(err error) string {
+// stableErrorMessage describes an error without the ports and times that differ between attempts, so that the status does
+// not change each time.
+func stableErrorMessage(err error) string {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return fmt.Sprintf("the answer is over %d MiB; aggregate the series", maxAnswerBytes>>20)
 	}

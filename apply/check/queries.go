@@ -25,7 +25,7 @@ type queries struct {
 type queryKey struct{ rollout, round, check, query string }
 
 type queryState struct {
-	latest reading
+	latest queryResult
 	// cancel is set while a query is in flight.
 	cancel context.CancelFunc
 }
@@ -34,8 +34,8 @@ func newQueries(prometheus prometheus) *queries {
 	return &queries{prometheus: prometheus, finished: trigger.New("Prometheus queries"), state: map[queryKey]*queryState{}}
 }
 
-// poll returns the latest reading, and when the next query is due.
-func (q *queries) poll(ctx context.Context, key queryKey, check v1alpha1.PrometheusCheck, now time.Time) (latest reading, due time.Time) {
+// poll returns the latest result, and when the next query is due.
+func (q *queries) poll(ctx context.Context, key queryKey, check v1alpha1.PrometheusCheck, now time.Time) (latest queryResult, due time.Time) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	state := q.state[key]
@@ -53,7 +53,7 @@ func (q *queries) poll(ctx context.Context, key queryKey, check v1alpha1.Prometh
 	return state.latest, now.Add(check.Interval.Value())
 }
 
-func (q *queries) finish(key queryKey, state *queryState, asked time.Time, next reading) {
+func (q *queries) finish(key queryKey, state *queryState, asked time.Time, next queryResult) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	next.asked, next.failingSince = asked, asked

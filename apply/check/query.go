@@ -16,23 +16,24 @@ import (
 
 const nodesPlaceholder = "$nodes"
 
-// askPrometheus records the latest answer of each Prometheus check. One about the canaries needs some.
-func (r *round) askPrometheus(ctx context.Context) {
+// runQueries records the latest answer of each Prometheus check. A query that uses $nodes is skipped while there are no
+// canaries.
+func (r *round) runQueries(ctx context.Context) {
 	r.queries.forget(r.trial.Rollout.Name, r.evidence.Round)
 	for _, check := range r.trial.checks() {
 		switch {
 		case check.Prometheus == nil:
 		case r.trial.Moment == Before:
-			r.takeQueryBaseline(ctx, check)
+			r.recordQueryBaseline(ctx, check)
 		case len(r.trial.Nodes) > 0 || !strings.Contains(check.Prometheus.Query, nodesPlaceholder):
 			r.record(check.Name, "", r.judgeQuery(ctx, check))
 		}
 	}
 }
 
-// takeQueryBaseline waits for an answer, since a change that cannot be judged should not be tried.
-// Any answer will do: the change itself may bring the metric, or mend it.
-func (r *round) takeQueryBaseline(ctx context.Context, check v1alpha1.Check) {
+// recordQueryBaseline makes the stage wait until Prometheus answers, because a change that cannot be checked should not
+// start. Any answer is enough, since the change itself may add the metric or fix its value.
+func (r *round) recordQueryBaseline(ctx context.Context, check v1alpha1.Check) {
 	latest := r.poll(ctx, check)
 	if !latest.answered {
 		r.record(check.Name, "", latest.Finding)
@@ -45,7 +46,7 @@ func (r *round) takeQueryBaseline(ctx context.Context, check v1alpha1.Check) {
 }
 
 func (r *round) judgeQuery(ctx context.Context, check v1alpha1.Check) probe.Finding {
-	if earlier := r.recall(check.Name, ""); earlier.Verdict == v1alpha1.Fail {
+	if earlier := r.previousResult(check.Name, ""); earlier.Verdict == v1alpha1.Fail {
 		return earlier
 	}
 	spec, latest := check.Prometheus, r.poll(ctx, check)
@@ -61,8 +62,8 @@ func (r *round) judgeQuery(ctx context.Context, check v1alpha1.Check) probe.Find
 	return latest.Finding
 }
 
-// poll returns the check's latest reading if that is recent, and has the next one taken when it is due.
-func (r *round) poll(ctx context.Context, check v1alpha1.Check) reading {
+// poll returns the check's latest result if that is recent, and starts the next query when it is due.
+func (r *round) poll(ctx context.Context, check v1alpha1.Check) queryResult {
 	spec := *check.Prometheus
 	spec.Query = expand(spec.Query, r.trial)
 	key := queryKey{rollout: r.trial.Rollout.Name, round: r.evidence.Round, check: check.Name, query: spec.Query}
@@ -71,7 +72,7 @@ func (r *round) poll(ctx context.Context, check v1alpha1.Check) reading {
 
 	expires := latest.asked.Add(spec.Interval.Value() + queryTimeout)
 	if !r.now.Before(expires) {
-		return reading{Finding: probe.Inconclusive("waiting for Prometheus to answer")}
+		return queryResult{Finding: probe.Inconclusive("waiting for Prometheus to answer")}
 	}
 	r.wakeAt(expires)
 	return latest
@@ -84,15 +85,15 @@ func expand(query string, trial Trial) string {
 	return strings.NewReplacer(nodesPlaceholder, "(?:"+nodes+")", "$pool", trial.Pool).Replace(query)
 }
 
-// reading is the outcome of one query.
-type reading struct {
+// queryResult is the outcome of one query.
+type queryResult struct {
 	probe.Finding
 	// answered is set when the server ran the query.
 	answered bool
 	// unreachable is set when no connection to the server could be made.
 	unreachable bool
 	asked       time.Time
-	// failingSince is when the first of the present run of failing queries was asked.
+	// failingSince is when the current series of failing queries began.
 	failingSince time.Time
 }
 

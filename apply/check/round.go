@@ -15,12 +15,12 @@ import (
 // maxMessage bounds a result's message, in characters, because status holds one for each check and canary.
 const maxMessage = 300
 
-// round is one call of Run.
+// round holds the state of one call of Run.
 type round struct {
 	*Checker
 	trial Trial
 	now   time.Time
-	// earlier holds the stored results that still count.
+	// earlier holds the results from the status that are still valid.
 	earlier []v1alpha1.CheckResult
 	// workloads are the Rollout's pods and Jobs, and inUse names those that are still needed.
 	workloads workloads
@@ -30,12 +30,12 @@ type round struct {
 	again    time.Time
 }
 
-// newRound carries over as much of the previous evidence as is about this trial.
+// newRound keeps the parts of the previous evidence that belong to this trial.
 func newRound(checker *Checker, trial Trial, previous v1alpha1.Evidence) *round {
 	r := &round{Checker: checker, trial: trial, now: checker.clock.Now(), inUse: sets.New[string]()}
 	r.evidence = v1alpha1.Evidence{Trial: trial.key(), Round: trial.roundKey(), Soaked: trial.Soaked}
 	kept := previous.DeepCopy()
-	// Evidence of no trial is a baseline that the caller has brought along from an earlier one.
+	// Evidence without a trial key is a baseline that the caller has kept from an earlier trial.
 	if kept.Trial == r.evidence.Trial || kept.Trial == "" {
 		r.evidence.Baseline, r.evidence.Files = kept.Baseline, kept.Files
 	}
@@ -48,7 +48,7 @@ func newRound(checker *Checker, trial Trial, previous v1alpha1.Evidence) *round 
 	return r
 }
 
-// record adds a result. The node is empty for one about the whole stage.
+// record adds a result to the evidence. For a result about the whole stage, node is empty.
 func (r *round) record(check, node string, found probe.Finding) {
 	message := strings.Join(strings.Fields(strings.ToValidUTF8(found.Message, "?")), " ")
 	r.evidence.Checks = append(r.evidence.Checks, v1alpha1.CheckResult{
@@ -56,8 +56,8 @@ func (r *round) record(check, node string, found probe.Finding) {
 	})
 }
 
-// recall returns a stored result, whose verdict is empty if there is none.
-func (r *round) recall(check, node string) probe.Finding {
+// previousResult returns a result from the status. The verdict is empty if there is no such result.
+func (r *round) previousResult(check, node string) probe.Finding {
 	i := slices.IndexFunc(r.earlier, func(result v1alpha1.CheckResult) bool {
 		return result.Name == check && result.Node == node
 	})
@@ -67,7 +67,8 @@ func (r *round) recall(check, node string) probe.Finding {
 	return probe.Finding{Verdict: r.earlier[i].Verdict, Message: r.earlier[i].Message}
 }
 
-// keepPassesOfFormerCanaries keeps the record whole once new machines are gone, or canaries are no longer on trial.
+// keepPassesOfFormerCanaries keeps the passing results of nodes that are no longer canaries, such as deleted new machines,
+// so that the status still shows what was checked.
 func (r *round) keepPassesOfFormerCanaries() {
 	for _, result := range r.earlier {
 		renewed := slices.ContainsFunc(r.evidence.Checks, func(now v1alpha1.CheckResult) bool {

@@ -17,8 +17,8 @@ import (
 	"nodeperch.dev/perch/probe"
 )
 
-// TryProbe runs the pod that a baseline would on a node, waits for its report, and removes it.
-// It needs only the controller's rights. The context bounds the wait.
+// TryProbe runs a probe pod with an empty request on a node, waits for its report, and deletes the pod. It needs only the
+// controller's rights. The context bounds the wait.
 func TryProbe(ctx context.Context, c client.Client, namespace, image, node string) (report probe.Report, err error) {
 	// Without RolloutLabel, the controller does not take the pod for a leftover of its own.
 	pod := newProbePod(metav1.ObjectMeta{
@@ -38,17 +38,17 @@ func TryProbe(ctx context.Context, c client.Client, namespace, image, node strin
 			return false, err
 		}
 		pod = &pods.Items[0]
-		return finished(pod) || obstacle(pod) != "", nil
+		return finished(pod) || waitingReason(pod) != "", nil
 	})
-	switch end := ending(pod); {
-	case obstacle(pod) != "":
-		return report, errors.New("the probe cannot start: " + obstacle(pod))
+	switch end := terminatedState(pod); {
+	case waitingReason(pod) != "":
+		return report, errors.New("the probe cannot start: " + waitingReason(pod))
 	case err != nil && ctx.Err() != nil:
 		return report, fmt.Errorf("the probe's pod is still %s", pod.Status.Phase)
 	case err != nil:
 		return report, err
 	case end == nil || end.ExitCode != 0:
-		return report, errors.New("the probe failed: " + failure(pod, end))
+		return report, errors.New("the probe failed: " + failureReason(pod, end))
 	case json.Unmarshal([]byte(end.Message), &report) != nil:
 		return report, errors.New("the probe left no valid report")
 	}
@@ -58,7 +58,8 @@ func TryProbe(ctx context.Context, c client.Client, namespace, image, node strin
 // ErrUnreachable marks a query that did not get as far as its server.
 var ErrUnreachable = errors.New("the server cannot be reached")
 
-// TryQuery asks a check's query once, for no node in particular. Any answer will do.
+// TryQuery runs a check's query once, with placeholder names for the node and the pool. It succeeds if the server answers at
+// all.
 func TryQuery(ctx context.Context, secrets client.Reader, check v1alpha1.PrometheusCheck) error {
 	check.Query = expand(check.Query, Trial{Nodes: []string{"node"}, Pool: "worker"})
 	switch answer := (prometheus{secrets: secrets}).read(ctx, check); {

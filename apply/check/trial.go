@@ -25,17 +25,18 @@ type Trial struct {
 	// Sources are the configs that To was merged from. Their annotations say which files may be shown.
 	Sources []*mcfgv1.MachineConfig
 	Moment  Moment
-	// Soaked is set from the end of the soak. What the probe saw before then no longer counts.
+	// Soaked is true once the soak has ended. The probe's earlier results then no longer count.
 	Soaked bool
 }
 
-// Moment says on which side of the change the canaries are.
+// Moment says whether the canaries have the change yet.
 type Moment int
 
 const (
-	// Before means that the canaries are chosen but not moved. New machines have no such moment.
+	// Before means that the canaries are chosen but not updated. New machines boot with the change, so they skip this
+	// moment.
 	Before Moment = iota
-	// After means that they have arrived and are healthy.
+	// After means that the canaries run the change and are healthy.
 	After
 )
 
@@ -46,7 +47,7 @@ func (t Trial) checks() []v1alpha1.Check {
 	})
 }
 
-// nodeChecks returns those of them that the probe runs.
+// nodeChecks returns the pool's checks that the probe runs.
 func (t Trial) nodeChecks() []v1alpha1.Check {
 	return slices.DeleteFunc(t.checks(), func(check v1alpha1.Check) bool { return !check.NeedsProbe() })
 }
@@ -56,7 +57,8 @@ func (t Trial) probes() bool { return ptr.Deref(t.Rollout.Spec.Probe, true) }
 // key identifies the attempt.
 func (t Trial) key() string { return shortHash(t.Rollout.Name, string(t.Rollout.UID), t.Pool, t.ID) }
 
-// roundKey also covers the moment and the checks, so that no result outlives the check that gave it.
+// roundKey identifies the attempt, the moment and the definitions of the checks, so that editing a check discards its
+// results.
 func (t Trial) roundKey() string {
 	definition, _ := json.Marshal(struct { // Plain data cannot fail to encode.
 		Moment Moment

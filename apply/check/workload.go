@@ -78,7 +78,7 @@ func (c *Checker) removeAll(ctx context.Context, found workloads, except sets.Se
 	return errors.Join(errs...)
 }
 
-// remove deletes an object, but no later one of its name that the cache has yet to show.
+// remove deletes an object by its UID, because a newer object of the same name may exist that the cache does not show yet.
 func (c *Checker) remove(ctx context.Context, object client.Object) error {
 	if object.GetDeletionTimestamp() != nil {
 		return nil
@@ -101,7 +101,7 @@ func (r *round) workloadMeta(namespace, check, node string) metav1.ObjectMeta {
 	}
 }
 
-// keepFor keeps a pod or Job until it has reached an age. Its removal then brings a new one.
+// keepFor keeps a pod or Job until it has reached an age. After that it is deleted, and a later call creates a new one.
 func (r *round) keepFor(object client.Object, age time.Duration) (kept bool) {
 	started, _ := time.Parse(time.RFC3339, object.GetAnnotations()[startedAnnotation]) // A damaged time counts as long ago.
 	until := started.Add(age)
@@ -118,8 +118,8 @@ func (r *round) keepUntilStored(object client.Object) {
 	r.wakeAt(r.now.Add(time.Second))
 }
 
-// refused reports whether the cluster will not take an object, as opposed to failing for the moment.
-func refused(err error) bool {
+// isRejection reports whether the API server rejected an object, as opposed to failing temporarily.
+func isRejection(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err)
 }
 

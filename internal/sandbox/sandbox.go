@@ -26,7 +26,7 @@ type Options struct {
 	// Options choose the release, for the CRDs and for the simulated MCO. Reset keeps the API server and its CRDs.
 	controlplane.Options
 	Topology simulator.Topology
-	// Delays default to mco.TestDelays. For a multiple of real time, use mco.RealDelays().Faster(speed).
+	// Delays default to simulator.TestDelays. For a multiple of real time, use simulator.RealDelays().Faster(speed).
 	Delays simulator.Delays
 	// NoDisks spares a large cluster the nodes' root folders.
 	NoDisks bool

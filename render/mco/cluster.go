@@ -22,8 +22,8 @@ import (
 	"nodeperch.dev/perch/render/release"
 )
 
-// Cluster is what a plan needs to know of a cluster. Any part may be missing.
-// Its objects may be a cache's own, so nothing changes them.
+// Cluster is what a plan needs to know about a cluster. Any part may be missing. The objects may be shared with an informer
+// cache, so they must not be changed.
 type Cluster struct {
 	// Release is the one whose MCO runs, if that is known.
 	Release release.Release
@@ -52,8 +52,8 @@ func (c *Cluster) PolicyOf(r release.Release) operatorv1.NodeDisruptionPolicyClu
 	return DisruptionPolicy(r, operator.Spec.NodeDisruptionPolicy)
 }
 
-// HasRendered returns a test for the configs that the MCO has merged into a pool as they are.
-// Those are valid on this cluster, whatever Perch knows of its release.
+// HasRendered returns a function that reports whether the MCO has already merged a config, unchanged, into a pool. Such a
+// config is valid on this cluster, whatever Perch knows about the cluster's release.
 func (c *Cluster) HasRendered(pool string) func(*mcfgv1.MachineConfig) bool {
 	live := cmp.Or(render.Named(c.Live.Pools, pool), render.Named(c.Live.Pools, machineconfig.Worker), &mcfgv1.MachineConfigPool{})
 	listed := map[string]bool{}
@@ -135,8 +135,9 @@ func Overlay(base render.Set, without render.Index, top render.Set) render.Set {
 	}).Plus(top)
 }
 
-// AssumePools stands in for a cluster whose pools are unknown. It gives it master and worker, and a custom pool
-// for each further role, named here or by a config, that no pool of the sets selects. It returns a warning for each of those.
+// AssumePools adds pools to a cluster whose pools are unknown: master, worker, and a custom pool for each further role that
+// no pool of the sets selects. A role may be named in the arguments or by a config. It returns a warning for each assumed
+// custom pool.
 func (c *Cluster) AssumePools(roles []string, sets ...render.Set) (warnings []string) {
 	if len(c.Live.Pools) > 0 {
 		return nil
@@ -165,11 +166,12 @@ func (c *Cluster) AssumePools(roles []string, sets ...render.Set) (warnings []st
 			warnings = append(warnings, fmt.Sprintf("role %s has no MachineConfigPool here, so it is taken as a custom pool that inherits from worker", role))
 		}
 	}
-	return append(warnings, unplaced(slices.Concat(pools, c.Live.Pools), sets)...)
+	return append(warnings, unmatchedGeneratorWarnings(slices.Concat(pools, c.Live.Pools), sets)...)
 }
 
-// unplaced warns of generators that select none of the pools. People often label a pool by hand for that.
-func unplaced(pools []*mcfgv1.MachineConfigPool, sets []render.Set) (warnings []string) {
+// unmatchedGeneratorWarnings warns about generators that select none of the pools. It is only a warning, because people
+// often label a pool by hand.
+func unmatchedGeneratorWarnings(pools []*mcfgv1.MachineConfigPool, sets []render.Set) (warnings []string) {
 	for _, s := range sets {
 		for _, generator := range s.Generators() {
 			if len(SelectedPools(generator, pools)) == 0 {

@@ -24,8 +24,8 @@ type Change struct {
 	Drains bool
 }
 
-// Disrupt decides as the MCO's daemon does. That compares entries, so the same bytes in another encoding are a change.
-// It fails where the daemon would: on a config or a registries.conf that it cannot read.
+// Disrupt works out the disruption as the MCO's daemon does. The daemon compares Ignition entries, so the same bytes in
+// another encoding are a change. Disrupt fails where the daemon would: on a config or a registries.conf that it cannot read.
 func (m *Merger) Disrupt(before, after mcfgv1.MachineConfigSpec, policy operatorv1.NodeDisruptionPolicyClusterStatus) (Change, error) {
 	from, err := m.Decode(before)
 	if err != nil {
@@ -41,7 +41,7 @@ func (m *Merger) Disrupt(before, after mcfgv1.MachineConfigSpec, policy operator
 	return DisruptUnchecked(from, to, policy)
 }
 
-// DisruptUnchecked judges a change that is reconcilable.
+// DisruptUnchecked is Disrupt for a change that the caller knows to be reconcilable.
 func DisruptUnchecked(from, to NodeConfig, policy operatorv1.NodeDisruptionPolicyClusterStatus) (Change, error) {
 	change := Change{Disruption: v1alpha1.DisruptionNone, Empty: true}
 	if field := bootField(from, to); field != "" {
@@ -98,7 +98,7 @@ func Severity(disruption v1alpha1.Disruption) int {
 	}, disruption)
 }
 
-// bootField names a changed field for which no policy spares the reboot.
+// bootField names a changed field that needs a reboot under every disruption policy.
 func bootField(from, to NodeConfig) string {
 	switch {
 	case from.OSImageURL != to.OSImageURL:
@@ -128,7 +128,7 @@ func disruptionOf(action action) v1alpha1.Disruption {
 	}
 }
 
-// fileActions goes by the longest path in the policy that is the file, or a directory above it.
+// fileActions returns the actions for the longest path in the policy that is the file, or a directory above the file.
 func fileActions(policy operatorv1.NodeDisruptionPolicyClusterStatus, file string) (actions []action, covered bool) {
 	longest := 0
 	for _, rule := range policy.Files {

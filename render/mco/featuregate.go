@@ -24,7 +24,7 @@ func (c *Cluster) WithFeatureGates(s render.Set) render.Set {
 	return gated
 }
 
-// FeatureGateNotes names the objects that Gated leaves out.
+// FeatureGateNotes names the objects that WithFeatureGates leaves out.
 func (c *Cluster) FeatureGateNotes(s render.Set) []string {
 	var notes []string
 	for object := range s.All() {

@@ -15,9 +15,8 @@ import (
 
 const imageOverriddenAnnotation = "machineconfiguration.openshift.io/os-image-url-overridden"
 
-// IsRenderOf reports whether a rendered config is the MCO's merge of exactly these sources. That tells a fresh
-// render from a stale or half-applied one. Whether the sources are valid is the MCO's business, so the error
-// is only about a config that cannot be read.
+// IsRenderOf reports whether a rendered config is the MCO's merge of exactly these sources, which tells a fresh render from
+// a stale or half-applied one. It does not validate the sources, and fails only for a config that cannot be read.
 func (m *Merger) IsRenderOf(rendered *mcfgv1.MachineConfig, sources []*mcfgv1.MachineConfig) (bool, error) {
 	for _, source := range sources {
 		if _, err := m.Parse(source.Spec.Config.Raw); err != nil {
@@ -66,7 +65,8 @@ func (m *Merger) InheritingFiles(sources []*mcfgv1.MachineConfig) []string {
 	return slices.Sorted(maps.Keys(inheriting))
 }
 
-// entriesFingerprint sees encodings and order, as the MCO's hash does, but not how releases spell an unset compression or their version.
+// entriesFingerprint depends on encodings and order, as the MCO's hash does. It ignores the Ignition version and the
+// spelling of an unset compression, which differ between releases.
 func entriesFingerprint(config ign.Config) string {
 	config.Ignition.Version = ""
 	config.Storage.Files = slices.Clone(config.Storage.Files)

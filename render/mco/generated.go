@@ -70,7 +70,7 @@ func Origin(config *mcfgv1.MachineConfig) render.Key {
 	return render.KeyOf(config)
 }
 
-// predicted stands where a generated config has the version of its controller.
+// predicted is the controller version in the annotation of a config that PredictGenerated returns.
 const predicted = "predicted"
 
 // IsPredicted reports whether a config only stands in for one that the MCO will generate.

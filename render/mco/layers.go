@@ -10,9 +10,10 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// layers folds Ignition configs into one, with the result of Ignition's own merge. That merge copies
-// all that came before at each step, so files and units are kept apart, and only namesakes go through it.
-type layers struct {
+// ignitionMerger merges Ignition configs with the same result as Ignition's own merge. That merge copies the whole result at
+// each step, which is slow for many configs. So files and units are kept in separate lists, and only entries with the same
+// key go through Ignition's merge.
+type ignitionMerger struct {
 	// inheritCompression merges as Ignition itself does, without the MCO's later care for compressed files.
 	inheritCompression bool
 
@@ -22,7 +23,7 @@ type layers struct {
 	rest  ign.Config
 }
 
-func (l *layers) add(config ign.Config) {
+func (l *ignitionMerger) add(config ign.Config) {
 	l.count++
 	for _, file := range config.Storage.Files {
 		// New contents must not inherit the compression of the old.
@@ -52,7 +53,7 @@ func (l *layers) add(config ign.Config) {
 	}
 }
 
-func (l *layers) flatten() ign.Config {
+func (l *ignitionMerger) flatten() ign.Config {
 	config := l.rest
 	config.Ignition.Version = ign.MaxVersion.String()
 	config.Storage.Files, config.Systemd.Units = l.files.list(), l.units.list()
@@ -74,7 +75,7 @@ func mergeEntry[T any](earlier, later T) T {
 	return entry
 }
 
-// keyed is a list in which an entry is merged into its namesake, which keeps its place.
+// keyed is a list in which a new entry is merged into the existing entry with the same key, which keeps its position.
 type keyed[T render.Entry] struct {
 	entries []T
 	at      map[string]int

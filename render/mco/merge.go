@@ -27,8 +27,9 @@ func Merge(configs []*mcfgv1.MachineConfig, options MergeOptions) (mcfgv1.Machin
 	return new(Merger).Merge(configs, options)
 }
 
-// Merger remembers each Ignition config that it has parsed, which is most of the work of merging and comparing.
-// It forgets nothing, so it suits one job and not a long-lived process. The zero value is ready, also for concurrent use.
+// Merger caches each Ignition config that it has parsed, because parsing is most of the work of merging and comparing. It
+// never evicts an entry, so a long-lived process must replace it now and then. The zero value is ready to use, also
+// concurrently.
 type Merger struct {
 	mutex  sync.Mutex
 	parsed map[string]func() (ign.Config, error)
@@ -36,7 +37,7 @@ type Merger struct {
 	OnPlatform bool
 }
 
-// Parse is ParseIgnition. Callers share the result, and must not change it.
+// Parse is render.ParseIgnition with a cache. Callers share the result, and must not change it.
 func (m *Merger) Parse(raw []byte) (ign.Config, error) {
 	m.mutex.Lock()
 	parse, known := m.parsed[string(raw)]
@@ -51,7 +52,7 @@ func (m *Merger) Parse(raw []byte) (ign.Config, error) {
 	return parse()
 }
 
-// Merge is the function of that name.
+// Merge is the package's Merge function, with the Merger's cache.
 func (m *Merger) Merge(configs []*mcfgv1.MachineConfig, options MergeOptions) (mcfgv1.MachineConfigSpec, error) {
 	merged := m.MergeUnchecked(configs, options)
 	if problems := append(m.ValidateAll(configs), CheckKernel(merged, configs)...); len(problems) > 0 {
@@ -60,7 +61,7 @@ func (m *Merger) Merge(configs []*mcfgv1.MachineConfig, options MergeOptions) (m
 	return merged.Encode()
 }
 
-// NodeConfig is all that a node is told: a rendered spec, with its Ignition config parsed.
+// NodeConfig is a rendered spec with its Ignition config parsed.
 type NodeConfig struct {
 	mcfgv1.MachineConfigSpec
 	Ignition ign.Config
@@ -90,7 +91,7 @@ func (m *Merger) MergeUnchecked(configs []*mcfgv1.MachineConfig, options MergeOp
 		KernelArguments:                []string{},
 		Extensions:                     []string{},
 	}}
-	layers := layers{inheritCompression: options.Release.Has(release.InheritsCompression)}
+	layers := ignitionMerger{inheritCompression: options.Release.Has(release.InheritsCompression)}
 	if m.OnPlatform {
 		layers.add(ign.Config{})
 	}

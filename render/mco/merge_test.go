@@ -60,7 +60,7 @@ func randomIgnition(r *rand.Rand) []byte {
 func TestLayersAgreeWithIgnition(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
-		var l layers
+		var l ignitionMerger
 		var want ign.Config
 		for l.count < 8 {
 			if config, err := render.ParseIgnition(randomIgnition(r)); err == nil {

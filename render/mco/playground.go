@@ -22,7 +22,7 @@ import (
 type Playground struct {
 	// Target names the pool that it stands in for.
 	Target string
-	// Rollout names its holder.
+	// Rollout names the Rollout that created the playground and keeps it paused.
 	Rollout string
 	// Release is the cluster's, if that is known.
 	Release release.Release
@@ -51,8 +51,8 @@ func (p Playground) Pool(target *mcfgv1.MachineConfigPool) *mcfgv1.MachineConfig
 	}
 }
 
-// Mirror returns a copy of each source, named so that the copies merge in the sources' order.
-// Places are kept for the configs in reserve, so that swapping those in rewrites no other copy.
+// Mirror returns a copy of each source, named so that the copies merge in the sources' order. The numbering leaves gaps for
+// the configs in reserve, so that adding those later renames no other copy.
 func (p Playground) Mirror(sources, reserve []*mcfgv1.MachineConfig) []*mcfgv1.MachineConfig {
 	type place struct {
 		name  string
@@ -86,8 +86,8 @@ func (p Playground) Mirror(sources, reserve []*mcfgv1.MachineConfig) []*mcfgv1.M
 	return mirrors
 }
 
-// Aim returns a copy of a generator that generates its config for the playground.
-// The copy's name follows its content, so that what it generates is never that of an earlier version.
+// Aim returns a copy of a KubeletConfig or ContainerRuntimeConfig that selects the playground pool. The copy's name depends
+// on its content, so that its generated config is never mistaken for that of an earlier version.
 func (p Playground) Aim(generator render.Object) render.Object {
 	meta := p.Meta(p.Name() + "-" + render.Digest(render.Index{render.KeyOf(generator): generator}.Set()))
 	meta.Annotations[machineconfig.SuffixAnnotation] = generator.GetAnnotations()[machineconfig.SuffixAnnotation]
@@ -98,7 +98,7 @@ func (p Playground) Aim(generator render.Object) render.Object {
 	return aimed
 }
 
-// Meta returns the name and marks for an object of the playground.
+// Meta returns the name, labels and annotations for an object of the playground.
 func (p Playground) Meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name:        name,

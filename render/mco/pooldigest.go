@@ -8,8 +8,8 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// PoolDigest identifies what a set gives the nodes of one pool, in 16 hex digits. Unlike Digest, it is
-// blind to the objects' names and to the objects of other pools. The pools are all that the cluster has with the set in force.
+// PoolDigest identifies what a set gives the nodes of one pool, in 16 hex digits. Unlike render.Digest, it ignores the
+// objects' names and the objects of other pools. The pools must be all that the cluster has once the set is applied.
 func (m *Merger) PoolDigest(s render.Set, pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.MachineConfigPool) string {
 	sources := Sources(pool, s.MachineConfigs)
 	for _, generator := range s.Generators() {

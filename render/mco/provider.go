@@ -6,7 +6,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 )
 
-// Provider names the source whose contents a file or unit has. The sources are in merge order.
+// Provider names the source that supplies the contents of a file or unit. The sources must be in merge order.
 func (m *Merger) Provider(name string, sources []*mcfgv1.MachineConfig) string {
 	for _, source := range slices.Backward(sources) {
 		if slices.Contains(m.WrittenNames(source), name) {

@@ -12,10 +12,10 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-const (
-	RegistriesConf = "/etc/containers/registries.conf"
-	digestOnly     = "digest-only"
-)
+// RegistriesConf is the path of the file that lists a node's image registries and their mirrors.
+const RegistriesConf = "/etc/containers/registries.conf"
+
+const digestOnly = "digest-only"
 
 // registries holds the parts of registries.conf that decide whether a change needs a drain.
 type registries struct {

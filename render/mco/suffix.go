@@ -15,7 +15,8 @@ import (
 // maxSuffix is the MCO's limit. Beyond it, names would no longer sort by age.
 const maxSuffix = 9
 
-// suffixes chooses each generator's suffix: its live one, else its own if that is free, else the next.
+// suffixes chooses each generator's suffix: the live object's suffix, else the suffix from Git if that is free, else the
+// next free one.
 func (c *Cluster) suffixes(wanted []render.Object, live render.Index, pools []*mcfgv1.MachineConfigPool) map[render.Key]string {
 	names := generatedNames{pools: pools, holder: map[string]render.Key{}}
 	for _, generator := range c.Live.Generators() {
@@ -75,8 +76,8 @@ func (n generatedNames) free(generator render.Object, suffix string) bool {
 	})
 }
 
-// next returns the suffix after the highest in use, so that the newest wins, or else the last gap.
-// With none free it returns one that is taken, which Plan refuses.
+// next returns the suffix after the highest in use, so that the newest generator wins, or else the last gap. If no suffix is
+// free, it returns one that is taken, and the plan then refuses the change.
 func (n generatedNames) next(generator render.Object) string {
 	choice, found := "", false
 	for i := maxSuffix; i >= 0; i-- {

@@ -50,7 +50,8 @@ func (m *Merger) ValidateAll(configs []*mcfgv1.MachineConfig) render.Problems {
 	return problems
 }
 
-// CheckKernel finds the one clash between configs that are each valid.
+// CheckKernel finds a conflict over the kernel, which is the only conflict that the MCO refuses between configs that are
+// each valid.
 func CheckKernel(merged NodeConfig, sources []*mcfgv1.MachineConfig) render.Problems {
 	for _, config := range slices.Backward(InMergeOrder(sources)) {
 		if slices.Contains(otherKernels(), config.Spec.KernelType) && slices.Contains(merged.Extensions, "kernel-devel") {

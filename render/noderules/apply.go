@@ -17,11 +17,12 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// Apply returns the node with the labels and taints of the rules that apply to it, and without those
-// that the Rollout set earlier and no rule wants any more. If nothing changes, that is the node
-// itself, and otherwise a copy. The pool is the node's own: for a canary, not its playground.
+// Apply returns the node with the labels and taints of the rules that apply to it, and without those that the Rollout set
+// earlier and no rule wants any more. It returns the same node if nothing changes, and otherwise a copy. For a canary, pool
+// must be the node's own pool and not its playground.
 //
-// A value that someone else set stays theirs, and is an error, a Problems, if it differs from the rule's.
+// Apply never takes over a label or taint that someone else has set. If such a value differs from the rule's, the error is a
+// render.Problems.
 func Apply(node *corev1.Node, pool *mcfgv1.MachineConfigPool, rules []render.NodeRule, rollout string) (*corev1.Node, error) {
 	var records map[string]managedMetadata
 	if text, found := node.Annotations[v1alpha1.NodeRulesAnnotation]; found {
@@ -32,30 +33,30 @@ func Apply(node *corev1.Node, pool *mcfgv1.MachineConfigPool, rules []render.Nod
 			}}
 		}
 	}
-	d := ruleEvaluator{node: node, pool: pool, earlier: records[rollout]}
+	e := ruleEvaluator{node: node, pool: pool, recorded: records[rollout]}
 	for i := range rules {
-		if rule := &rules[i]; (rule.Selector == nil || render.SelectsFunc(rule.Selector, d.foreignLabel)) && rule.AppliesTo(pool) {
-			d.follow(rule)
+		if rule := &rules[i]; (rule.Selector == nil || render.SelectsFunc(rule.Selector, e.foreignLabel)) && rule.AppliesTo(pool) {
+			e.addRule(rule)
 		}
 	}
 	switch {
-	case d.problems != nil:
-		slices.SortFunc(d.problems, func(a, b render.Problem) int { return strings.Compare(a.Cause, b.Cause) })
-		return nil, d.problems
-	case d.settled():
+	case e.problems != nil:
+		slices.SortFunc(e.problems, func(a, b render.Problem) int { return strings.Compare(a.Cause, b.Cause) })
+		return nil, e.problems
+	case e.isUpToDate():
 		return node, nil
 	}
 	updated := node.DeepCopy()
-	d.earlier.removeFrom(updated, d.mine)
-	d.mine.setOn(updated)
-	return updated, d.mine.record(updated, records, rollout)
+	e.recorded.removeFrom(updated, e.desired)
+	e.desired.setOn(updated)
+	return updated, e.desired.record(updated, records, rollout)
 }
 
 // RecordedRule returns a rule that keeps on a node what a Rollout has set there, for when the rules themselves are lost.
 // It returns false if the Rollout has set nothing.
 func RecordedRule(node *corev1.Node, pool *mcfgv1.MachineConfigPool, rollout string) (render.NodeRule, bool) {
 	var records map[string]managedMetadata
-	// A node without the annotation has no record, and Dress reports a damaged one.
+	// A node without the annotation has no record, and Apply reports a damaged annotation.
 	_ = json.Unmarshal([]byte(node.Annotations[v1alpha1.NodeRulesAnnotation]), &records)
 	record, found := records[rollout]
 	rule := render.NodeRule{
@@ -73,59 +74,59 @@ func RecordedRule(node *corev1.Node, pool *mcfgv1.MachineConfigPool, rollout str
 
 // ruleEvaluator works out which labels and taints a Rollout is to own on one node.
 type ruleEvaluator struct {
-	node          *corev1.Node
-	pool          *mcfgv1.MachineConfigPool
-	earlier, mine managedMetadata
-	problems      render.Problems
+	node              *corev1.Node
+	pool              *mcfgv1.MachineConfigPool
+	recorded, desired managedMetadata
+	problems          render.Problems
 }
 
 // foreignLabel reads the node's labels as they would be without this Rollout.
-func (d *ruleEvaluator) foreignLabel(key string) (string, bool) {
-	value, found := d.node.Labels[key]
-	set, wasSet := d.earlier.Labels[key]
+func (e *ruleEvaluator) foreignLabel(key string) (string, bool) {
+	value, found := e.node.Labels[key]
+	set, wasSet := e.recorded.Labels[key]
 	return value, found && (!wasSet || set != value)
 }
 
-func (d *ruleEvaluator) follow(rule *render.NodeRule) {
+func (e *ruleEvaluator) addRule(rule *render.NodeRule) {
 	for key, value := range rule.Labels {
-		if render.IsReservedLabel(key) || Mentions(d.pool.Spec.NodeSelector, key) {
-			d.refuse(rule, "label "+key+" decides which pool node "+d.node.Name+" is in", "set it outside Perch")
+		if render.IsReservedLabel(key) || Mentions(e.pool.Spec.NodeSelector, key) {
+			e.refuse(rule, "label "+key+" decides which pool node "+e.node.Name+" is in", "set it outside Perch")
 			continue
 		}
-		theirs, foreign := d.foreignLabel(key)
-		d.claim(rule, "label", &d.mine.Labels, key, value, theirs, foreign)
+		current, foreign := e.foreignLabel(key)
+		e.addEntry(rule, "label", &e.desired.Labels, key, value, current, foreign)
 	}
 	for _, taint := range rule.Taints {
 		key := taintKey(taint)
-		theirs, found := taintValue(d.node, key)
-		set, wasSet := d.earlier.Taints[key]
-		d.claim(rule, "taint", &d.mine.Taints, key, taint.Value, theirs, found && (!wasSet || set != theirs))
+		current, found := taintValue(e.node, key)
+		set, wasSet := e.recorded.Taints[key]
+		e.addEntry(rule, "taint", &e.desired.Taints, key, taint.Value, current, found && (!wasSet || set != current))
 	}
 }
 
-func (d *ruleEvaluator) claim(rule *render.NodeRule, what string, mine *map[string]string, key, value, theirs string, foreign bool) {
-	other, claimed := (*mine)[key]
+func (e *ruleEvaluator) addEntry(rule *render.NodeRule, what string, desired *map[string]string, key, value, current string, foreign bool) {
+	other, claimed := (*desired)[key]
 	switch {
-	case foreign && theirs != value:
-		d.refuse(rule, fmt.Sprintf("someone else set %s %s of node %s to %q, not %q", what, key, d.node.Name, theirs, value),
+	case foreign && current != value:
+		e.refuse(rule, fmt.Sprintf("someone else set %s %s of node %s to %q, not %q", what, key, e.node.Name, current, value),
 			"remove it from the node, or leave the node out of the selector")
 	case claimed && other != value:
-		d.refuse(rule, fmt.Sprintf("%s %s of node %s is wanted as both %q and %q", what, key, d.node.Name, other, value),
+		e.refuse(rule, fmt.Sprintf("%s %s of node %s is wanted as both %q and %q", what, key, e.node.Name, other, value),
 			"make the selectors pick different nodes")
 	case !foreign:
-		if *mine == nil {
-			*mine = map[string]string{}
+		if *desired == nil {
+			*desired = map[string]string{}
 		}
-		(*mine)[key] = value
+		(*desired)[key] = value
 	}
 }
 
-func (d *ruleEvaluator) refuse(rule *render.NodeRule, cause, fix string) {
-	d.problems = append(d.problems, rule.Problem(cause, fix))
+func (e *ruleEvaluator) refuse(rule *render.NodeRule, cause, fix string) {
+	e.problems = append(e.problems, rule.Problem(cause, fix))
 }
 
-func (d *ruleEvaluator) settled() bool {
-	return maps.Equal(d.earlier.Labels, d.mine.Labels) && maps.Equal(d.earlier.Taints, d.mine.Taints) && d.mine.isOn(d.node)
+func (e *ruleEvaluator) isUpToDate() bool {
+	return maps.Equal(e.recorded.Labels, e.desired.Labels) && maps.Equal(e.recorded.Taints, e.desired.Taints) && e.desired.isOn(e.node)
 }
 
 // Mentions reports whether the selector's answer can depend on a label.

@@ -41,7 +41,7 @@ func taintRule(key, value string) render.NodeRule {
 	return render.NodeRule{Role: "infra", Taints: []corev1.Taint{{Key: key, Value: value, Effect: corev1.TaintEffectNoSchedule}}}
 }
 
-// applyRules also checks that the input stays as it was, and that dressing once more changes nothing.
+// applyRules also checks that the input stays as it was, and that applying the rules once more changes nothing.
 func applyRules(t *testing.T, node *corev1.Node, rollout string, rules ...render.NodeRule) *corev1.Node {
 	t.Helper()
 	before := node.DeepCopy()
@@ -50,7 +50,7 @@ func applyRules(t *testing.T, node *corev1.Node, rollout string, rules ...render
 		t.Fatal(err)
 	}
 	if again, err := noderules.Apply(updated, infraPool(), rules, rollout); err != nil || again != updated {
-		t.Errorf("dressing again gives another node, or the error %v", err)
+		t.Errorf("applying the rules again gives another node, or the error %v", err)
 	}
 	if diff := cmp.Diff(before, node); diff != "" {
 		t.Error("the input changed:", diff)
@@ -69,7 +69,7 @@ func expectMetadata(t *testing.T, node *corev1.Node, want string) {
 	}
 }
 
-func TestDressFollowsTheRulesThereAndBack(t *testing.T) {
+func TestApplyFollowsTheRulesThereAndBack(t *testing.T) {
 	node := applyRules(t, infraNode(), "a", labelRule("disk", "ssd"), taintRule("mine", "1"), labelRule("rack", "1"), taintRule("theirs", "1"))
 	expectMetadata(t, node, "map[disk:ssd pool:infra rack:1] theirs=1:NoSchedule mine=1:NoSchedule")
 	node = applyRules(t, node, "a", labelRule("disk", ""), taintRule("mine", "2"))
@@ -79,7 +79,7 @@ func TestDressFollowsTheRulesThereAndBack(t *testing.T) {
 	}
 }
 
-func TestDressUndoesOnlyItsOwn(t *testing.T) {
+func TestApplyUndoesOnlyItsOwn(t *testing.T) {
 	node := applyRules(t, applyRules(t, infraNode(), "a", labelRule("x", "1"), labelRule("y", "1")), "b", labelRule("z", "1"))
 	node.Labels["y"] = "by-hand"
 	node = applyRules(t, node, "a")
@@ -88,7 +88,7 @@ func TestDressUndoesOnlyItsOwn(t *testing.T) {
 	expectMetadata(t, applyRules(t, node, "b", labelRule("z", "1")), "map[pool:infra rack:1 y:by-hand z:1] theirs=1:NoSchedule")
 }
 
-func TestDressSelects(t *testing.T) {
+func TestApplySelects(t *testing.T) {
 	for selector, want := range map[string]bool{
 		"rack=1": true, "rack=2": false, "rack in (1,2)": true, "rack notin (1)": false, "row notin (1)": true,
 		"rack": true, "row": false, "!rack": false, "rack=1,row": false,
@@ -107,7 +107,7 @@ func TestDressSelects(t *testing.T) {
 	}
 }
 
-func TestDressRefuses(t *testing.T) {
+func TestApplyRefuses(t *testing.T) {
 	for want, rules := range map[string][]render.NodeRule{
 		`someone else set label rack of node n to "1", not "2"`: {labelRule("rack", "2")},
 		`someone else set taint theirs:NoSchedule`:              {taintRule("theirs", "2")},
@@ -121,7 +121,7 @@ func TestDressRefuses(t *testing.T) {
 	}
 }
 
-func BenchmarkDressSettledNode(b *testing.B) {
+func BenchmarkApplyToUpToDateNode(b *testing.B) {
 	pool, rules := infraPool(), []render.NodeRule{labelRule("region", "east"), taintRule("mine", "1")}
 	for rack := range 50 {
 		rule := labelRule("zone", fmt.Sprint(rack))

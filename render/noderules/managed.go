@@ -31,13 +31,13 @@ func taintValue(node *corev1.Node, key string) (value string, found bool) {
 	return "", false
 }
 
-func (o managedMetadata) isOn(node *corev1.Node) bool {
-	for key, want := range o.Labels {
+func (m managedMetadata) isOn(node *corev1.Node) bool {
+	for key, want := range m.Labels {
 		if value, found := node.Labels[key]; !found || value != want {
 			return false
 		}
 	}
-	for key, want := range o.Taints {
+	for key, want := range m.Taints {
 		if value, found := taintValue(node, key); !found || value != want {
 			return false
 		}
@@ -45,37 +45,38 @@ func (o managedMetadata) isOn(node *corev1.Node) bool {
 	return true
 }
 
-// removeFrom leaves in place the taints that the next outfit has too, so that they keep their timeAdded.
-func (o managedMetadata) removeFrom(node *corev1.Node, next managedMetadata) {
-	maps.DeleteFunc(node.Labels, func(key, value string) bool { return holds(o.Labels, key, value) })
+// removeFrom removes the labels and taints from a node. Taints that next has too stay in place, so that they keep their
+// timeAdded.
+func (m managedMetadata) removeFrom(node *corev1.Node, next managedMetadata) {
+	maps.DeleteFunc(node.Labels, func(key, value string) bool { return hasValue(m.Labels, key, value) })
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-		return holds(o.Taints, taintKey(taint), taint.Value) && !holds(next.Taints, taintKey(taint), taint.Value)
+		return hasValue(m.Taints, taintKey(taint), taint.Value) && !hasValue(next.Taints, taintKey(taint), taint.Value)
 	})
 }
 
-func holds(values map[string]string, key, want string) bool {
+func hasValue(values map[string]string, key, want string) bool {
 	value, found := values[key]
 	return found && value == want
 }
 
-func (o managedMetadata) setOn(node *corev1.Node) {
-	for key, value := range o.Labels {
+func (m managedMetadata) setOn(node *corev1.Node) {
+	for key, value := range m.Labels {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, key, value)
 	}
-	for _, key := range slices.Sorted(maps.Keys(o.Taints)) {
+	for _, key := range slices.Sorted(maps.Keys(m.Taints)) {
 		if _, found := taintValue(node, key); !found {
 			name, effect, _ := strings.Cut(key, ":")
-			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: name, Value: o.Taints[key], Effect: corev1.TaintEffect(effect)})
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: name, Value: m.Taints[key], Effect: corev1.TaintEffect(effect)})
 		}
 	}
 }
 
-// record notes the outfit on the node, beside those of other Rollouts.
-func (o managedMetadata) record(node *corev1.Node, earlier map[string]managedMetadata, rollout string) error {
+// record writes the labels and taints into the node's annotation, beside the records of other Rollouts.
+func (m managedMetadata) record(node *corev1.Node, earlier map[string]managedMetadata, rollout string) error {
 	records := map[string]managedMetadata{}
 	maps.Copy(records, earlier)
-	records[rollout] = o
-	if len(o.Labels)+len(o.Taints) == 0 {
+	records[rollout] = m
+	if len(m.Labels)+len(m.Taints) == 0 {
 		delete(records, rollout)
 	}
 	if len(records) == 0 {

@@ -27,13 +27,13 @@ func (m Metadata) Add(where string, labels map[string]string, taints []corev1.Ta
 	}
 }
 
-// Without returns the marks in the places where the other does not have them.
+// Without returns each label and taint with only the nodes on which other does not have it.
 func (m Metadata) Without(other Metadata) Metadata {
 	rest := Metadata{}
-	for mark, places := range m {
-		has := sets.New(other[mark]...)
+	for entry, places := range m {
+		has := sets.New(other[entry]...)
 		if only := sets.List(sets.New(places...).Difference(has)); len(only) > 0 {
-			rest[mark] = only
+			rest[entry] = only
 		}
 	}
 	return rest
@@ -47,7 +47,8 @@ func DescribeSelector(selector *metav1.LabelSelector) string {
 	return "nodes with " + metav1.FormatLabelSelector(selector)
 }
 
-// SoleRollout stands in for the name of the Rollout where a plan is not told it.
+// SoleRollout returns the name of the only Rollout that has set labels or taints on a node, or "". A plan uses it when the
+// caller names no Rollout.
 func SoleRollout(node *corev1.Node) string {
 	var records map[string]managedMetadata
 	if json.Unmarshal([]byte(node.Annotations[v1alpha1.NodeRulesAnnotation]), &records) != nil || len(records) != 1 {

@@ -10,7 +10,7 @@ import (
 	"nodeperch.dev/perch/render/mco"
 )
 
-// clusterView is a cluster with one set in force.
+// clusterView is a cluster as it would be with one set applied.
 type clusterView struct {
 	render.Set
 	cluster  *mco.Cluster
@@ -19,7 +19,7 @@ type clusterView struct {
 	problems render.Problems
 }
 
-// poolRender is what the MCO makes of a scene for one pool.
+// poolRender is what the MCO would render for one pool of a clusterView.
 type poolRender struct {
 	mco.NodeConfig
 	sources  []*mcfgv1.MachineConfig
@@ -32,7 +32,7 @@ func newClusterView(c *mco.Cluster, merger *mco.Merger, without render.Index, s 
 	return &clusterView{Set: mco.Overlay(c.Live, without, s), cluster: c, merger: merger, renders: map[string]*poolRender{}}
 }
 
-// generated maps the name of each config that the scene's generators yield to its generator.
+// generated maps the name of each generated config in the view to its generator.
 func (s *clusterView) generated() map[string]render.Object {
 	names := map[string]render.Object{}
 	for _, generator := range s.Generators() {
@@ -76,7 +76,7 @@ func (s *clusterView) predictGenerated(outdated map[string]render.Object) {
 	}
 }
 
-// render merges a pool of the scene, once.
+// render merges the sources of a pool, and caches the result.
 func (s *clusterView) render(name string) *poolRender {
 	if s.renders[name] == nil {
 		pool := render.Named(s.Pools, name)

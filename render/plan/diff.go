@@ -33,7 +33,7 @@ type Diff struct {
 	Text string `json:"diff,omitempty"`
 }
 
-// side is one end of a diff.
+// side is the old or the new version in a diff.
 type side struct {
 	exists, secret bool
 	text           []byte
@@ -131,7 +131,8 @@ func (d *differ) hides(name string, secretBefore, secretAfter bool) bool {
 	return !d.showSecrets && (secretBefore && !d.shown(name, d.before) || secretAfter && !d.shown(name, d.after))
 }
 
-// shown asks only the object that gives the contents, so that no other can disclose them.
+// shown reads the show annotation only from the object that supplies the contents, so that no other object can disclose
+// them.
 func (d *differ) shown(name string, r *poolRender) bool {
 	provider := d.merger.Provider(name, r.sources)
 	return secrets.Shows(render.Named(d.after.sources, provider), name) || secrets.Shows(render.Named(r.sources, provider), name)

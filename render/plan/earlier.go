@@ -36,8 +36,8 @@ func Since(c *mco.Cluster, earlier Earlier, to render.Set) (*Plan, error) {
 	return p.run(func(plan *Pool, pool *mcfgv1.MachineConfigPool) { p.planRules(plan, pool, from, to) })
 }
 
-// knowsPast reports whether the plan can tell what an object was like before, or that it was not there.
-func (p *builder) knowsPast(key render.Key) bool {
+// knowsEarlierState reports whether the plan can tell what an object was like before, or that it was not there.
+func (p *builder) knowsEarlierState(key render.Key) bool {
 	if len(p.pastProblems) == 0 {
 		return !p.pastUnknown
 	}

@@ -11,7 +11,8 @@ import (
 	"nodeperch.dev/perch/render/mco"
 )
 
-// Check refuses a resolved set that the cluster would not render. Unlike Between, it does not judge the way there.
+// Check refuses a resolved set that the cluster would not render. Unlike Between, it does not check the transition from the
+// current state.
 func Check(c *mco.Cluster, s render.Set) (notes []string, err error) {
 	wanted := s.Index()
 	p := newBuilder(c, c.Live.Filter(func(live render.Object) bool { return wanted[render.KeyOf(live)] != nil }), s)

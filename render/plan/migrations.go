@@ -13,7 +13,7 @@ import (
 	"nodeperch.dev/perch/render/mco"
 )
 
-// migrations says where a plan leaves the nodes.
+// migrations says which pool each node is in after the change.
 type migrations struct {
 	// members holds each pool's nodes afterwards.
 	members map[string][]*corev1.Node
@@ -28,7 +28,7 @@ func (m migrations) arrive(pool, source string, nodes int) {
 	m.arrivals[pool][source] += nodes
 }
 
-func (p *builder) followNodes() {
+func (p *builder) computeMigrations() {
 	p.migrations = migrations{members: map[string][]*corev1.Node{}, arrivals: map[string]map[string]int{}}
 	if len(p.cluster.Nodes) == 0 {
 		p.assumeMoves()
@@ -61,7 +61,8 @@ func (p *builder) followNodes() {
 	}
 }
 
-// assumeMoves stands in for unknown nodes: a custom pool takes its nodes from worker, and gives them back.
+// assumeMoves is used when the nodes are unknown. It assumes that a custom pool takes its nodes from worker, and returns
+// them to worker.
 func (p *builder) assumeMoves() {
 	if render.Named(p.before.Pools, machineconfig.Worker) == nil {
 		return

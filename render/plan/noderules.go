@@ -35,7 +35,7 @@ func (p *builder) planRules(plan *Pool, pool *mcfgv1.MachineConfigPool, from, to
 	}
 }
 
-// applyToMembers returns the marks of the pool's nodes that the rules change, before and after.
+// applyToMembers returns the labels and taints that the rules change on the pool's nodes, before and after.
 func (p *builder) applyToMembers(pool *mcfgv1.MachineConfigPool, rules []render.NodeRule, rollout string) (before, after noderules.Metadata) {
 	before, after = noderules.Metadata{}, noderules.Metadata{}
 	if problems := poolChangingLabels(rules, pool, p.after.Pools); len(problems) > 0 {
@@ -64,18 +64,18 @@ func poolChangingLabels(rules []render.NodeRule, pool *mcfgv1.MachineConfigPool,
 	return problems
 }
 
-// planMetadata makes the pool affected if its marks change, and notes each that does.
+// planMetadata marks the pool as affected if its nodes' labels or taints change, and adds a note for each change.
 func (p *builder) planMetadata(plan *Pool, before, after noderules.Metadata) {
 	tell := func(changed noderules.Metadata, verb string) {
-		for _, mark := range slices.Sorted(maps.Keys(changed)) {
+		for _, entry := range slices.Sorted(maps.Keys(changed)) {
 			plan.Worsen(v1alpha1.DisruptionNone, "node labels and taints")
-			p.note("in pool %s, %s %s %s", plan.Name, mark, verb, firstFew(changed[mark]))
+			p.note("in pool %s, %s %s %s", plan.Name, entry, verb, firstFew(changed[entry]))
 		}
 	}
 	gained := after.Without(before)
-	for _, mark := range slices.Sorted(maps.Keys(gained)) {
-		if strings.HasSuffix(mark, ":"+string(corev1.TaintEffectNoExecute)) {
-			plan.Worsen(v1alpha1.DisruptionDrain, mark)
+	for _, entry := range slices.Sorted(maps.Keys(gained)) {
+		if strings.HasSuffix(entry, ":"+string(corev1.TaintEffectNoExecute)) {
+			plan.Worsen(v1alpha1.DisruptionDrain, entry)
 		}
 	}
 	tell(before.Without(after), "comes off")

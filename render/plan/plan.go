@@ -36,7 +36,7 @@ type Pool struct {
 	// Objects are the changed objects that reach the pool.
 	Objects []ObjectChange
 
-	// before and after are the two ends of the worst passage into the pool.
+	// before and after are the configs of the most disruptive transition that a node makes to end up in the pool.
 	before, after *poolRender
 	merger        *mco.Merger
 	pastProblems  render.Problems
@@ -51,7 +51,8 @@ func Between(c *mco.Cluster, from, to render.Set) (*Plan, error) {
 	})
 }
 
-// AgainstLive is Between from what is live: the objects of the named Rollout, and the namesakes of those in the set.
+// AgainstLive is Between, starting from the live objects that the named Rollout owns or that have the same name as an object
+// in the set.
 func AgainstLive(c *mco.Cluster, rollout string, to render.Set) (*Plan, error) {
 	wanted := to.Index()
 	from := c.Live.Filter(func(live render.Object) bool {
@@ -82,7 +83,7 @@ type builder struct {
 	problems      render.Problems
 	// pastUnknown is set when nothing says which objects are new.
 	pastUnknown bool
-	// pastProblems are those for which the earlier state is refused.
+	// pastProblems are the problems of the earlier state.
 	pastProblems render.Problems
 }
 
@@ -113,7 +114,7 @@ func newBuilder(c *mco.Cluster, from, to render.Set) *builder {
 	p.after.predictGenerated(generated)
 	p.changes = objectChanges(p.from, p.to)
 	p.plan.Objects = slices.SortedFunc(maps.Values(p.changes), ObjectChange.compare)
-	p.followNodes()
+	p.computeMigrations()
 	return p
 }
 
@@ -150,9 +151,9 @@ func asError(problems render.Problems) error {
 func (p *builder) planPool(pool *mcfgv1.MachineConfigPool) Pool {
 	plan := Pool{
 		Change: mco.Change{Disruption: v1alpha1.DisruptionNone, Empty: true},
-		Name:   pool.Name, Nodes: len(p.members[pool.Name]), Objects: p.reaching(pool), merger: p.after.merger, pastProblems: p.pastProblems,
+		Name:   pool.Name, Nodes: len(p.members[pool.Name]), Objects: p.changesAffecting(pool), merger: p.after.merger, pastProblems: p.pastProblems,
 	}
-	// Any pool's labels, selectors or stream may bear on this one.
+	// A change to any pool's labels, selectors or image stream may affect this pool.
 	poolsChange := slices.ContainsFunc(p.plan.Objects, func(change ObjectChange) bool { return change.Kind == render.KeyOf(pool).Kind })
 	if len(plan.Objects) == 0 && !poolsChange {
 		return plan
@@ -208,8 +209,8 @@ func (p *builder) addTransition(plan *Pool, source string) {
 	}
 }
 
-// reaching returns the changed objects that are, or were, among a pool's sources.
-func (p *builder) reaching(pool *mcfgv1.MachineConfigPool) []ObjectChange {
+// changesAffecting returns the changed objects that are, or were, among a pool's sources.
+func (p *builder) changesAffecting(pool *mcfgv1.MachineConfigPool) []ObjectChange {
 	earlier := cmp.Or(render.Named(p.before.Pools, pool.Name), render.Named(p.before.Pools, machineconfig.Worker), pool)
 	var changes []ObjectChange
 	for _, change := range p.plan.Objects {

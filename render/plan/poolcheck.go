@@ -85,7 +85,7 @@ func (s *clusterView) checkClashes(r *poolRender) render.Problems {
 	return problems
 }
 
-// blameFile points at the last source that has the file.
+// blameFile attributes a problem to the last source that has the file.
 func (s *clusterView) blameFile(r *poolRender, path string) render.Problem {
 	for _, source := range slices.Backward(r.sources) {
 		ignition, _ := s.merger.Parse(source.Spec.Config.Raw)

@@ -31,23 +31,25 @@ func (p *builder) checkObjects() {
 	}
 }
 
-// checkNewFiles refuses files that the MCO renders, but that nobody means. What a cluster has already stays, as mending it reboots.
+// checkNewFiles refuses new files that the MCO would render, but that are certainly mistakes. Files that the cluster already
+// has are accepted, because fixing them would reboot the nodes.
 func (p *builder) checkNewFiles(config *mcfgv1.MachineConfig) {
 	ignition, _ := p.after.merger.Parse(config.Spec.Config.Raw)
 	for _, file := range ignition.Storage.Files {
 		mode := ptr.Deref(file.Mode, 0)
-		if slices.Contains([]int{400, 440, 444}, mode) && !p.had(func(old ign.File) bool { return old.Path == file.Path && ptr.Equal(old.Mode, file.Mode) }) {
+		if slices.Contains([]int{400, 440, 444}, mode) && !p.hadFile(func(old ign.File) bool { return old.Path == file.Path && ptr.Equal(old.Mode, file.Mode) }) {
 			p.refuseNew(config, file.Path, render.Problem{
 				Field: "mode", Cause: fmt.Sprintf("mode %d of %s is decimal, and means %#o", mode, file.Path, mode), Fix: fmt.Sprintf("did you mean 0%d?", mode),
 			})
 		}
-		if top, place := render.PlaceOf(file.Path); place != render.Lasting && !p.had(func(old ign.File) bool { return old.Path == file.Path }) {
+		if top, place := render.PlaceOf(file.Path); place != render.Lasting && !p.hadFile(func(old ign.File) bool { return old.Path == file.Path }) {
 			p.checkPlace(config, file.Path, top, place)
 		}
 	}
 }
 
-// checkPlace refuses only what fails on every node. A disruption policy may spare the reboot, and an OS image bring a folder.
+// checkPlace refuses only paths that fail on every node. Other paths may work: a disruption policy may avoid the reboot, and
+// a custom OS image may add a directory.
 func (p *builder) checkPlace(config *mcfgv1.MachineConfig, path, top string, place render.Place) {
 	problem := render.Problem{Field: "path", Fix: render.LastingPlaces}
 	switch place {
@@ -79,8 +81,8 @@ func (p *builder) checkHashes(before, after *poolRender) {
 	}
 }
 
-// had reports whether any config had such a file before.
-func (p *builder) had(such func(ign.File) bool) bool {
+// hadFile reports whether any config had such a file before.
+func (p *builder) hadFile(such func(ign.File) bool) bool {
 	return slices.ContainsFunc(p.before.MachineConfigs, func(config *mcfgv1.MachineConfig) bool {
 		ignition, _ := p.before.merger.Parse(config.Spec.Config.Raw)
 		return slices.ContainsFunc(ignition.Storage.Files, such)
@@ -89,7 +91,7 @@ func (p *builder) had(such func(ign.File) bool) bool {
 
 // refuseNew reports a problem with a field of a file. It is only a note where nothing tells whether the file is new.
 func (p *builder) refuseNew(config *mcfgv1.MachineConfig, path string, problem render.Problem) {
-	if problem = p.atFile(config, path, problem); !p.knowsPast(render.KeyOf(config)) {
+	if problem = p.atFile(config, path, problem); !p.knowsEarlierState(render.KeyOf(config)) {
 		p.note("%s", problem)
 	} else {
 		p.problems = append(p.problems, problem)
@@ -118,10 +120,10 @@ func (p *builder) obstacles(before, after *poolRender) []mco.Obstacle {
 			return false
 		}
 		blamed := p.blameSection(o.Section, before, after).Object
-		if !p.knowsPast(blamed) {
+		if !p.knowsEarlierState(blamed) {
 			p.note("%s has %s, which a running node cannot change; check by hand that it is as before", blamed, o)
 		}
-		return !p.knowsPast(blamed)
+		return !p.knowsEarlierState(blamed)
 	})
 }
 
@@ -140,7 +142,7 @@ func (p *builder) refuseObstacles(obstacles []mco.Obstacle, before, after *poolR
 	}
 }
 
-// blameSection points at a config whose part of the section is not the same on both sides.
+// blameSection attributes a problem to a config whose part of the section differs before and after the change.
 func (p *builder) blameSection(section mco.Section, before, after *poolRender) render.Problem {
 	part := func(r *poolRender, name string) mco.NodeConfig {
 		var spec mcfgv1.MachineConfigSpec

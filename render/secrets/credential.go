@@ -62,7 +62,8 @@ var credentials = sync.OnceValue(func() credentialSyntax {
 	}
 })
 
-// mayHoldCredential spares most lines the regular expressions, which would take seconds for a large file.
+// mayHoldCredential is a cheap filter that lets most lines skip the regular expressions, which would take seconds for a
+// large file.
 func mayHoldCredential(line string) bool {
 	line = strings.ToLower(line)
 	return slices.ContainsFunc([]string{
@@ -143,14 +144,14 @@ func isHarmless(value string) bool {
 		return false
 	}
 	value = strings.Trim(value, " \t\"',;")
-	// Only its name sets the variable $TOKEN apart from the password $ecret.
+	// Only the name tells the variable $TOKEN from the password $ecret.
 	if variable := credentials().variable.FindStringSubmatch(value); variable != nil {
 		return settingNames().credential.MatchString(variable[1])
 	}
 	return credentials().harmless.MatchString(value)
 }
 
-// HoldsCredential reports whether maskCredentials would change a line of the text.
+// HoldsCredential reports whether MaskCredentials would change a line of the text.
 func HoldsCredential(text string) bool {
 	for line := range strings.Lines(text) {
 		if MaskCredentials(line) != line {
@@ -160,7 +161,8 @@ func HoldsCredential(text string) bool {
 	return false
 }
 
-// holdsMultilineCredential reports whether a credential stands on a line without its name, where maskCredentials misses it.
+// holdsMultilineCredential reports whether a credential is on a different line from its name, where MaskCredentials misses
+// it.
 func holdsMultilineCredential(text string) bool {
 	afterKey := false
 	for line := range strings.Lines(text) {
