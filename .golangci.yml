@@ -48,6 +48,12 @@ linters:
           files: ["${base-path}/{printable,symlink}/**", "!$test"]
           deny:
             - {pkg: nodeperch.dev/perch, desc: "any layer may import these packages, so they import no other"}
+        trigger:
+          list-mode: lax
+          files: ["${base-path}/trigger/**", "!$test"]
+          allow: [nodeperch.dev/perch/api]
+          deny:
+            - {pkg: nodeperch.dev/perch, desc: "source and apply both import trigger, so it builds on api alone"}
         policy:
           list-mode: lax
           files: ["${base-path}/policy/**", "!$test"]

@@ -29,8 +29,7 @@ type Fleet struct {
 	clock  clock.PassiveClock
 	views  memory[view]
 	// asked triggers the Fleet's own controller, and answered triggers the Rollout controller.
-	asked    readRequests
-	answered *trigger.Trigger
+	asked, answered *trigger.Trigger
 }
 
 // question identifies the spec that a view is for.
@@ -51,7 +50,7 @@ type view struct {
 func NewFleet(client, secrets client.Reader, clock clock.PassiveClock) *Fleet {
 	return &Fleet{
 		client: client, access: access{secrets}, clock: clock,
-		asked: readRequests{trigger.New("Rollouts that wait for upstreams")}, answered: trigger.New("upstream verdicts"),
+		asked: trigger.New("Rollouts that wait for upstreams"), answered: trigger.New("upstream verdicts"),
 	}
 }
 
@@ -95,7 +94,7 @@ func (f *Fleet) Follow(rollout *v1alpha1.Rollout) {
 	f.views.update(rollout.Name, func(v *view) {
 		if asked := (question{rollout.UID, rollout.Generation}); v.question != asked {
 			*v = view{question: asked, tip: v.tip}
-			f.asked.ring(rollout)
+			f.asked.Enqueue(rollout.Name)
 		}
 	})
 }
@@ -154,8 +153,3 @@ func (f *Fleet) read(ctx context.Context, rollout *v1alpha1.Rollout, v *view) (t
 		return nil
 	})
 }
-
-// readRequests asks the Fleet's own controller to read the status branch for a Rollout.
-type readRequests struct{ *trigger.Trigger }
-
-func (r readRequests) ring(rollout *v1alpha1.Rollout) { r.Enqueue(rollout.Name) }

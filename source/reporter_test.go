@@ -67,13 +67,13 @@ func addTransition(t testing.TB, rollout *v1alpha1.Rollout, revision string, pha
 
 func newReporter() *Reporter { return NewReporter(perch, perch, clock.RealClock{}) }
 
-func subjects(server *gittest.Repo, branch string) []string {
-	return strings.Split(server.OnServer("log", "--reverse", "--format=%s", branch), "\n")
+func subjects(server *gittest.Repo) []string {
+	return strings.Split(server.OnServer("log", "--reverse", "--format=%s", statusBranchName), "\n")
 }
 
 func wantLog(t *testing.T, server *gittest.Repo, want ...string) {
 	t.Helper()
-	if diff := cmp.Diff(want, subjects(server, statusBranchName)); diff != "" {
+	if diff := cmp.Diff(want, subjects(server)); diff != "" {
 		t.Fatalf("the status branch's log (-want +got):\n%s", diff)
 	}
 	server.OnServer("fsck", "--strict")
@@ -166,7 +166,7 @@ func TestDeletedRolloutIsReportedOnceGitIsBack(t *testing.T) {
 	gittest.Must(t, plane.Client.Delete(t.Context(), rollout))
 	server.Hook("pre-receive", "exit 0")
 	eventually(t, "the branch is there", func() bool { return server.OnServer("branch", "--list", statusBranchName) != "" })
-	eventually(t, "the deletion is reported", func() bool { return len(subjects(server, statusBranchName)) > 1 })
+	eventually(t, "the deletion is reported", func() bool { return len(subjects(server)) > 1 })
 	wantLog(t, server, "prod/nodes: RolledBack aaa", "prod/nodes: Deleted aaa")
 }
 
@@ -184,7 +184,7 @@ func TestRolloutDeletedAtRestWithItsSourceShowsAsDeleted(t *testing.T) {
 	gittest.Must(t, plane.Client.Delete(t.Context(), repo))
 	eventually(t, "the source is gone", func() bool { return cached.Get(t.Context(), client.ObjectKeyFromObject(repo), repo) != nil })
 	gittest.Must(t, plane.Client.Delete(t.Context(), rollout))
-	eventually(t, "the deletion is reported", func() bool { return len(subjects(server, statusBranchName)) > 1 })
+	eventually(t, "the deletion is reported", func() bool { return len(subjects(server)) > 1 })
 	wantLog(t, server, "prod/nodes: Complete aaa", "prod/nodes: Deleted aaa")
 	if index := server.OnServer("show", statusBranchName+":README.md"); !strings.Contains(index, "Deleted") || strings.Contains(index, "Complete") {
 		t.Errorf("the front page is:\n%s", index)
@@ -374,7 +374,7 @@ func TestTwentyWritersLoseNothing(t *testing.T) {
 	}
 	writers.Wait()
 
-	log, index := subjects(server, statusBranchName), server.OnServer("show", statusBranchName+":README.md")
+	log, index := subjects(server), server.OnServer("show", statusBranchName+":README.md")
 	for _, rollout := range rollouts {
 		refresh(t, rollout)
 		name := string(rollout.Spec.Report.ClusterName) + "/" + rollout.Name

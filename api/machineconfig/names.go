@@ -19,7 +19,7 @@ const (
 	SuffixAnnotation      = prefix + "mc-name-suffix"
 )
 
-// ReleaseAnnotation, on the ControllerConfig and on rendered configs, holds the OpenShift version of the MCO that wrote them.
+// ReleaseAnnotation holds the OpenShift version of the MCO that wrote a ControllerConfig or a rendered config.
 const ReleaseAnnotation = prefix + "release-image-version"
 
 // Annotations on nodes.

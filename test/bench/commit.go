@@ -24,14 +24,14 @@ const (
 
 const commits = 9
 
-// small returns a small cluster, for the figures that do not depend on nodes.
-func small(configs int) setup {
-	return setup{repo: repo{configs}, canary: noCanary(), cluster: sandbox.Options{Topology: simulator.Topology{Masters: 3, Workers: 2}, NoDisks: true}}
+// small returns a small cluster with 200 configs, for the figures that do not depend on nodes.
+func small() setup {
+	return setup{repo: repo{200}, canary: noCanary(), cluster: sandbox.Options{Topology: simulator.Topology{Masters: 3, Workers: 2}, NoDisks: true}}
 }
 
 // commit times the controller's answer to a push.
 func (b *bench) commit(ctx context.Context) error {
-	return b.withTestbed(ctx, small(200), func(r *testbed) error {
+	return b.withTestbed(ctx, small(), func(r *testbed) error {
 		err := r.againstFlux(ctx, "One config changed, of 200", fluxOf200/3, func() (seconds, error) { return r.untilWritten(ctx, repo{200}) })
 		if err != nil {
 			return err
@@ -88,7 +88,7 @@ func (r *testbed) untilWritten(ctx context.Context, of repo) (seconds, error) {
 
 // memory has a run of its own, since sampling takes time from the controller.
 func (b *bench) memory(ctx context.Context) error {
-	return b.withTestbed(ctx, small(200), func(r *testbed) error {
+	return b.withTestbed(ctx, small(), func(r *testbed) error {
 		peak, err := r.controller.footprintOf(ctx, func() error {
 			for config := range commits {
 				if _, err := r.rollOut(ctx, r.change(repo{200}, config)); err != nil {

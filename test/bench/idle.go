@@ -16,7 +16,7 @@ const idleTime = 10 * time.Second
 
 // idle counts the writes of a controller that polls Git each second and finds nothing new.
 func (b *bench) idle(ctx context.Context) error {
-	s := small(200)
+	s := small()
 	s.interval = "1s"
 	return b.withTestbed(ctx, s, func(r *testbed) error {
 		time.Sleep(2 * time.Second) // The rollout's last events are still on their way.

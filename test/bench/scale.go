@@ -26,7 +26,7 @@ type scaleCost struct {
 
 // scale grows one cluster to 200 nodes and then to 2,000, and measures the start of a rollout at either size.
 func (b *bench) scale(ctx context.Context) error {
-	s := small(200)
+	s := small()
 	// At the pace of tests, the simulated node controller would go through all nodes without pause.
 	s.cluster.Delays = simulator.TestDelays()
 	s.cluster.Delays.Target, s.cluster.Delays.Reboot = simulator.RealDelays().Target, 300*time.Millisecond

@@ -164,7 +164,7 @@ func (w *world) expectLive(claimed tree) {
 			w.report(fmt.Errorf("%w: %s is left over", audit.ErrNotAtRest, render.KeyOf(object)))
 		}
 		if object.GetLabels()[v1alpha1.OwnerLabel] == w.focus {
-			owned.Add(object)
+			w.report(owned.Add(object))
 		}
 	}
 	if render.Digest(owned) != render.Digest(claimed.set()) {

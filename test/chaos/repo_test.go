@@ -81,15 +81,15 @@ func (t tree) set() (set render.Set) {
 		if f.oneWay {
 			config.Annotations = map[string]string{v1alpha1.IrreversibleAnnotation: "true"}
 		}
-		set.Add(config)
+		set.MachineConfigs = append(set.MachineConfigs, config)
 	}
 	if t.kubelet.level > 0 {
-		set.Add(t.kubelet.object())
+		set.KubeletConfigs = append(set.KubeletConfigs, t.kubelet.object())
 	}
 	if t.edge != "" {
 		pool := simulator.NewPool(edgePool)
 		pool.Spec.NodeSelector.MatchLabels = map[string]string{rackLabel: t.edge}
-		set.Add(pool)
+		set.Pools = append(set.Pools, pool)
 	}
 	if t.tier != "" {
 		set.Nodes = []render.NodeRule{{Profile: "tiers", Role: machineconfig.Worker, Labels: map[string]string{tierLabel: t.tier}}}

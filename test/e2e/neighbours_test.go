@@ -22,8 +22,8 @@ const tunedMark = "metadata: {annotations: {tuned.openshift.io/generated-by-cont
 
 func TestTheNodeTuningOperatorRulesOutAPlayground(t *testing.T) {
 	r := begin(t, small(), "")
-	r.Apply(harness.MachineConfig("50-nto-worker", "worker", "/etc/tuned.conf", "x"))
-	r.PatchObject(&mcfgv1.MachineConfig{ObjectMeta: named("50-nto-worker")}, tunedMark)
+	r.Apply(harness.MachineConfig("50-tuned-worker", "worker", "/etc/tuned.conf", "x"))
+	r.PatchObject(&mcfgv1.MachineConfig{ObjectMeta: named("50-tuned-worker")}, tunedMark)
 	r.AwaitCalm()
 
 	r.Push(site("worker", "a"))
@@ -36,9 +36,9 @@ func TestTheNodeTuningOperatorRulesOutAPlayground(t *testing.T) {
 func TestOperatorsKeepTheirConfigs(t *testing.T) {
 	r := begin(t, small(), noSoak)
 	// An earlier import took the config, and the operator goes on writing it.
-	tuned := files{"nto.yaml": harness.MachineConfig("50-nto-infra", "infra", "/etc/tuned.conf", "x")}
+	tuned := files{"nto.yaml": harness.MachineConfig("50-tuned-infra", "infra", "/etc/tuned.conf", "x")}
 	r.Await(r.Push(tuned), v1alpha1.PhaseComplete)
-	r.PatchObject(&mcfgv1.MachineConfig{ObjectMeta: named("50-nto-infra")}, tunedMark+"\nspec: {kernelArguments: [skew_tick=1]}")
+	r.PatchObject(&mcfgv1.MachineConfig{ObjectMeta: named("50-tuned-infra")}, tunedMark+"\nspec: {kernelArguments: [skew_tick=1]}")
 	r.Apply(harness.MachineConfig("75-audit", "infra", "/etc/audit.conf", "x"))
 	r.PatchObject(&mcfgv1.MachineConfig{ObjectMeta: named("75-audit")}, `metadata: {annotations: {compliance.openshift.io/remediation: ""}}`)
 	r.Apply(harness.MachineConfig("00-infra-ovs-hw-offload", "infra", "/etc/offload.conf", "x"))
@@ -49,7 +49,7 @@ func TestOperatorsKeepTheirConfigs(t *testing.T) {
 	r.Await(r.Push(site("worker", "a")), v1alpha1.PhaseRejected)
 	r.AwaitReason(v1alpha1.ReasonRejected, "nto.yaml", "managed by the Node Tuning Operator")
 	r.Await(r.Push(files{"nto.yaml": ""}), v1alpha1.PhaseComplete)
-	if config := r.MachineConfig("50-nto-infra"); config == nil || len(config.Spec.KernelArguments) != 1 {
+	if config := r.MachineConfig("50-tuned-infra"); config == nil || len(config.Spec.KernelArguments) != 1 {
 		t.Errorf("the operator's config was removed or reverted: %v", config)
 	}
 }

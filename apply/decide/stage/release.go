@@ -24,7 +24,7 @@ func (m *Manager) ReleasePools() state.Result {
 	r := releaser{m}
 	var writes []state.Write
 	var behind []nodes.Assignment
-	unrendered := func() state.Result { return state.Continue() }
+	unrendered := state.Continue
 	for _, pool := range m.ClusterPools {
 		if !r.isConcerned(pool) {
 			continue

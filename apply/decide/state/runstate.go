@@ -23,8 +23,8 @@ const (
 	StatusLost RunState = "StatusLost"
 )
 
-// StateOf returns the state of a run, which may be nil.
-func StateOf(run *v1alpha1.Run) RunState {
+// RunStateOf returns the state of a run, which may be nil.
+func RunStateOf(run *v1alpha1.Run) RunState {
 	switch {
 	case run == nil:
 		return None

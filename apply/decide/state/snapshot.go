@@ -99,7 +99,7 @@ func (s *Snapshot) Timestamp() *metav1.Time { return new(metav1.NewTime(s.Now.Tr
 func (s *Snapshot) Deleting() bool { return s.Rollout.DeletionTimestamp != nil }
 
 // RunState returns the state of the run.
-func (s *Snapshot) RunState() RunState { return StateOf(s.Status.Run) }
+func (s *Snapshot) RunState() RunState { return RunStateOf(s.Status.Run) }
 
 // GoingForward reports whether a run is on its way to its target, or halted on that way.
 func (s *Snapshot) GoingForward() bool { return s.RunState() != None && s.RunState() != RollingBack }

@@ -14,7 +14,7 @@ import (
 	"nodeperch.dev/perch/apply/decide/state/statetest"
 )
 
-func TestStateOf(t *testing.T) {
+func TestRunStateOf(t *testing.T) {
 	started, commit := &metav1.Time{}, v1alpha1.StoredSet{Revision: "abc"}
 	for _, c := range []struct {
 		run  *v1alpha1.Run
@@ -29,7 +29,7 @@ func TestStateOf(t *testing.T) {
 		{&v1alpha1.Run{StatusLost: true, StopReason: "why"}, state.StatusLost},
 		{&v1alpha1.Run{Target: commit, StatusLost: true, StartedAt: started}, state.Running},
 	} {
-		if got := state.StateOf(c.run); got != c.want {
+		if got := state.RunStateOf(c.run); got != c.want {
 			t.Errorf("%+v is %s, want %s", c.run, got, c.want)
 		}
 	}
