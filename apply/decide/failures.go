@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -109,7 +110,8 @@ func (p *planner) changedMembership(set, other render.Set, pools []*mcfgv1.Machi
 	var merger render.Merger
 	for _, pool := range p.poolsWith(render.Set{Pools: slices.Concat(other.Pools, set.Pools)}.Index(), nil) {
 		if selected := selector(set, pool.Name); selected != selector(other, pool.Name) && !mco.IsBuiltIn(pool.Name) {
-			parts := selected + merger.PoolDigest(set, pool, pools)
+			// Which nodes the pool selects is left out, or another selector would give the same config to further nodes.
+			parts := strconv.FormatBool(selected != "") + merger.PoolDigest(set, pool, pools)
 			if workers := named(pools, mco.Worker); workers != nil {
 				parts += merger.PoolDigest(set, workers, pools)
 			}

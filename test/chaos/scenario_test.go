@@ -218,6 +218,13 @@ func scenarios() map[string]func(*world) {
 			w.settle()
 			w.heal()
 		},
+		"a pool that failed comes back with another selector": func(w *world) {
+			w.pushFile(file{role: edgePool, flaw: flaw(mco.CrashLoop)})
+			for _, rack := range []string{"", "a", "b"} {
+				w.commit(func(t *tree) { t.edge = rack })
+				w.settle()
+			}
+		},
 		"a pool goes while an earlier stage changes its sources": func(w *world) {
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
 			w.settle()
