@@ -46,7 +46,7 @@ type view struct {
 	tip      *git.Checkout
 }
 
-// NewFleet returns the gate. The second reader must be uncached: it reads Secrets.
+// NewFleet returns a Fleet that follows no Rollout yet. The second reader must be uncached: it reads Secrets.
 func NewFleet(client, secrets client.Reader, clock clock.PassiveClock) *Fleet {
 	return &Fleet{
 		client: client, access: access{secrets}, clock: clock,
@@ -120,14 +120,16 @@ func (f *Fleet) Reconcile(ctx context.Context, request reconcile.Request) (recon
 	if after.problem = ""; err != nil {
 		after.records, after.problem = nil, messageOf(fmt.Errorf("cannot read the status branch %s: %w", rollout.Spec.Report.Branch, err))
 	}
+	// The view may have been forgotten and asked for again during the read, so the comparison is with the view as it is now.
 	f.views.update(rollout.Name, func(v *view) {
-		if v.question == after.question {
-			*v = after
+		if v.question != after.question {
+			return
 		}
+		if v.problem != after.problem || !reflect.DeepEqual(v.records, after.records) {
+			f.answered.Enqueue(rollout.Name)
+		}
+		*v = after
 	})
-	if before.problem != after.problem || !reflect.DeepEqual(before.records, after.records) {
-		f.answered.Enqueue(rollout.Name)
-	}
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 

@@ -1,12 +1,14 @@
 package source
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
 	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -14,13 +16,27 @@ import (
 	"nodeperch.dev/perch/source/ledger"
 )
 
+// interruptedReader calls duringRead when the Fleet looks up the repository whose branch it is about to read.
+type interruptedReader struct {
+	client.Reader
+	duringRead func()
+}
+
+func (r *interruptedReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	if _, isRepository := object.(*v1alpha1.GitRepository); isRepository && r.duringRead != nil {
+		r.duringRead()
+	}
+	return r.Reader.Get(ctx, key, object, options...)
+}
+
 func TestFleetFollowsTheBranchWhileARolloutWaits(t *testing.T) {
 	server, seen, now := gittest.NewRepo(t), &traffic{}, clocktesting.NewFakeClock(time.Now())
 	write(server, "1")
 	dev := newRollout(t, "", newRepository(t, server.ServeHTTP(nil), v1alpha1.GitRepositorySpec{}), v1alpha1.Report{ClusterName: "dev"})
 	prod := newRollout(t, "", newRepository(t, server.ServeHTTP(seen.serve), v1alpha1.GitRepositorySpec{Interval: "24h"}),
 		v1alpha1.Report{ClusterName: "prod"}, v1alpha1.Upstream{Cluster: "dev", Rollout: dev.Name, Delay: "1h"})
-	fleet, woken := NewFleet(perch, perch, now), workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
+	reader := &interruptedReader{Reader: perch}
+	fleet, woken := NewFleet(reader, perch, now), workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
 	defer woken.ShutDown()
 	gittest.Must(t, fleet.Source().Start(t.Context(), woken))
 
@@ -69,6 +85,15 @@ func TestFleetFollowsTheBranchWhileARolloutWaits(t *testing.T) {
 	read(1)
 	want("bbb", ledger.Never, "dev/"+dev.Name+" rolled bbb back")
 	seen.want(t, 2, 1)
+
+	// A Rollout that stops waiting and waits again during a read has been told Unread, so it needs a wake-up although nothing is new.
+	reader.duringRead = func() {
+		fleet.Forget(prod.Name)
+		want("bbb", ledger.Unread, "reading the status branch")
+	}
+	read(1)
+	reader.duringRead = nil
+	seen.want(t, 1, 0)
 
 	fleet.Forget(prod.Name)
 	if next := reconcileOnce(t, fleet, prod); next != 0 {

@@ -26,7 +26,7 @@ const (
 	ReasonInconclusive     = "Inconclusive"
 	ReasonWriteRefused     = "WriteRefused"
 
-	// What Perch noticed and mended.
+	// What Perch noticed and repaired.
 	ReasonDrifted         = "Drifted"
 	ReasonHoldLifted      = "HoldLifted"
 	ReasonCanaryRestarted = "CanaryRestarted"

@@ -55,7 +55,7 @@ func (r *round) judgeQuery(ctx context.Context, check v1alpha1.Check) probe.Find
 	case latest.Verdict != v1alpha1.Fail:
 		return latest.Finding
 	case slices.Contains(r.evidence.Baseline.Failing, check.Name):
-		return probe.Inconclusive("a value is not %s, as before the change; mend its cause, or edit the check", spec.Expect)
+		return probe.Inconclusive("a value is not %s, as before the change; fix its cause, or edit the check", spec.Expect)
 	case latest.asked.Sub(latest.failingSince) < spec.For.Value():
 		return probe.Inconclusive("a value is not %s; the check fails if that lasts for %s", spec.Expect, spec.For)
 	}

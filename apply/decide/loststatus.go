@@ -124,7 +124,7 @@ func (d *decider) waitForRecovery() state.Result {
 	case d.Deleting() && !lost.Irreversible:
 		return state.Continue() // Only a playground has the change, so the live objects are good to go back to.
 	case lost.StopReason != "" || d.Deleting():
-		return state.StayHalted()
+		return state.StayHalted().WakeAt(d.run.GoalVerdict().Until)
 	}
 	return d.recover()
 }

@@ -109,7 +109,7 @@ func (s summary) describeHalt() state.Result {
 	}
 	if run.Irreversible {
 		return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonFailed,
-			"%s; %s, so the rollout cannot go back: mend what failed and run `perch retry`, or push a fix", why, run.WhyIrreversible())
+			"%s; %s, so the rollout cannot go back: repair what failed and run `perch retry`, or push a fix", why, run.WhyIrreversible())
 	}
 	return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonFailed,
 		"%s; other nodes run the change and stay as they are: run `perch retry` or `perch abort`, or push a fix", why)

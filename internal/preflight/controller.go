@@ -69,7 +69,7 @@ func (c *checker) deployment(ctx context.Context) Finding {
 func describeSource(repo *v1alpha1.GitRepository) Finding {
 	if ready := apimeta.FindStatusCondition(repo.Status.Conditions, meta.ReadyCondition); ready != nil && ready.Status == metav1.ConditionFalse {
 		return finding("git", Problem, "the controller cannot fetch GitRepository %s: %s", repo.Name, ready.Message).
-			withFix("mend its url or its Secret with `oc -n " + v1alpha1.Namespace + " edit`")
+			withFix("fix its url or its Secret with `oc -n " + v1alpha1.Namespace + " edit`")
 	}
 	return finding("git", OK, "the controller fetched commit %.7s of GitRepository %s", repo.Status.Revision, repo.Name)
 }

@@ -44,7 +44,7 @@ func (c *checker) query(ctx context.Context, what string, spec v1alpha1.Promethe
 	case errors.Is(err, check.ErrUnreachable):
 		return finding(name, Warning, "%s, from this machine: %v", what, err).withFix("make sure that the cluster can reach its url")
 	case err != nil:
-		return finding(name, Problem, "%s: %v", what, err).withFix("mend its query, url or secretRef")
+		return finding(name, Problem, "%s: %v", what, err).withFix("fix its query, url or secretRef")
 	}
 	return finding(name, OK, "%s gets an answer", what)
 }

@@ -30,7 +30,7 @@ func skipsHashCheck(w *world) mutation {
 	})
 }
 
-func claimsSpread(*world) mutation {
+func claimsPastCanary(*world) mutation {
 	return onStage(func(status *v1alpha1.RolloutStatus, _ *v1alpha1.StageStatus) { status.Run.PastCanary = true })
 }
 

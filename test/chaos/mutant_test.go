@@ -45,7 +45,7 @@ func mutants() map[string]mutant {
 	return map[string]mutant{
 		"it skips the hash check":                        {skipsHashCheck, foreignConfigInSoak, audit.ErrUntried},
 		"it completes a crash loop without a canary":     {overlooksCrashes, crashLoopOnOnlyNode, audit.ErrUntried},
-		"it halts although only a canary has moved":      {claimsSpread, crashLoopOnMasters, audit.ErrUndone},
+		"it halts although only a canary has moved":      {claimsPastCanary, crashLoopOnMasters, audit.ErrUndone},
 		"it calls a change one-way that is not":          {claimsOneWay, crashLoopOnMasters, audit.ErrUndone},
 		"it sends a healthy canary back":                 {failsHealthyCanary, commitsInARow, audit.ErrReboots},
 		"it calls an abort a rescue":                     {rescuesOnAbort, abortInFreeze, audit.ErrWindow},

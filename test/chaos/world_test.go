@@ -260,7 +260,7 @@ func (w *world) commit(change func(*tree)) {
 	w.wakePerch()
 }
 
-// repairNodes mends the nodes that failed by themselves. A flawed config still breaks them.
+// repairNodes repairs the nodes that failed by themselves. A flawed config still breaks them.
 func (w *world) repairNodes() {
 	w.Heal()
 	for _, effect := range effects() {

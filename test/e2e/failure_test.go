@@ -86,12 +86,12 @@ func TestBlipStartsTheSoakAgain(t *testing.T) {
 	}
 }
 
-func TestAilingNodeKeepsTheOthersFromStarting(t *testing.T) {
+func TestAnUnhealthyNodeKeepsTheOthersFromStarting(t *testing.T) {
 	r := begin(t, simulator.Standard(), noSoak)
 	r.PatchObject(r.Pool("worker"), "spec: {maxUnavailable: 2}")
 	r.Fail(simulator.Fault{Effect: simulator.DegradedBeforeDrain, Nodes: []string{"worker-1"}, Path: "/etc/site.conf"})
 	r.Push(site("worker", "new"))
-	r.Until("only the canary and the ailing node are left", func(rollout *v1alpha1.Rollout) bool {
+	r.Until("only the canary and the unhealthy node are left", func(rollout *v1alpha1.Rollout) bool {
 		return len(rollout.Status.Moves) == 2 && rollout.Status.Stages[0].Updated == 2 && rollout.Status.Moves[1].Node == "worker-1"
 	})
 	r.Settle()

@@ -24,7 +24,7 @@ func TestTheNodeTuningOperatorRulesOutAPlayground(t *testing.T) {
 	r := begin(t, small(), "")
 	r.Apply(harness.MachineConfig("50-tuned-worker", "worker", "/etc/tuned.conf", "x"))
 	r.PatchObject(&mcfgv1.MachineConfig{ObjectMeta: named("50-tuned-worker")}, tunedMark)
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 
 	r.Push(site("worker", "a"))
 	if stage := awaitSoak(r, "worker"); stage.Strategy != v1alpha1.InPlace || !strings.Contains(stage.Note, "Node Tuning Operator") {
@@ -36,7 +36,7 @@ func TestTheNodeTuningOperatorRulesOutAPlayground(t *testing.T) {
 func TestOperatorsKeepTheirConfigs(t *testing.T) {
 	r := begin(t, small(), noSoak)
 	// An earlier import took the config, and the operator goes on writing it.
-	tuned := files{"nto.yaml": harness.MachineConfig("50-tuned-infra", "infra", "/etc/tuned.conf", "x")}
+	tuned := files{"tuned.yaml": harness.MachineConfig("50-tuned-infra", "infra", "/etc/tuned.conf", "x")}
 	r.Await(r.Push(tuned), v1alpha1.PhaseComplete)
 	r.PatchObject(&mcfgv1.MachineConfig{ObjectMeta: named("50-tuned-infra")}, tunedMark+"\nspec: {kernelArguments: [skew_tick=1]}")
 	r.Apply(harness.MachineConfig("75-audit", "infra", "/etc/audit.conf", "x"))
@@ -47,8 +47,8 @@ func TestOperatorsKeepTheirConfigs(t *testing.T) {
 	}
 
 	r.Await(r.Push(site("worker", "a")), v1alpha1.PhaseRejected)
-	r.AwaitReason(v1alpha1.ReasonRejected, "nto.yaml", "managed by the Node Tuning Operator")
-	r.Await(r.Push(files{"nto.yaml": ""}), v1alpha1.PhaseComplete)
+	r.AwaitReason(v1alpha1.ReasonRejected, "tuned.yaml", "managed by the Node Tuning Operator")
+	r.Await(r.Push(files{"tuned.yaml": ""}), v1alpha1.PhaseComplete)
 	if config := r.MachineConfig("50-tuned-infra"); config == nil || len(config.Spec.KernelArguments) != 1 {
 		t.Errorf("the operator's config was removed or reverted: %v", config)
 	}
@@ -104,7 +104,7 @@ func TestAnOlderReleaseHasItsOwnRules(t *testing.T) {
 	options := sandbox.Options{Topology: simulator.Topology{Masters: 1, Workers: 2}, Options: controlplane.Options{Release: release.Release{Major: 4, Minor: 18}}}
 	r := harness.New(t, options).Begin("prod", noSoak)
 	r.Apply(harness.MachineConfig("00-theirs", "worker", "/etc/theirs", "x") + "  extensions: [wasm]\n  osImageURL: registry.example.com/other\n")
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 
 	rollout := r.Await(r.Push(site("worker", "a")), v1alpha1.PhaseComplete)
 	if stage := rollout.Status.Stages[0]; stage.Strategy != v1alpha1.Playground {

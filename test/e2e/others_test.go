@@ -26,7 +26,7 @@ func TestExistingObjects(t *testing.T) {
 		t.Parallel()
 		c := harness.New(t, sandbox.Options{Topology: small()})
 		c.Apply(withLabel(live, "app.kubernetes.io/instance: nodes"))
-		c.AwaitCalm()
+		c.AwaitPoolsUpdated()
 		revision := c.Commit("Begin", files{"prod/worker.yaml": strings.Replace(live, "data:,one", "data:;base64,b25l", 1)})
 		r := c.Create("prod", "")
 		r.Await(revision, v1alpha1.PhaseComplete)
@@ -39,7 +39,7 @@ func TestExistingObjects(t *testing.T) {
 	t.Run("are given back as they were when their change fails", func(t *testing.T) {
 		r := begin(t, small(), "stages: [{pool: worker, canary: {strategy: InPlace}}]")
 		r.Apply(live)
-		r.AwaitCalm()
+		r.AwaitPoolsUpdated()
 		revision := r.Push(site("worker", "bad", breaks(simulator.DegradedAfterDrain)))
 		timeOutDegraded(r, "worker-0")
 		r.Await(revision, v1alpha1.PhaseRolledBack)
@@ -104,7 +104,7 @@ func TestHandEditsAreUndone(t *testing.T) {
 	r.Patch("spec: {suspend: true}")
 	r.AwaitReason(v1alpha1.ReasonSuspended)
 	r.PatchObject(r.MachineConfig("50-worker-site"), "spec: {kernelArguments: [debug]}")
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 	r.Patch("spec: {suspend: false}")
 	r.Await(revision, v1alpha1.PhaseComplete)
 	r.ExpectReboots(map[string]int{"worker-0": 3})
@@ -191,7 +191,7 @@ func TestUpgradeFreesTheMastersAndTheRolloutResumesAfterIt(t *testing.T) {
 	simulate(r, func(c *simulator.Cluster) error { return c.BeginUpgrade(t.Context(), "4.22.1") })
 	r.AwaitReason(v1alpha1.ReasonClusterUpgrading, "4.22.1")
 	expectHeld(r)
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 	expectFile(r, "", r.Each(1, "master"))
 	expectFile(r, "new", r.Each(1, "worker"))
 
@@ -219,7 +219,7 @@ func TestUpgradeTakesTheRestOfAPromotionAlong(t *testing.T) {
 	r.Await(revision, v1alpha1.PhaseComplete)
 	expectFile(r, "new", r.Each(1, "worker"))
 	unblock()
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 	r.ExpectReboots(map[string]int{"master-0": 1, "master-1": 1, "master-2": 1, "worker-0": 2, "worker-1": 2, "worker-2": 1})
 }
 

@@ -17,7 +17,7 @@ import (
 func TestCanaryRunsWhatThePoolGetsWithOneRebootANode(t *testing.T) {
 	r := begin(t, simulator.Standard(), "report: {branch: perch/status}")
 	r.Apply(harness.MachineConfig("90-foreign", "worker", "/etc/b.conf", "foreign"))
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 	worker := r.Pool("worker")
 
 	revision := r.Push(files{
@@ -155,7 +155,7 @@ func TestRejectedCommitChangesNothing(t *testing.T) {
 func TestOnlyTheRolloutsOwnObjectsArePruned(t *testing.T) {
 	r := begin(t, simulator.Topology{Masters: 3, Workers: 2}, noSoak)
 	r.Apply(harness.MachineConfig("90-foreign", "worker", "/etc/foreign.conf", "foreign"))
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 	r.Await(r.Push(files{
 		"kept.yaml":    harness.MachineConfig("50-kept", "worker", "/etc/kept.conf", "kept"),
 		"gone.yaml":    harness.MachineConfig("50-gone", "worker", "/etc/gone.conf", "gone"),

@@ -31,7 +31,7 @@ func TestPoolFromGitIsCreatedReselectedAndRemoved(t *testing.T) {
 	// A restart makes the MCO generate configs for the pool, which it would never remove.
 	simulate(r, func(c *simulator.Cluster) error { c.RestartController(); return nil })
 	r.Eventually("the pool has generated configs", func() bool { return r.MachineConfig("97-infra-generated-kubelet") != nil })
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 	r.Await(r.Push(files{"pool.yaml": "", "infra.yaml": ""}), v1alpha1.PhaseComplete)
 	r.ExpectReboots(map[string]int{"worker-0": 1, "worker-1": 2, "worker-2": 3})
 	expectFile(r, "worker", r.Each(1, "worker"))
@@ -122,7 +122,7 @@ spec:
 
 func TestLabelsAndTaintsGoWithTheRevision(t *testing.T) {
 	r := begin(t, small(), "")
-	dressed := func() (nodes []string) {
+	labelled := func() (nodes []string) {
 		for _, node := range r.State().Nodes {
 			if node.Labels["example.com/tier"] == "gold" && len(node.Spec.Taints) > 0 {
 				nodes = append(nodes, node.Name)
@@ -132,12 +132,12 @@ func TestLabelsAndTaintsGoWithTheRevision(t *testing.T) {
 	}
 	revision := r.Push(files{"profile.yaml": rackProfile})
 	awaitSoak(r, "worker")
-	if got := dressed(); len(got) != 1 {
+	if got := labelled(); len(got) != 1 {
 		t.Errorf("%q have the label and taint, want the canary alone", got)
 	}
 	r.Steer(v1alpha1.AbortAnnotation)
 	r.Await(revision, v1alpha1.PhaseRolledBack)
-	if got := dressed(); got != nil {
+	if got := labelled(); got != nil {
 		t.Errorf("%q keep the label and taint", got)
 	}
 
@@ -145,7 +145,7 @@ func TestLabelsAndTaintsGoWithTheRevision(t *testing.T) {
 	endSoak(r, "worker")
 	r.Await(revision, v1alpha1.PhaseComplete)
 	simulate(r, func(c *simulator.Cluster) error { return c.Join(t.Context(), simulator.NewNode{Name: "worker-3"}) })
-	r.Eventually("all four workers have them", func() bool { return len(dressed()) == 4 })
+	r.Eventually("all four workers have them", func() bool { return len(labelled()) == 4 })
 	r.ExpectReboots(nil)
 	r.ExpectTidy()
 }

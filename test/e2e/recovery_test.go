@@ -185,10 +185,10 @@ func TestAWriteThatKeepsFailingShowsInTheStatus(t *testing.T) {
 	} {
 		t.Run(strings.ReplaceAll(test.want, " ", "-"), func(t *testing.T) {
 			r := begin(t, simulator.Topology{Masters: 1, Workers: 1}, noSoak)
-			mend := r.RefuseWrites(test.method, test.path, test.code)
+			allowWrites := r.RefuseWrites(test.method, test.path, test.code)
 			revision := r.Push(site("worker", "a"))
 			r.AwaitReason(v1alpha1.ReasonWriteRefused, test.want)
-			mend()
+			allowWrites()
 			r.Await(revision, v1alpha1.PhaseComplete)
 		})
 	}
@@ -228,9 +228,9 @@ func TestALostStatusPromisesNoWayBackForAnOnlyNode(t *testing.T) {
 func TestSecretsThatCannotBeWrittenAgainShowInTheStatus(t *testing.T) {
 	r := begin(t, simulator.Topology{Masters: 1, Workers: 1}, noSoak)
 	r.Await(r.Push(site("worker", "a")), v1alpha1.PhaseComplete)
-	mend := r.RefuseWrites("POST", "/perch-system/secrets", 403)
+	allowWrites := r.RefuseWrites("POST", "/perch-system/secrets", 403)
 	deleteAll(r, storedSets(r))
 	r.AwaitReason(v1alpha1.ReasonWriteRefused, "store a set")
-	mend()
+	allowWrites()
 	r.AwaitReason(v1alpha1.ReasonSucceeded)
 }

@@ -152,7 +152,7 @@ func TestLatencyProfileFallsBackToInPlace(t *testing.T) {
 	r := begin(t, small(), noSoak)
 	r.PatchObject(&configv1.Node{ObjectMeta: named("cluster")}, "spec: {workerLatencyProfile: LowUpdateSlowReaction}")
 	r.Eventually("the workers have the profile", func() bool { return r.Reboots()["worker-2"] == 1 })
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 
 	done := r.Await(r.Push(files{"kubelet.yaml": harness.KubeletConfig("pods", harness.WorkerPool, 321)}), v1alpha1.PhaseComplete)
 	if stage := done.Status.Stages[0]; stage.Strategy != v1alpha1.InPlace || !strings.Contains(stage.Note, "latency profile") {

@@ -53,7 +53,7 @@ func endSoak(r *harness.Rollout, pool string) {
 	r.Clock.Step(10 * time.Minute)
 }
 
-// timeOut lets the deadline pass of a node that is unwell after its update, or has not come back from it.
+// timeOut lets the deadline pass of a node that is unhealthy after its update, or has not come back from it.
 // It goes by what Perch has seen, since a deadline from before the drain is dropped.
 func timeOut(r *harness.Rollout, node string, state v1alpha1.MoveState) {
 	r.T.Helper()

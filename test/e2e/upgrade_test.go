@@ -114,7 +114,7 @@ func restoreFirstRelease(t *testing.T) *harness.Rollout {
 	r.Eventually("the playground is rendered", func() bool { return r.Pool("perch-worker").Spec.Configuration.Name == status.Moves[0].To })
 	r.PatchObject(r.Node("worker-0"), read("canary.yaml"))
 	awaitReboots(r, "worker-0", 1)
-	r.AwaitCalm()
+	r.AwaitPoolsUpdated()
 	r.Eventually("the canary's pods are ready", func() bool { return podsAreReady(r, "worker-0") })
 	return r
 }

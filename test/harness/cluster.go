@@ -107,8 +107,8 @@ func (c *Cluster) Each(count int, pools ...string) map[string]int {
 	return counts
 }
 
-// AwaitCalm waits until the MCO has rendered each pool's sources, and every node is done with its pool's config.
-func (c *Cluster) AwaitCalm() {
+// AwaitPoolsUpdated waits until the MCO has rendered each pool's sources, and every node is done with its pool's config.
+func (c *Cluster) AwaitPoolsUpdated() {
 	c.T.Helper()
 	c.Eventually("the MCO is done", func() bool {
 		state := c.State()
@@ -138,7 +138,7 @@ func (c *Cluster) AwaitCalm() {
 func (c *Cluster) ExpectTidy() {
 	c.T.Helper()
 	before := c.Reboots()
-	c.AwaitCalm()
+	c.AwaitPoolsUpdated()
 	if diff := cmp.Diff(before, c.Reboots()); diff != "" {
 		c.T.Errorf("the MCO went on to reboot nodes:\n%s", diff)
 	}

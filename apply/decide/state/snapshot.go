@@ -20,7 +20,7 @@ type Snapshot struct {
 	// Name and Spec are the Rollout's.
 	Name string
 	Spec *v1alpha1.RolloutSpec
-	// Status starts as a copy of the Rollout's, and is the one that the decision saves. Each part of it has one package that writes it.
+	// Status starts as a copy of the Rollout's, and is the one that the decision saves. The comment of each package says which fields only it writes.
 	Status *v1alpha1.RolloutStatus
 	// Live holds the cluster's node objects.
 	Live render.Index

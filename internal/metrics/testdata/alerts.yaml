@@ -139,12 +139,12 @@ tests:
         expr: count by (source) (ALERTS{alertname="PerchSourceFailing", alertstate="firing", namespace="perch-system"})
         exp_samples: [{labels: '{source="down"}', value: 1}]
 
-  # A commit that is soon mended is no news.
+  # A commit that is soon repaired is no news.
   - interval: 1m
     input_series:
       - series: 'perch_rollout_commit_rejected{namespace="perch-system", pod="a", rollout="prod"}'
         values: 1x20
-      - series: 'perch_rollout_commit_rejected{namespace="perch-system", pod="a", rollout="mended"}'
+      - series: 'perch_rollout_commit_rejected{namespace="perch-system", pod="a", rollout="repaired"}'
         values: 1x8 0x12
     promql_expr_test:
       - eval_time: 14m

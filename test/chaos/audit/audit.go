@@ -132,7 +132,7 @@ func (a *Auditor) seeVersion(w Write) {
 	a.release = version.Status.Desired.Version
 	a.upgrading = len(version.Status.History) > 0 && version.Status.History[0].State == configv1.PartialUpdate
 	if a.upgrading && !was {
-		a.allowRetreat()
+		a.allowStageReset()
 		for _, r := range a.rollouts {
 			clear(r.replaced) // The stages start again.
 		}

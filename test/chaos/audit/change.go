@@ -15,8 +15,8 @@ import (
 type change struct {
 	// objects holds both versions of each object that differs.
 	objects []render.Object
-	// dresses is set when the labels or taints of nodes differ.
-	dresses bool
+	// changesRules is set when the labels or taints of nodes differ.
+	changesRules bool
 }
 
 func (c *change) add(from, to render.Set) {
@@ -28,7 +28,7 @@ func (c *change) add(from, to render.Set) {
 			}
 		}
 	}
-	c.dresses = c.dresses || !reflect.DeepEqual(from.Nodes, to.Nodes)
+	c.changesRules = c.changesRules || !reflect.DeepEqual(from.Nodes, to.Nodes)
 }
 
 func (c *change) isOneWay() bool {
@@ -39,7 +39,7 @@ func (c *change) isOneWay() bool {
 
 // reaches reports whether the change may give a pool's nodes other bytes, other labels or another pool.
 func (c *change) reaches(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.MachineConfigPool) bool {
-	return c.dresses || slices.ContainsFunc(c.objects, func(object render.Object) bool {
+	return c.changesRules || slices.ContainsFunc(c.objects, func(object render.Object) bool {
 		_, reshapes := object.(*mcfgv1.MachineConfigPool)
 		return reshapes || mco.Touches(object, pool, pools)
 	})

@@ -13,7 +13,7 @@ const maxReplacements = 2
 type candidate struct {
 	pool    string
 	content content
-	dress   string
+	rules   string
 }
 
 // noteFailure remembers what the pools were getting when a run was stopped. A failure speaks only against the pool where it happened.

@@ -24,8 +24,8 @@ type node struct {
 	unverified bool
 	// ran holds each hash that it has been on.
 	ran map[string]bool
-	// ailed is set when it has been unwell, or suspected of degrading an operator, since it was last sent.
-	ailed bool
+	// wasUnhealthy is set when it has been unhealthy, or suspected of degrading an operator, since it was last sent.
+	wasUnhealthy bool
 	// seenUnhealthy is set when Perch has had the chance to see it unhealthy, until it is well again.
 	seenUnhealthy bool
 	// canaryOf names the pool for which Perch has risked it.
@@ -104,12 +104,12 @@ func (a *Auditor) seeNode(w Write) (err error) {
 			// Perch may have looked at the pod just before it recovered.
 			n.excused = n.crashing || n.crashed.Equal(a.now)
 		}
-		n.arrived, n.ailed = time.Time{}, false
+		n.arrived, n.wasUnhealthy = time.Time{}, false
 		n.unverified = n.unverified || !a.sameBytes(n.desired(), to)
 	}
 	// Labels and taints are part of a change too.
 	if w.By == Perch && after.Annotations[v1alpha1.NodeRulesAnnotation] != n.Annotations[v1alpha1.NodeRulesAnnotation] {
-		a.rollout(w.For).noteDressed(n, after)
+		a.rollout(w.For).noteRelabelled(n, after)
 	}
 	err = errors.Join(err, n.checkBoot(after))
 	served := n.inService()
@@ -145,14 +145,14 @@ func (a *Auditor) seePod(w Write) {
 			n.crashed = a.now
 		}
 		n.podDown, n.crashing = !container.Ready, container.State.Waiting != nil
-		n.ailed = n.ailed || n.crashing
+		n.wasUnhealthy = n.wasUnhealthy || n.crashing
 		a.examine(n)
 	}
 }
 
 func (a *Auditor) examine(n *node) {
 	// Unknown is what a reboot looks like.
-	n.ailed = n.ailed || n.degraded() || n.ready() == corev1.ConditionFalse
+	n.wasUnhealthy = n.wasUnhealthy || n.degraded() || n.ready() == corev1.ConditionFalse
 	n.seenUnhealthy = n.seenUnhealthy && !n.runsWell() && !n.updating()
 	if n.arrived.IsZero() && n.runsWell() {
 		n.arrived, n.unverified = a.now, false

@@ -30,7 +30,7 @@ func (a *Auditor) seeOperator(w Write) {
 func (a *Auditor) noteSuspects() {
 	for _, since := range a.degraded {
 		for _, node := range a.nodes {
-			node.ailed = node.ailed || a.isSuspect(node, since)
+			node.wasUnhealthy = node.wasUnhealthy || a.isSuspect(node, since)
 		}
 	}
 }

@@ -73,8 +73,8 @@ func (a *Auditor) allowAdvance(r *rollout) {
 	}
 }
 
-// allowRetreat lets the nodes that have a run's change give it up for an upgrade, and take it again afterwards.
-func (a *Auditor) allowRetreat() {
+// allowStageReset lets the nodes that have a run's change give it up for an upgrade, and take it again afterwards.
+func (a *Auditor) allowStageReset() {
 	for _, node := range a.nodes {
 		if pool := a.pools[node.pool]; pool != nil && !a.sameBytes(node.desired(), pool.lastConfig) {
 			node.displaced = true

@@ -33,7 +33,7 @@ func (a *Auditor) AtRest() (err error) {
 	return a.checkTidy()
 }
 
-// isBlocked reports whether something that Perch cannot mend is in a Rollout's way.
+// isBlocked reports whether something that Perch cannot repair is in a Rollout's way.
 func (a *Auditor) isBlocked(r *rollout) bool {
 	for _, other := range a.rollouts {
 		if other != r && (other.Status.Phase == v1alpha1.PhaseHalted || a.awaitsDeadNode(other)) && a.awaitsTurn(r, other) {

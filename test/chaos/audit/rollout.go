@@ -64,7 +64,7 @@ func (a *Auditor) seeRollout(w Write) error {
 		}
 		return nil
 	}
-	r.noteUrgency(before)
+	r.noteWindowOverride(before)
 	r.noteApproval(before)
 	r.noteRequests(before)
 	was := r.stop
@@ -78,8 +78,8 @@ func (a *Auditor) seeRollout(w Write) error {
 	return errors.Join(err, Said(string(status)), a.seeRun(r, before.Status.Run))
 }
 
-func (r *rollout) noteUrgency(before *v1alpha1.Rollout) {
-	if endsUrgency(before, r.Rollout) {
+func (r *rollout) noteWindowOverride(before *v1alpha1.Rollout) {
+	if endsWindowOverride(before, r.Rollout) {
 		delete(r.urgent, before.Status.Run.Target.Digest)
 	}
 	for _, request := range []string{v1alpha1.NowAnnotation, v1alpha1.ForceAnnotation} {
@@ -119,8 +119,8 @@ func (r *rollout) noteStop(before *v1alpha1.Rollout) {
 	}
 }
 
-// endsUrgency reports whether a run is replaced, turned round or tried again. An earlier --now does not cover that.
-func endsUrgency(before, after *v1alpha1.Rollout) bool {
+// endsWindowOverride reports whether a run is replaced, turned round or tried again. An earlier --now does not cover that.
+func endsWindowOverride(before, after *v1alpha1.Rollout) bool {
 	was, run := before.Status.Run, after.Status.Run
 	if was == nil || run == nil {
 		return false

@@ -18,7 +18,7 @@ func (a *Auditor) seeRun(r *rollout, was *v1alpha1.Run) error {
 		}
 		a.begun = true
 		for _, node := range a.nodesOf(r) {
-			node.ailed = node.ailed && !node.runsWell()
+			node.wasUnhealthy = node.wasUnhealthy && !node.runsWell()
 		}
 		a.setOut(r)
 	case run == nil:

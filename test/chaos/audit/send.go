@@ -50,8 +50,8 @@ func (a *Auditor) noteTried(n *node, pool *pool) {
 	pool.rollout.mayHalt = pool.rollout.mayHalt || pool.skipsCanary() || len(pool.tried) > a.canaryCount(pool)
 }
 
-// noteDressed counts a node that takes new labels and no other bytes as one more that has the change.
-func (r *rollout) noteDressed(n *node, after *corev1.Node) {
+// noteRelabelled counts a node that takes new labels and no other bytes as one more that has the change.
+func (r *rollout) noteRelabelled(n *node, after *corev1.Node) {
 	if r.Status.Run != nil && machineconfig.Hash(after.Annotations[machineconfig.DesiredConfig]) == machineconfig.Hash(n.desired()) {
 		r.mayHalt = true
 	}
@@ -71,7 +71,7 @@ func (a *Auditor) isGood(config string, in *pool) bool {
 }
 
 func (a *Auditor) failed(n *node) bool {
-	return n.ailed || n.ready() != corev1.ConditionTrue || a.contentOf(n.current()).failsCheck()
+	return n.wasUnhealthy || n.ready() != corev1.ConditionTrue || a.contentOf(n.current()).failsCheck()
 }
 
 // checkTried lets a node go to what is good, or has passed and is approved. Any other send makes it a canary, and those are few.
