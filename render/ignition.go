@@ -18,6 +18,7 @@ import (
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/vcontext/report"
 	"github.com/vincent-petithory/dataurl"
+	"k8s.io/utils/lru"
 	"k8s.io/utils/ptr"
 )
 
@@ -41,20 +42,38 @@ func ParseIgnition(raw []byte) (ign.Config, error) {
 	if len(raw) == 0 {
 		return ign.Config{Ignition: ign.Ignition{Version: ign.MaxVersion.String()}}, nil
 	}
-	config, err := parseAnySpec(raw)
-	if err != nil {
-		return ign.Config{}, err
+	lifted, err := lift(raw)
+	var config ign.Config
+	if err == nil {
+		err = json.Unmarshal(lifted, &config)
 	}
-	return asRendered(config)
+	return config, err
 }
 
-// asRendered drops empty lists, as writing a rendered config does. The daemon never sees them, so they are no change.
-func asRendered(config ign.Config) (rendered ign.Config, err error) {
-	raw, err := json.Marshal(config)
-	if err == nil {
-		err = json.Unmarshal(raw, &rendered)
+// Ignition's parser takes half a millisecond even for a small config, and the build, the digest and the plan of each commit all read
+// every config. So the results for small configs are kept, by the hash of their input. For a large one, decoding costs as much.
+const (
+	maxCachedConfigs     = 4096
+	maxCachedConfigBytes = 8 << 10
+)
+
+var liftedConfigs = lru.New(maxCachedConfigs)
+
+// lift returns a config as the JSON of spec 3.5. That drops empty lists, as writing a rendered config does. The daemon never sees them, so they are no change.
+func lift(raw []byte) ([]byte, error) {
+	key := sha256.Sum256(raw)
+	if lifted, known := liftedConfigs.Get(key); known {
+		return lifted.([]byte), nil
 	}
-	return rendered, err
+	config, err := parseAnySpec(raw)
+	if err != nil {
+		return nil, err
+	}
+	lifted, err := json.Marshal(config)
+	if err == nil && len(lifted) <= maxCachedConfigBytes {
+		liftedConfigs.Add(key, lifted)
+	}
+	return lifted, err
 }
 
 func parseAnySpec(raw []byte) (ign.Config, error) {

@@ -1,13 +1,13 @@
 package plan
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/coreos/go-semver/semver"
-	ignutil "github.com/coreos/ignition/v2/config/util"
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -64,7 +64,11 @@ func releaseWarnings(r release.Release, config *mcfgv1.MachineConfig) render.Pro
 }
 
 func checkIgnitionVersion(highest semver.Version, config *mcfgv1.MachineConfig) render.Problems {
-	version, _, err := ignutil.GetConfigVersion(config.Spec.Config.Raw)
+	var written struct {
+		Ignition struct{ Version semver.Version }
+	}
+	err := json.Unmarshal(config.Spec.Config.Raw, &written)
+	version := written.Ignition.Version
 	if err != nil || !highest.LessThan(version) || ign.MaxVersion.LessThan(version) { // Validate refuses a version that no release reads.
 		return nil
 	}
