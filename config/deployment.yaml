@@ -63,6 +63,8 @@ spec:
                 fieldRef: {fieldPath: spec.nodeName}
             # Go trusts what is in this folder beside the image's own authorities.
             - {name: SSL_CERT_DIR, value: /etc/perch/trusted-ca}
+            # The pod holds its memory all year, and the live heap is small, so collecting sooner costs little.
+            - {name: GOGC, value: "50"}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}

@@ -27,7 +27,7 @@ type process struct {
 func (r *testbed) startController(environment ...string) error {
 	p := &process{command: exec.Command(r.perch, "controller", "--kubeconfig", r.ControllerKubeconfig,
 		"--leader-elect", "--metrics-address=127.0.0.1:0", "--health-address=127.0.0.1:0", "--webhook-address=127.0.0.1:0")}
-	p.command.Env = append([]string{"PERCH_IMAGE=registry.example.com/perch"}, environment...)
+	p.command.Env = append([]string{"PERCH_IMAGE=registry.example.com/perch", "GOGC=50"}, environment...)
 	p.command.Stderr = &p.log
 	r.controller = p
 	return p.command.Start()
