@@ -23,7 +23,7 @@ type process struct {
 	log     bytes.Buffer
 }
 
-// startController runs it with the Deployment's flags and its ServiceAccount's rights.
+// startController runs it with the Deployment's flags and GOGC, and its ServiceAccount's rights.
 func (r *testbed) startController(environment ...string) error {
 	p := &process{command: exec.Command(r.perch, "controller", "--kubeconfig", r.ControllerKubeconfig,
 		"--leader-elect", "--metrics-address=127.0.0.1:0", "--health-address=127.0.0.1:0", "--webhook-address=127.0.0.1:0")}
