@@ -18,6 +18,8 @@ type Problem struct {
 	Field string `json:"field,omitempty"`
 	Cause string `json:"cause"`
 	Fix   string `json:"fix,omitempty"`
+	// Check is the stable name of the check that found the problem, if an annotation can waive that check.
+	Check string `json:"check,omitempty"`
 }
 
 func (p Problem) String() string {
