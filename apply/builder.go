@@ -107,7 +107,7 @@ func (b *builder) Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster
 	if j.digest == nil || !slices.Equal(gated, j.gated) {
 		j.gated, j.digest = gated, sync.OnceValue(func() string { return render.Digest(set) })
 	}
-	commit.Set, commit.Digest, commit.Notes, commit.Locate = set, j.digest(), slices.Concat(gated, j.result.Notes()), j.result.Locate
+	commit.Set, commit.Digest, commit.Notes, commit.Locate = set, j.digest(), render.NoteLines(j.result.Warnings, slices.Concat(gated, j.result.Notes())), j.result.Locate
 	return commit, time.Time{}, nil
 }
 

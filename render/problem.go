@@ -30,7 +30,8 @@ func (p Problem) String() string {
 	case p.File != "":
 		parts = append(parts, p.File)
 	}
-	if p.Object != (Key{}) {
+	// A cause may be a sentence about the object, such as "KubeletConfig pods matches no pool".
+	if p.Object != (Key{}) && !strings.HasPrefix(p.Cause, p.Object.String()+" ") {
 		parts = append(parts, p.Object.String())
 	}
 	if p.Field != "" {

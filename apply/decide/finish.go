@@ -106,7 +106,7 @@ func (d *decider) changeSubject(subject v1alpha1.StoredSet) {
 	if d.Status.Pin == nil || d.Rollout.Status.Run == nil {
 		d.Status.Summary = v1alpha1.Summary{}
 		if d.IsGood(subject.Digest) {
-			d.Status.Plan.Notes = run.BoundedNotes(d.Status.Good[0].Notes, d.Git.Notes)
+			d.Status.Plan.Notes = run.BoundedNotes(d.Git.Notes, d.Status.Good[0].Notes)
 		}
 	}
 	setSubject(d.Status, subject)

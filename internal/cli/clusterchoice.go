@@ -95,7 +95,7 @@ func (c *clusterChoice) allProblems(ctx context.Context, result *build.Result, r
 func warnings(notes []string) []string {
 	marked := make([]string, len(notes))
 	for i, note := range notes {
-		marked[i] = "warning: " + note
+		marked[i] = render.WarningPrefix + note
 	}
 	return marked
 }

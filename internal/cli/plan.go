@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -121,15 +120,14 @@ func (o *planOptions) buildEarlier(ctx context.Context) error {
 
 func (o *planOptions) plan(c *mco.Cluster, result *build.Result) (planned *plan.Plan, err error) {
 	from, to := c.WithFeatureGates(o.earlier.Set), c.WithFeatureGates(result.Set)
-	notes := slices.Concat(result.Notes(), c.FeatureGateNotes(result.Set), c.AssumePools(nil, from, to))
+	assumed := c.AssumePools(nil, from, to)
 	if o.from == "" {
 		planned, err = plan.AgainstLive(c, o.rollout, c.Resolve(to))
 	} else {
 		planned, err = plan.Since(c, plan.Earlier{Set: from, Problems: o.earlierProblems}, to)
 	}
-	for _, note := range notes {
-		planned.Notes = append(planned.Notes, strings.TrimPrefix(note, "warning: "))
-	}
+	planned.Warnings = slices.Concat(result.Warnings, result.Locate(slices.Concat(planned.Warnings, assumed)))
+	planned.Notes = slices.Concat(planned.Notes, c.FeatureGateNotes(result.Set), result.Notes())
 	return planned, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
 	"nodeperch.dev/perch/render/mco"
 	"nodeperch.dev/perch/render/noderules"
@@ -62,8 +63,8 @@ func runRender(command *cobra.Command, path string, where *clusterChoice, pool, 
 	}
 	assumed := c.AssumePools([]string{pool}, set)
 	resolved := c.Resolve(set)
-	notes, err := plan.Check(c, resolved)
-	printNotes(command, result.Notes(), warnings(assumed), warnings(notes))
+	found, err := plan.Check(c, resolved)
+	printNotes(command, render.NoteLines(slices.Concat(result.Warnings, result.Locate(slices.Concat(found, assumed))), result.Notes()))
 	if err != nil {
 		return locate(err, result)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/printable"
+	"nodeperch.dev/perch/render"
 )
 
 func (p *statusPage) stages() {
@@ -76,6 +77,16 @@ func (p *statusPage) evidence() {
 	p.listing(files)
 }
 
+func (p *statusPage) warnings() {
+	var rows [][]string
+	for _, note := range p.status.Plan.Notes {
+		if warning, isWarning := strings.CutPrefix(note, render.WarningPrefix); isWarning {
+			rows = append(rows, []string{p.paint(yellow, "warning:"), printable.Cell(warning)})
+		}
+	}
+	p.table(rows)
+}
+
 func (p *statusPage) notes() {
 	var rows [][]string
 	for _, stage := range p.status.Stages {
@@ -84,7 +95,9 @@ func (p *statusPage) notes() {
 		}
 	}
 	for _, note := range p.status.Plan.Notes {
-		rows = append(rows, []string{p.faint("note:"), printable.Cell(note)})
+		if !strings.HasPrefix(note, render.WarningPrefix) {
+			rows = append(rows, []string{p.faint("note:"), printable.Cell(note)})
+		}
 	}
 	p.table(rows)
 }

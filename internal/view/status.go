@@ -21,6 +21,7 @@ import (
 func Status(rollout *v1alpha1.Rollout, now time.Time, style Style) string {
 	p := &statusPage{page: page{Style: style}, rollout: rollout, status: &rollout.Status, now: now}
 	p.headline()
+	p.warnings()
 	p.facts()
 	p.stages()
 	p.moves()

@@ -13,7 +13,7 @@ import (
 type Result struct {
 	Set      render.Set
 	Skipped  []Skipped
-	Warnings []render.Problem
+	Warnings render.Problems
 
 	origins     map[render.Key]origin
 	readDigests readDigests
@@ -53,12 +53,9 @@ func (r *Result) Extend(own, further render.Problems) render.Problems {
 	return slices.Concat(own, further)
 }
 
-// Notes returns the warnings and the skipped kinds, one line each.
+// Notes returns the skipped kinds, one line each.
 func (r *Result) Notes() []string {
 	var notes []string
-	for _, warning := range r.Warnings {
-		notes = append(notes, "warning: "+warning.String())
-	}
 	for rest := r.Skipped; len(rest) > 0; {
 		kind := 1
 		for kind < len(rest) && rest[kind].Kind == rest[0].Kind {

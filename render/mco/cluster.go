@@ -138,7 +138,7 @@ func Overlay(base render.Set, without render.Index, top render.Set) render.Set {
 // AssumePools adds pools to a cluster whose pools are unknown: master, worker, and a custom pool for each further role that
 // no pool of the sets selects. A role may be named in the arguments or by a config. It returns a warning for each assumed
 // custom pool.
-func (c *Cluster) AssumePools(roles []string, sets ...render.Set) (warnings []string) {
+func (c *Cluster) AssumePools(roles []string, sets ...render.Set) (warnings render.Problems) {
 	if len(c.Live.Pools) > 0 {
 		return nil
 	}
@@ -163,7 +163,9 @@ func (c *Cluster) AssumePools(roles []string, sets ...render.Set) (warnings []st
 		}
 		c.Live.Pools = append(c.Live.Pools, assumedPool(role))
 		if !machineconfig.IsBuiltIn(role) {
-			warnings = append(warnings, fmt.Sprintf("role %s has no MachineConfigPool here, so it is taken as a custom pool that inherits from worker", role))
+			warnings = append(warnings, render.Problem{
+				Cause: "role " + role + " has no MachineConfigPool here, so it is taken as a custom pool that inherits from worker",
+			})
 		}
 	}
 	return append(warnings, unmatchedGeneratorWarnings(slices.Concat(pools, c.Live.Pools), sets)...)
@@ -171,17 +173,19 @@ func (c *Cluster) AssumePools(roles []string, sets ...render.Set) (warnings []st
 
 // unmatchedGeneratorWarnings warns about generators that select none of the pools. It is only a warning, because people
 // often label a pool by hand.
-func unmatchedGeneratorWarnings(pools []*mcfgv1.MachineConfigPool, sets []render.Set) (warnings []string) {
+func unmatchedGeneratorWarnings(pools []*mcfgv1.MachineConfigPool, sets []render.Set) (warnings render.Problems) {
 	for _, s := range sets {
 		for _, generator := range s.Generators() {
 			if len(SelectedPools(generator, pools)) == 0 {
-				warnings = append(warnings, fmt.Sprintf(
-					"%s selects a label that no pool has here, so it is left out although it may reboot nodes; add --cluster or --live", render.KeyOf(generator)))
+				warnings = append(warnings, render.Problem{
+					Object: render.KeyOf(generator),
+					Cause:  render.KeyOf(generator).String() + " selects a label that no pool has here, so it is left out although it may reboot nodes",
+					Fix:    "add --cluster or --live",
+				})
 			}
 		}
 	}
-	slices.Sort(warnings)
-	return slices.Compact(warnings)
+	return render.FirstOfEach(warnings, render.Problem.String)
 }
 
 func assumedPool(name string) *mcfgv1.MachineConfigPool {

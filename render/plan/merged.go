@@ -13,7 +13,7 @@ import (
 
 // Check refuses a resolved set that the cluster would not render. Unlike Between, it does not check the transition from the
 // current state.
-func Check(c *mco.Cluster, s render.Set) (notes []string, err error) {
+func Check(c *mco.Cluster, s render.Set) (warnings render.Problems, err error) {
 	wanted := s.Index()
 	p := newBuilder(c, c.Live.Filter(func(live render.Object) bool { return wanted[render.KeyOf(live)] != nil }), s)
 	p.pastUnknown = len(c.Live.MachineConfigs) == 0
@@ -25,7 +25,7 @@ func Check(c *mco.Cluster, s render.Set) (notes []string, err error) {
 		p.noteUnwritable(p.after.render(pool.Name))
 	}
 	p.noteUnmatched()
-	return render.FirstOfEach(p.plan.Notes, func(note string) string { return note }), asError(p.problems)
+	return render.FirstOfEach(p.plan.Warnings, render.Problem.String), asError(p.problems)
 }
 
 // Merged returns the MachineConfig that the MCO would render for a pool, with a resolved set in force.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -35,19 +36,21 @@ func (p *builder) noteUnwritable(r *poolRender) {
 	for _, obstacle := range mco.Unwritable(r.Ignition.Storage.Files) {
 		problem := p.after.blameFile(r, obstacle.File)
 		problem.Cause, problem.Fix = obstacle.Cause, obstacle.Fix
-		p.note("%s", problem)
+		p.warn(problem)
 	}
 }
 
 func (p *builder) noteImage(pool string) {
 	if r := p.after.render(pool); r.OSImageURL != r.defaults.OSImage && p.to[r.imageSource()] != nil {
-		p.note("%s overrides the OS image of pool %s, which then gets no new OS with cluster upgrades", r.imageSource(), pool)
+		p.warn(render.Problem{
+			Object: r.imageSource(), Field: "spec.osImageURL", Cause: "it overrides the OS image of pool " + pool + ", which then gets no new OS with cluster upgrades",
+		})
 	}
 }
 
-// noteUnmatched names the objects that reach no node.
+// noteUnmatched warns of the objects that reach no node.
 func (p *builder) noteUnmatched() {
-	var notes []string
+	var warnings render.Problems
 	for key, object := range p.to {
 		hasPool, hasNode := false, len(p.cluster.Nodes) == 0
 		for _, pool := range p.after.Pools {
@@ -56,19 +59,33 @@ func (p *builder) noteUnmatched() {
 			}
 		}
 		if !hasPool {
-			notes = append(notes, key.String()+" matches no pool")
+			warnings = append(warnings, p.withoutPool(object))
 		} else if !hasNode {
-			notes = append(notes, key.String()+" matches no node")
+			warnings = append(warnings, render.Problem{Object: key, Cause: key.String() + " matches no node"})
 		}
 	}
-	slices.Sort(notes)
-	p.plan.Notes = append(p.plan.Notes, notes...)
+	slices.SortFunc(warnings, func(a, b render.Problem) int { return cmp.Compare(a.Object.String(), b.Object.String()) })
+	p.warn(warnings...)
+}
+
+// withoutPool says why an object reaches no pool. The MCO gives a generated config the name of its pool as its role, so a
+// pool that selects other roles never gets it.
+func (p *builder) withoutPool(object render.Object) render.Problem {
+	key, selected := render.KeyOf(object), mco.SelectedPools(object, p.after.Pools)
+	if len(selected) == 0 {
+		return render.Problem{Object: key, Cause: key.String() + " matches no pool"}
+	}
+	return render.Problem{
+		Object: key, Field: "spec.machineConfigPoolSelector",
+		Cause: fmt.Sprintf("the selector matches pool %[1]s, but that pool does not select the role %[1]s of the generated config, so no node gets it", selected[0]),
+		Fix:   "add " + selected[0] + " to the roles in the pool's spec.machineConfigSelector",
+	}
 }
 
 // Limits that keep a summary small enough for status.
 const (
 	maxNotes      = 20
-	maxNoteLength = 300
+	maxNoteLength = 400
 )
 
 // Summary returns the plan without file contents, and of bounded size.
@@ -84,10 +101,11 @@ func (p *Plan) Summary() v1alpha1.PlanSummary {
 			Added: count[Added], Changed: count[Changed], Removed: count[Removed], OneWay: pool.OneWay,
 		})
 	}
-	for _, note := range p.Notes[:min(len(p.Notes), maxNotes)] {
+	notes := render.NoteLines(p.Warnings, p.Notes)
+	for _, note := range notes[:min(len(notes), maxNotes)] {
 		summary.Notes = append(summary.Notes, shorten(note))
 	}
-	if more := len(p.Notes) - maxNotes; more > 0 {
+	if more := len(notes) - maxNotes; more > 0 {
 		summary.Notes = append(summary.Notes, fmt.Sprintf("and %d more, which perch plan lists", more))
 	}
 	return summary

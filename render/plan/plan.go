@@ -21,7 +21,9 @@ type Plan struct {
 	Pools []Pool
 	// Objects are all that differ, whether or not a node notices.
 	Objects []ObjectChange
-	// Notes are warnings.
+	// Warnings are likely mistakes that do not refuse the change. Like problems, they name an object and a field, not yet a file.
+	Warnings render.Problems
+	// Notes say what else the change does, where nothing needs mending.
 	Notes []string
 }
 
@@ -58,14 +60,15 @@ func AgainstLive(c *mco.Cluster, rollout string, to render.Set) (*Plan, error) {
 	from := c.Live.Filter(func(live render.Object) bool {
 		return render.Owns(rollout, live) && !render.InPlayground(live) || wanted[render.KeyOf(live)] != nil
 	})
-	var notes []string
+	p := newBuilder(c, from, to)
 	for live := range from.All() {
 		if manager := render.Manager(live, rollout); manager != "" {
-			notes = append(notes, fmt.Sprintf("%s is managed by %s, and is refused until it is handed over; see perch adopt", render.KeyOf(live), manager))
+			p.warn(render.Problem{
+				Object: render.KeyOf(live), Cause: fmt.Sprintf("%s is managed by %s, and is refused until it is handed over", render.KeyOf(live), manager),
+				Fix: "see perch adopt",
+			})
 		}
 	}
-	p := newBuilder(c, from, to)
-	p.plan.Notes = notes
 	return p.run(func(plan *Pool, pool *mcfgv1.MachineConfigPool) {
 		before, after := p.applyToMembers(pool, to.Nodes, rollout)
 		p.planMetadata(plan, before, after)
@@ -136,6 +139,7 @@ func (p *builder) run(relabel func(*Pool, *mcfgv1.MachineConfigPool)) (*Plan, er
 		p.plan.Pools = append(p.plan.Pools, plan)
 	}
 	p.noteUnmatched()
+	p.plan.Warnings = render.FirstOfEach(p.plan.Warnings, render.Problem.String)
 	p.plan.Notes = render.FirstOfEach(p.plan.Notes, func(note string) string { return note })
 	return &p.plan, asError(p.problems)
 }
@@ -185,7 +189,7 @@ func (p *builder) planPool(pool *mcfgv1.MachineConfigPool) Pool {
 func (p *builder) addTransition(plan *Pool, source string) {
 	before, after := p.before.render(source), p.after.render(plan.Name)
 	if len(before.problems) > 0 {
-		p.note("pool %s does not render as things stand, so its nodes may run an older config than this plan starts from", source)
+		p.warn(render.Problem{Cause: "pool " + source + " does not render as things stand, so its nodes may run an older config than this plan starts from"})
 	}
 	change, err := mco.DisruptUnchecked(before.NodeConfig, after.NodeConfig, p.cluster.Policy())
 	p.noteOlderDisruption(plan.Name, change, before, after)
@@ -193,7 +197,9 @@ func (p *builder) addTransition(plan *Pool, source string) {
 	obstacles := p.obstacles(before, after)
 	switch {
 	case len(obstacles) > 0 && source != plan.Name && len(p.cluster.Nodes) == 0:
-		p.note("no running node can move from pool %s to %s: %s", source, plan.Name, obstacles[0].Cause)
+		p.warn(render.Problem{
+			Object: render.PoolKey(plan.Name), Cause: fmt.Sprintf("no running node can move from pool %s to %s: %s", source, plan.Name, obstacles[0].Cause),
+		})
 	case len(obstacles) > 0:
 		change = mco.Change{Disruption: v1alpha1.DisruptionIrreconcilable, Cause: obstacles[0].String()}
 		p.refuseObstacles(obstacles, before, after, source, plan.Name)
@@ -225,6 +231,10 @@ func (p *builder) changesAffecting(pool *mcfgv1.MachineConfigPool) []ObjectChang
 		}
 	}
 	return changes
+}
+
+func (p *builder) warn(warnings ...render.Problem) {
+	p.plan.Warnings = append(p.plan.Warnings, warnings...)
 }
 
 func (p *builder) note(format string, args ...any) {

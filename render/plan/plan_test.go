@@ -123,7 +123,7 @@ func TestPlan(t *testing.T) {
 				t.Errorf("refusal %v, want %q", err, test.refusal)
 			}
 			var pools []string
-			said := strings.Join(plan.Notes, "\n")
+			said := strings.Join(render.NoteLines(plan.Warnings, plan.Notes), "\n")
 			for _, pool := range plan.Pools {
 				pools = append(pools, pool.Name+" "+string(pool.Disruption)+map[bool]string{true: " one-way"}[pool.OneWay])
 				for _, diff := range pool.Diffs(false) {

@@ -58,10 +58,10 @@ func (p *builder) checkPlace(config *mcfgv1.MachineConfig, path, top string, pla
 		p.refuseNew(config, path, problem)
 	case render.InMemory:
 		problem.Cause = top + " does not outlast a reboot, after which the MCO misses " + path + " and degrades the node"
-		p.note("%s", p.atFile(config, path, problem))
+		p.warn(p.atFile(config, path, problem))
 	default:
 		problem.Cause = "nothing can be added to / on a node, so the MCO fails to write " + path + " unless the OS image has " + top
-		p.note("%s", p.atFile(config, path, problem))
+		p.warn(p.atFile(config, path, problem))
 	}
 }
 
@@ -89,10 +89,10 @@ func (p *builder) hadFile(such func(ign.File) bool) bool {
 	})
 }
 
-// refuseNew reports a problem with a field of a file. It is only a note where nothing tells whether the file is new.
+// refuseNew reports a problem with a field of a file. It is only a warning where nothing tells whether the file is new.
 func (p *builder) refuseNew(config *mcfgv1.MachineConfig, path string, problem render.Problem) {
 	if problem = p.atFile(config, path, problem); !p.knowsEarlierState(render.KeyOf(config)) {
-		p.note("%s", problem)
+		p.warn(problem)
 	} else {
 		p.problems = append(p.problems, problem)
 	}

@@ -73,7 +73,7 @@ func TestWithoutAClusterDoubtfulFilesAreWarnedOf(t *testing.T) {
 	c := &mco.Cluster{}
 	c.AssumePools([]string{"infra"})
 	notes, err := plan.Check(c, setOf(withStorage("a", `files: [{path: /usr/bin/a, contents: {source: "data:,"}}, {path: /etc/b}]`)))
-	if err != nil || len(notes) != 2 || !strings.Contains(notes[0], "/usr is read-only") || !strings.Contains(notes[1], "contents of /etc/b") {
+	if err != nil || len(notes) != 2 || !strings.Contains(notes[0].Cause, "/usr is read-only") || !strings.Contains(notes[1].Cause, "contents of /etc/b") {
 		t.Errorf("got %q, %v", notes, err)
 	}
 }
@@ -84,7 +84,7 @@ func TestPlanWarnsOfNewFilesThatMayNotLast(t *testing.T) {
 	} {
 		c, set := smallCluster(), setOf(withStorage("a", `files: [{path: `+path+`, contents: {source: "data:,"}}]`))
 		plan, err := plan.Between(c, render.Set{}, set)
-		if notes := strings.Join(plan.Notes, "\n"); err != nil || (notes == "") != (want == "") || !strings.Contains(notes, want) {
+		if notes := plan.Warnings.Error(); err != nil || (notes == "") != (want == "") || !strings.Contains(notes, want) {
 			t.Errorf("%s: got %q, %v; want %q", path, notes, err, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -43,9 +44,10 @@ func (p *builder) refuseByRelease(find func(release.Release) render.Problems) {
 	for _, f := range findings {
 		switch {
 		case len(f.releases) < asked:
-			p.noteReleases(f)
+			p.warnOfReleases(f)
 		case release.Newest().Before(p.cluster.Release):
-			p.note("%s (by the rules of OpenShift %s, the newest that this Perch knows)", f.Problem, release.Newest())
+			f.Cause += fmt.Sprintf(" (by the rules of OpenShift %s, the newest that this Perch knows)", release.Newest())
+			p.warn(f.Problem)
 		default:
 			p.problems = append(p.problems, f.Problem)
 		}
@@ -57,15 +59,16 @@ func (p *builder) warnByRelease(find func(release.Release) render.Problems) {
 	findings, asked := findByRelease(p.cluster, find)
 	for _, f := range findings {
 		if len(f.releases) < asked {
-			p.noteReleases(f)
+			p.warnOfReleases(f)
 		} else {
-			p.note("%s", f.Problem)
+			p.warn(f.Problem)
 		}
 	}
 }
 
-func (p *builder) noteReleases(f finding) {
-	p.note("on OpenShift %s: %s (--openshift names your release)", release.Describe(f.releases), f.Problem)
+func (p *builder) warnOfReleases(f finding) {
+	f.Cause = fmt.Sprintf("on OpenShift %s: %s (--openshift names your release)", release.Describe(f.releases), f.Cause)
+	p.warn(f.Problem)
 }
 
 // noteOlderDisruption warns where the plan spares a reboot, and the default policies of some releases would not.

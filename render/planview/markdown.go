@@ -12,17 +12,23 @@ import (
 
 // Limits that keep a plan within the 65,536 characters of a comment on GitHub.
 const (
-	maxListed    = 30
-	maxListBytes = 10_000
-	maxNoteBytes = 6_000
-	maxDiffBytes = 40_000
+	maxListed       = 30
+	maxListBytes    = 10_000
+	maxWarningBytes = 8_000
+	maxNoteBytes    = 4_000
+	maxDiffBytes    = 34_000
 )
 
 // Markdown prints the view as a pull-request comment. All that users wrote is inside code, so it stays text.
 func (v View) Markdown(out io.Writer) error {
 	m := markdown{listBudget: maxListBytes, diffBudget: maxDiffBytes}
 	m.printf("## Perch plan\n\n%s\n", v.summary())
-	list(&m, v.Problems, func(problem render.Problem) string { return code(problem.String()) })
+	list(&m, v.Problems, problemItem)
+	if len(v.Warnings) > 0 {
+		m.printf("\n### Warnings\n")
+		m.listBudget += maxWarningBytes
+		list(&m, v.Warnings, problemItem)
+	}
 	for _, pool := range v.Pools {
 		m.printf("\n### Pool %s%s\n\n**%s:** %s %s\n", code(pool.Name), pool.size(), pool.Disruption, pool.effect(), code(pool.Cause))
 		if pool.OneWay {
@@ -87,6 +93,8 @@ func list[T any](m *markdown, items []T, text func(T) string) {
 		m.printf("- and %d more\n", more)
 	}
 }
+
+func problemItem(problem render.Problem) string { return code(problem.String()) }
 
 func objectItem(object plan.ObjectChange) string {
 	return string(object.Action) + " " + object.Kind + " " + code(object.Name)

@@ -35,6 +35,12 @@ func (v View) Text(out io.Writer, colour bool) error {
 			line(plain, fmt.Sprintf("  %-7s %s", object.Action, object.Key))
 		}
 	}
+	for _, warning := range v.Warnings {
+		line(yellow, "Warning: "+warning.String())
+	}
+	if len(v.Warnings) > 0 {
+		line(plain, "")
+	}
 	for _, pool := range v.Pools {
 		line(poolStyle(pool), fmt.Sprintf("Pool %s%s: %s %s", pool.Name, pool.size(), pool.effect(), pool.Cause))
 		if pool.OneWay {

@@ -17,6 +17,7 @@ import (
 
 // View is a plan with its diffs made. It is also the JSON format.
 type View struct {
+	Warnings render.Problems     `json:"warnings,omitempty"`
 	Pools    []Pool              `json:"pools"`
 	Objects  []plan.ObjectChange `json:"objects,omitempty"`
 	Notes    []string            `json:"notes,omitempty"`
@@ -38,7 +39,7 @@ type Pool struct {
 
 // New takes a plan and the error that came with it.
 func New(plan *plan.Plan, refusal error, nodesKnown, showSecrets bool) View {
-	view := View{Pools: []Pool{}, Objects: plan.Objects, Notes: plan.Notes}
+	view := View{Pools: []Pool{}, Objects: plan.Objects, Warnings: plan.Warnings, Notes: plan.Notes}
 	view.Problems, _ = errors.AsType[render.Problems](refusal)
 	for _, p := range plan.Pools {
 		pool := Pool{
@@ -53,8 +54,13 @@ func New(plan *plan.Plan, refusal error, nodesKnown, showSecrets bool) View {
 	return view
 }
 
-// JSON prints the view for programs.
+// JSON prints the view for programs. Its notes start with the warnings as text, so that one list has all there is to read.
 func (v View) JSON(out io.Writer) error {
+	var warnings []string
+	for _, warning := range v.Warnings {
+		warnings = append(warnings, warning.String())
+	}
+	v.Notes = append(warnings, v.Notes...)
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

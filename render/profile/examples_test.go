@@ -27,7 +27,7 @@ func example(t *testing.T, path string) (render.Set, map[string]string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if notes := result.Notes(); len(notes) > 0 {
+	if notes := render.NoteLines(result.Warnings, result.Notes()); len(notes) > 0 {
 		t.Errorf("the build has notes: %q", notes)
 	}
 	config, err := render.ParseIgnition(result.Set.MachineConfigs[0].Spec.Config.Raw)

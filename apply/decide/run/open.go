@@ -3,6 +3,7 @@ package run
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/objects"
@@ -14,6 +15,9 @@ import (
 // open records a new run. Where it replaces one, no node moves back first: each goes straight to the new config.
 func (p Planner) open(goal state.Commit, proposed proposal) (result state.Result) {
 	old, oldStages, unverified := p.Status.Run, p.Status.Stages, p.unverifiedOneWayPools()
+	if goal.Locate != nil { // A stored set has no files.
+		proposed.plan.Warnings = goal.Locate(proposed.plan.Warnings)
+	}
 	summary := proposed.plan.Summary()
 	run := &v1alpha1.Run{
 		Target: v1alpha1.StoredSet{
@@ -30,7 +34,7 @@ func (p Planner) open(goal state.Commit, proposed proposal) (result state.Result
 	if override := p.Status.WindowOverride; override != nil && override.Digest != goal.Digest {
 		p.Status.WindowOverride = nil // Should that digest come back one day, it waits for a window.
 	}
-	summary.Notes = BoundedNotes(summary.Notes, goal.Notes)
+	summary.Notes = BoundedNotes(goal.Notes, summary.Notes)
 	p.transition(opened, func() { p.Status.Run, p.Status.Plan, p.Status.Stages = run, summary, nil })
 
 	p.addStages(unverified)
@@ -58,9 +62,17 @@ func (p Planner) poolsOfRun() (pools []string) {
 
 const maxNotes = 40
 
-// BoundedNotes keeps as much of a plan's notes as a status has room for.
+// BoundedNotes keeps as much of a plan's notes as a status has room for, and puts the warnings first.
 func BoundedNotes(lists ...[]string) []string {
-	notes := slices.Concat(lists...)
+	var warnings, others []string
+	for _, note := range slices.Concat(lists...) {
+		if strings.HasPrefix(note, render.WarningPrefix) {
+			warnings = append(warnings, note)
+		} else {
+			others = append(others, note)
+		}
+	}
+	notes := slices.Concat(warnings, others)
 	if more := len(notes) - maxNotes; more > 0 {
 		notes = append(notes[:maxNotes], fmt.Sprintf("and %d more, which perch plan lists", more))
 	}
