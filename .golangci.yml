@@ -33,7 +33,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports run one way: cmd -> internal -> apply -> cluster, probe, source, policy, render -> api.
+    # Imports run one way: cmd -> internal -> apply -> cluster, node, source, policy, render -> api.
     # In each rule, the allowed packages are the exceptions to the denied ones.
     depguard:
       rules:
@@ -77,7 +77,7 @@ linters:
             - {pkg: nodeperch.dev/perch/apply, desc: apply is above source}
         core:
           list-mode: lax
-          files: ["${base-path}/{source,render,apply,cluster,probe}/**", "!$test", "!**/gittest/**"]
+          files: ["${base-path}/{source,render,apply,cluster,node}/**", "!$test", "!**/gittest/**"]
           deny:
             - {pkg: nodeperch.dev/perch/internal, desc: internal is above these packages}
         decide:
@@ -90,7 +90,7 @@ linters:
         shipped:
           list-mode: lax
           files:
-            - ${base-path}/{source,render,apply,cluster,probe,config,cmd/perch}/**
+            - ${base-path}/{source,render,apply,cluster,node,config,cmd/perch}/**
             - ${base-path}/internal/{cli,controller,install,metrics,preflight,view}/**
             - "!$test"
           deny:

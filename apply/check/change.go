@@ -14,7 +14,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/utils/ptr"
 
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/secrets"
 )

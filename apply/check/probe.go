@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 )
 
 // The names of the built-in results.

@@ -22,7 +22,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/internal/sandbox/podrunner"
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 )
 
 func sum(contents string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(contents))) }

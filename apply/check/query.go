@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 )
 
 const nodesPlaceholder = "$nodes"

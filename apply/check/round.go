@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 )
 
 // maxMessage bounds a result's message, in characters, because status holds one for each check and canary.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 )
 
 func probeCommand() *cobra.Command {

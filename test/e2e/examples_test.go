@@ -17,7 +17,7 @@ import (
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
 	"nodeperch.dev/perch/internal/sandbox/podrunner"
 	"nodeperch.dev/perch/internal/sandbox/simulator"
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 	"nodeperch.dev/perch/test/harness"
 )
 

@@ -22,7 +22,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/internal/sandbox/actor"
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 	"nodeperch.dev/perch/render/release"
 )
 

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/machineconfig"
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 	"nodeperch.dev/perch/render"
 )
 

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 )
 
 type unitStates = map[string]probe.UnitState

@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"nodeperch.dev/perch/internal/installed"
-	"nodeperch.dev/perch/probe"
+	"nodeperch.dev/perch/node/probe"
 )
 
 // The tests in this file read the running kernel and a real systemd, and skip where the machine does not allow that.
