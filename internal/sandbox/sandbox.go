@@ -30,6 +30,8 @@ type Options struct {
 	Delays simulator.Delays
 	// NoDisks spares a large cluster the nodes' root folders.
 	NoDisks bool
+	// NewMachine may give nodes machines that really boot: see simulator.Options. Pods then run only on those machines.
+	NewMachine func(ctx context.Context, node simulator.NewNode) (simulator.Machine, error)
 	// Extend may add actors of its own, once the cluster is installed.
 	Extend func(*actor.Schedule, *simulator.Cluster)
 }
@@ -89,13 +91,16 @@ func (s *Sandbox) simulate(ctx context.Context, options Options) error {
 	s.driver = live.New(s.Client, schedule, slog.Default())
 	simulation := simulator.Options{
 		Topology: options.Topology, Release: options.Release, Delays: cmp.Or(options.Delays, simulator.TestDelays()), Dir: s.nodesDir(),
+		NewMachine: options.NewMachine,
 	}
 	if options.NoDisks {
 		simulation.Dir = ""
 	}
 	s.cluster = simulator.New(schedule, s.driver.Client(), clock.RealClock{}, simulation)
 	s.schedule, s.pods = schedule, &podrunner.Runner{Root: s.cluster.Root, Release: options.Release}
-	schedule.Add(podrunner.Name, s.pods)
+	if options.NewMachine == nil {
+		schedule.Add(podrunner.Name, s.pods)
+	}
 
 	running, halt := context.WithCancel(context.WithoutCancel(ctx))
 	s.halt = halt
@@ -148,4 +153,7 @@ func (s *Sandbox) Reboots() (reboots map[string]int) {
 }
 
 // Root returns the folder into which a node's files are written.
-func (s *Sandbox) Root(node string) string { return s.cluster.Root(node) }
+func (s *Sandbox) Root(node string) (root string) {
+	s.do(func() { root = s.cluster.Root(node) })
+	return root
+}

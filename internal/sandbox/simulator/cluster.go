@@ -6,6 +6,7 @@ package simulator
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -32,6 +33,9 @@ type Options struct {
 	Delays Delays
 	// Dir holds a root folder for each node. If it is empty, nothing is written to disk.
 	Dir string
+	// NewMachine may give a node that joins a machine with a real kubelet, which has not booted yet. The simulation
+	// creates the Node, and leaves its status and its pods to that kubelet. A nil Machine gives the node a simulated one.
+	NewMachine func(ctx context.Context, node NewNode) (Machine, error)
 	// Memo may be shared by many clusters, to spare them each other's merges.
 	Memo *Memo
 }
@@ -49,6 +53,7 @@ type Cluster struct {
 	// version is the release that the MCO's controllers are of.
 	version         string
 	machinesStalled bool
+	installed       bool
 }
 
 // The names that the actors have in a schedule.
@@ -90,7 +95,7 @@ func New(schedule *actor.Schedule, c client.Client, clock clock.PassiveClock, op
 	schedule.Add(Daemon, daemon{cluster})
 	schedule.Add(Operator, operator{cluster})
 	schedule.Add(Collector, newCollector(options.Delays.React))
-	schedule.Add(Reaper, reaper{options.Delays.React})
+	schedule.Add(Reaper, reaper{cluster})
 	schedule.Add(MachineSets, machineSets{cluster})
 	schedule.Add(Machines, &machines{Cluster: cluster, arrivals: map[types.UID]time.Time{}})
 	return cluster

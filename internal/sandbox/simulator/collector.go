@@ -88,14 +88,14 @@ func (g collector) Step(ctx context.Context, c client.Client, key string, _ time
 }
 
 // reaper removes the pods that are terminating, and those of nodes that are gone. Its keys are node names.
-type reaper struct{ delay time.Duration }
+type reaper struct{ *Cluster }
 
 func (r reaper) Notice(change actor.Change, wake actor.Wake) {
 	if node, ok := change.Before.(*corev1.Node); ok && change.After == nil {
-		wake(node.Name, r.delay)
+		wake(node.Name, r.options.Delays.React)
 	}
-	if pod, ok := change.After.(*corev1.Pod); ok && pod.DeletionTimestamp != nil {
-		wake(pod.Spec.NodeName, r.delay)
+	if pod, ok := change.After.(*corev1.Pod); ok && pod.DeletionTimestamp != nil && !r.HasKubelet(pod.Spec.NodeName) {
+		wake(pod.Spec.NodeName, r.options.Delays.React)
 	}
 }
 

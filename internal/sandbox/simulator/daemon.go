@@ -59,7 +59,7 @@ func (d daemon) Notice(change actor.Change, wake actor.Wake) {
 func (d daemon) Step(ctx context.Context, c client.Client, name string, now time.Time) (time.Time, error) {
 	node, err := get[corev1.Node](ctx, c, name, shared)
 	host := d.hosts[name]
-	if err != nil || host == nil {
+	if err != nil || host == nil || (host.simulated == nil && !d.installed) {
 		return noRequeue(client.IgnoreNotFound(err))
 	}
 	u := update{Cluster: d.Cluster, host: host, api: c, node: node, now: now}
@@ -88,6 +88,9 @@ type update struct {
 }
 
 func (u update) advance(ctx context.Context) error {
+	if u.phase != rebooting && u.machine.Status(ctx).DaemonID == "" {
+		return nil
+	}
 	switch u.phase {
 	case idle:
 		return u.begin(ctx)
@@ -96,7 +99,7 @@ func (u update) advance(ctx context.Context) error {
 	case writing:
 		return u.write(ctx)
 	case rebooting:
-		return u.awaitBoot()
+		return u.awaitBoot(ctx)
 	case finishing:
 		return u.finish(ctx)
 	case uncordoning:
@@ -172,24 +175,29 @@ func (u update) write(ctx context.Context) error {
 	if u.hasFault(u.node, u.target, DegradedAfterDrain) {
 		return u.degrade(ctx, machineconfig.Degraded, "simulated failure to write "+u.target.Name)
 	}
-	if err := u.disk.write(u.onDisk, u.target); err != nil {
+	disk := disk{u.machine.Root(), u.options.Memo}
+	if err := errors.Join(disk.write(u.onDisk, u.target), u.machine.SetKernelArguments(ctx, u.target.Spec.KernelArguments)); err != nil {
 		// As in the MCO, an error before the reboot undoes the writes.
-		return u.degrade(ctx, machineconfig.Degraded, errors.Join(err, u.disk.write(u.target, u.onDisk)).Error())
+		return u.degrade(ctx, machineconfig.Degraded, errors.Join(err, disk.write(u.target, u.onDisk)).Error())
 	}
 	u.onDisk, u.phase = u.target, finishing
 	if u.targetReboots {
 		u.reboots++
 		u.phase, u.deadline = rebooting, u.now.Add(u.options.Delays.Reboot)
+		u.bootID = u.machine.Status(ctx).BootID
+		return u.machine.Boot(ctx)
 	}
 	return nil
 }
 
-func (u update) awaitBoot() error {
-	if u.now.Before(u.deadline) || u.hasFault(u.node, u.onDisk, NeverReturns) {
-		return nil
+func (u update) awaitBoot(ctx context.Context) error {
+	if u.simulated != nil && !u.now.Before(u.deadline) && !u.hasFault(u.node, u.onDisk, NeverReturns) {
+		if err := u.simulated.comeUp(); err != nil {
+			return err
+		}
 	}
-	if err := u.disk.boot(u.onDisk); err != nil {
-		return err
+	if status := u.machine.Status(ctx); status.DaemonID == "" || status.BootID == u.bootID {
+		return nil
 	}
 	u.boots++
 	u.restarts++

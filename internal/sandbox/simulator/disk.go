@@ -32,6 +32,13 @@ type entry struct {
 
 // Root returns the folder that stands for a node's root file system, or "" if nodes have none.
 func (c *Cluster) Root(node string) string {
+	if machine := c.Machine(node); machine != nil {
+		return machine.Root()
+	}
+	return c.folder(node)
+}
+
+func (c *Cluster) folder(node string) string {
 	if c.options.Dir == "" {
 		return ""
 	}
@@ -50,23 +57,6 @@ func (d disk) write(from, to *mcfgv1.MachineConfig) error {
 		return err
 	}
 	return d.replace(old, wanted)
-}
-
-// install is a machine's first boot, on an empty disk.
-func (d disk) install(config *mcfgv1.MachineConfig) error {
-	if d.dir == "" {
-		return nil
-	}
-	return errors.Join(os.RemoveAll(d.dir), d.write(nil, config), d.boot(config))
-}
-
-// boot leaves the kernel's command line where Linux shows it.
-func (d disk) boot(config *mcfgv1.MachineConfig) error {
-	if d.dir == "" {
-		return nil
-	}
-	line := strings.Join(append([]string{"BOOT_IMAGE=/vmlinuz", "rw"}, config.Spec.KernelArguments...), " ")
-	return d.replace(nil, map[string]entry{"/proc/cmdline": {contents: line + "\n", mode: 0o444}})
 }
 
 func (d disk) replace(old, wanted map[string]entry) error {

@@ -63,7 +63,7 @@ func (d *drainer) Step(ctx context.Context, c client.Client, name string, now ti
 		if ends := d.drains[name].ends; now.Before(ends) {
 			return ends, nil
 		}
-		if blocked, err := evict(ctx, c, name); blocked || err != nil {
+		if blocked, err := d.evict(ctx, c, name); blocked || err != nil {
 			return noRequeue(err)
 		}
 	}
@@ -81,7 +81,7 @@ func cordon(node *corev1.Node, cordoned bool) {
 
 // evict deletes the node's pods but for those of DaemonSets, and reports whether a budget kept one.
 // No budget is used up: a replacement counts as ready at once.
-func evict(ctx context.Context, c client.Client, node string) (blocked bool, err error) {
+func (d *drainer) evict(ctx context.Context, c client.Client, node string) (blocked bool, err error) {
 	var pods corev1.PodList
 	if err := c.List(ctx, &pods, shared, client.MatchingFields{"spec.nodeName": node}); err != nil {
 		return false, err
@@ -91,7 +91,12 @@ func evict(ctx context.Context, c client.Client, node string) (blocked bool, err
 			continue
 		}
 		protected, err := isProtected(ctx, c, pod)
-		if err == nil && !protected {
+		switch {
+		case err != nil || protected:
+		case d.HasKubelet(node):
+			// The drain lasts until the kubelet has stopped the pod.
+			protected, err = true, client.IgnoreNotFound(c.Delete(ctx, pod))
+		default:
 			err = client.IgnoreNotFound(c.Delete(ctx, pod, client.GracePeriodSeconds(0)))
 		}
 		if err != nil {

@@ -14,7 +14,11 @@ import (
 
 // host is what a node has beside its Node object.
 type host struct {
-	disk   disk
+	machine Machine
+	// simulated is the same machine, or nil for one with a real kubelet.
+	simulated *simulatedMachine
+	// bootID is that of the boot in which the daemon asked for a reboot.
+	bootID string
 	onDisk *mcfgv1.MachineConfig
 	// reboots counts the times that it went down, and boots those that it came back.
 	reboots, boots int
@@ -44,6 +48,9 @@ type podReport struct {
 	restarts        int32
 }
 
+// pollMachine is how often the daemon asks a real machine for its status.
+const pollMachine = 200 * time.Millisecond
+
 // maxCrashes ends a crash loop's restarts, so that the simulation comes to rest.
 const maxCrashes = 10
 
@@ -67,6 +74,9 @@ func (c *Cluster) OnDisk(node string) *mcfgv1.MachineConfig {
 
 // reportHealth is the kubelet's part of a step. It returns when the pod's health next changes.
 func (u update) reportHealth(ctx context.Context) (next time.Time, err error) {
+	if u.simulated == nil {
+		return u.now.Add(pollMachine), nil
+	}
 	node := nodeReport{corev1.ConditionUnknown, u.boots}
 	if u.phase != rebooting {
 		node.ready = conditionStatus(!u.hasFault(u.node, u.onDisk, NotReady))

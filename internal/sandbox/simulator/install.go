@@ -40,7 +40,15 @@ func (c *Cluster) Install(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.installAll(ctx)
+	err = c.installAll(ctx)
+	// The daemon of a real machine never rests, so it starts only now.
+	c.installed = true
+	for name := range c.hosts {
+		if c.HasKubelet(name) {
+			c.wake(Daemon, name)
+		}
+	}
+	return err
 }
 
 // installAll creates the objects, and then runs the actors to rest without their delays.

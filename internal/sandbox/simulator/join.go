@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -57,20 +58,48 @@ func (c *Cluster) join(ctx context.Context, api client.Client, spec NewNode, now
 	if c.hasFault(node, config, NeverReturns) {
 		return fmt.Errorf("node %s: %w on %s", spec.Name, errUnbootable, config.Name)
 	}
-	host := &host{
-		disk: disk{c.Root(spec.Name), c.options.Memo}, onDisk: config,
-		nodeReport: nodeReport{ready: conditionStatus(!c.hasFault(node, config, NotReady))}, podReport: podReport{ready: true},
+	host := &host{onDisk: config}
+	if c.options.NewMachine != nil {
+		if host.machine, err = c.options.NewMachine(ctx, spec); err != nil {
+			return fmt.Errorf("node %s: %w", spec.Name, err)
+		}
 	}
-	host.nodeReport.writeTo(node, now)
+	if host.machine == nil {
+		host.simulated = &simulatedMachine{dir: c.folder(spec.Name)}
+		host.machine = host.simulated
+		host.nodeReport, host.podReport = nodeReport{ready: conditionStatus(!c.hasFault(node, config, NotReady))}, podReport{ready: true}
+		host.nodeReport.writeTo(node, now)
+	}
 	if err := api.Create(ctx, node); err != nil {
 		return err
 	}
 	c.hosts[spec.Name] = host
+	if err := c.firstBoot(ctx, host); err != nil || host.simulated == nil {
+		return err
+	}
 	pod := agentPod(spec.Name)
 	if err := api.Create(ctx, pod); err != nil {
 		return err
 	}
-	return errors.Join(host.disk.install(config), editStatus(ctx, api, pod, func(pod *corev1.Pod) { host.podReport.writeTo(pod, now) }))
+	return editStatus(ctx, api, pod, func(pod *corev1.Pod) { host.podReport.writeTo(pod, now) })
+}
+
+// firstBoot does Ignition's work, and starts the machine.
+func (c *Cluster) firstBoot(ctx context.Context, host *host) error {
+	if host.simulated != nil {
+		// An earlier node may have had the same name.
+		if err := os.RemoveAll(host.simulated.dir); err != nil {
+			return err
+		}
+	}
+	err := errors.Join(disk{host.machine.Root(), c.options.Memo}.write(nil, host.onDisk), host.machine.SetKernelArguments(ctx, host.onDisk.Spec.KernelArguments))
+	if err != nil {
+		return err
+	}
+	if host.simulated != nil {
+		return host.simulated.comeUp()
+	}
+	return host.machine.Boot(ctx)
 }
 
 // serve is the machine config server. Paused or not, a pool's target is served once one node has it.
