@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	corev1 "k8s.io/api/core/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -44,8 +46,16 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		return err
 	}
 
+	core, err := coreclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	readLog := func(ctx context.Context, pod *corev1.Pod) error {
+		return core.Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{LimitBytes: new(int64(1))}).Do(ctx).Error()
+	}
+
 	requeue := trigger.New("deadlines and background work")
-	checker := check.New(mgr.GetClient(), direct, options.Clock, options.ProbeImage)
+	checker := check.New(mgr.GetClient(), direct, readLog, options.Clock, options.ProbeImage)
 	loop := &loop{
 		requeue:   requeue,
 		deadlines: newDeadlines(options.Clock, requeue),

@@ -160,11 +160,7 @@ func (l *lookup) Release(name string) string {
 }
 
 func (l *lookup) Change(from, to machineconfig.Target) mco.Change {
-	var policyVersion string
-	if operator := l.cluster.MachineConfiguration; operator != nil {
-		policyVersion = operator.ResourceVersion
-	}
-	change, err := l.memory.changes.get([3]string{from.Config, to.Config, policyVersion}, func() (mco.Change, error) {
+	change, err := l.memory.changes.get(l.changeKey(from, to), func() (mco.Change, error) {
 		before, errBefore := l.rendered(from.Config)
 		after, errAfter := l.rendered(to.Config)
 		if err := errors.Join(errBefore, errAfter); err != nil {
@@ -177,4 +173,33 @@ func (l *lookup) Change(from, to machineconfig.Target) mco.Change {
 		return mco.Change{Disruption: v1alpha1.DisruptionReboot, Drains: true}
 	}
 	return change
+}
+
+func (l *lookup) DiskChange(from, to machineconfig.Target) (mco.DiskChange, bool) {
+	change, err := l.memory.diskChanges.get(l.changeKey(from, to), func() (mco.DiskChange, error) {
+		before, errBefore := l.decoded(from.Config)
+		after, errAfter := l.decoded(to.Config)
+		if err := errors.Join(errBefore, errAfter); err != nil {
+			return mco.DiskChange{}, err
+		}
+		return mco.CompareDisks(before, after, l.cluster.Policy())
+	})
+	return change, err == nil
+}
+
+func (l *lookup) decoded(name string) (mco.NodeConfig, error) {
+	config, err := l.rendered(name)
+	if err != nil {
+		return mco.NodeConfig{}, err
+	}
+	return l.memory.merger.Decode(config.Spec)
+}
+
+// changeKey has the version of the disruption policy, on which a change depends too.
+func (l *lookup) changeKey(from, to machineconfig.Target) [3]string {
+	var policyVersion string
+	if operator := l.cluster.MachineConfiguration; operator != nil {
+		policyVersion = operator.ResourceVersion
+	}
+	return [3]string{from.Config, to.Config, policyVersion}
 }

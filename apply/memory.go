@@ -32,6 +32,8 @@ type memory struct {
 	renders typedLRU[string, bool]
 	// changes holds the disruption between two rendered configs, under one version of the disruption policy.
 	changes typedLRU[[3]string, mco.Change]
+	// diskChanges holds the paths that differ, by the same key.
+	diskChanges typedLRU[[3]string, mco.DiskChange]
 	// merger caches parsed MachineConfigs. A playground and its pool have the same sources, so each is parsed once.
 	merger      mco.Merger
 	mergerSteps int
@@ -45,12 +47,13 @@ type memory struct {
 
 func newMemory(rollout *v1alpha1.Rollout) *memory {
 	return &memory{
-		uid:      rollout.UID,
-		sets:     newTypedLRU[string, render.Set](maxCachedSets),
-		rendered: newTypedLRU[string, *mcfgv1.MachineConfig](maxCachedRenderedConfigs),
-		renders:  newTypedLRU[string, bool](maxCachedResults),
-		changes:  newTypedLRU[[3]string, mco.Change](maxCachedResults),
-		store:    setStore{rollout: rollout.Name},
+		uid:         rollout.UID,
+		sets:        newTypedLRU[string, render.Set](maxCachedSets),
+		rendered:    newTypedLRU[string, *mcfgv1.MachineConfig](maxCachedRenderedConfigs),
+		renders:     newTypedLRU[string, bool](maxCachedResults),
+		changes:     newTypedLRU[[3]string, mco.Change](maxCachedResults),
+		diskChanges: newTypedLRU[[3]string, mco.DiskChange](maxCachedRenderedConfigs),
+		store:       setStore{rollout: rollout.Name},
 	}
 }
 
@@ -76,6 +79,7 @@ func (m *memory) trim(atRest bool) {
 		m.rendered.Clear()
 		m.renders.Clear()
 		m.changes.Clear()
+		m.diskChanges.Clear()
 	}
 	if m.mergerSteps++; atRest || m.mergerSteps == mergerLifetime {
 		m.merger, m.mergerSteps = mco.Merger{}, 0

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -48,7 +49,7 @@ func (r *Reconciler) observe(ctx context.Context, rollout *v1alpha1.Rollout, mem
 		Now: r.Clock.Now(), Rollout: rollout, Rollouts: rollouts.Items, Cluster: live, Platform: platform,
 		Git: commit, Refusal: memory.writeFailures.lasting, Self: r.Self, Lookup: seen.lookup,
 	}
-	seen.checkErr = r.runChecks(ctx, seen)
+	seen.checkErr = errors.Join(r.runChecks(ctx, seen), r.runTasks(ctx, seen))
 	return seen, nil
 }
 
@@ -63,7 +64,7 @@ func (r *Reconciler) runChecks(ctx context.Context, seen *observation) error {
 	trial := check.Trial{
 		Rollout: rollout, Pool: due.Stage.Pool, ID: due.Stage.Trial, Nodes: due.Nodes, Moment: check.After,
 		From: seen.lookup.renderedOrEmpty(due.Stage.From), To: seen.lookup.renderedOrEmpty(due.Config), Sources: target.MachineConfigs,
-		Soaked: !due.Before && soaked(rollout, due.Stage, seen.world.Now),
+		Policy: seen.world.Cluster.Policy(), Soaked: !due.Before && soaked(rollout, due.Stage, seen.world.Now),
 	}
 	if due.Before {
 		trial.Moment = check.Before

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,10 +55,11 @@ type Git interface {
 	Forget(rollout string)
 }
 
-// Checker runs a stage's checks. See package check.
+// Checker runs a stage's checks, and the pods of tasks. See package check.
 type Checker interface {
 	Run(ctx context.Context, trial check.Trial, previous v1alpha1.Evidence) (v1alpha1.Evidence, time.Time, error)
 	Clear(ctx context.Context, rollout string) error
+	RunTasks(ctx context.Context, rollout *v1alpha1.Rollout, tasks []check.Task) ([]v1alpha1.Task, time.Time, error)
 }
 
 // Result says when a Rollout's next step is due.
@@ -83,7 +85,8 @@ func (r *Reconciler) Step(ctx context.Context, name string) (Result, error) {
 		delete(r.memories, name)
 		r.Git.Forget(name)
 		r.watched.follow(name, nil, nil)
-		return Result{}, r.Checks.Clear(ctx, name)
+		_, _, err := r.Checks.RunTasks(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil)
+		return Result{}, errors.Join(err, r.Checks.Clear(ctx, name))
 	}
 
 	memory := r.memoryOf(rollout)

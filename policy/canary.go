@@ -46,6 +46,8 @@ type Choice struct {
 	// Keep names the canaries of an earlier attempt. They are chosen first, so that no further node is put at risk. An
 	// unhealthy one is kept even beyond the number asked for, since the new attempt may repair it.
 	Keep []string
+	// Avoid names nodes that are chosen only if no other can be.
+	Avoid []string
 	// Self is the node that Perch runs on.
 	Self string
 }
@@ -105,6 +107,7 @@ func (c Choice) pick(group []*corev1.Node, count int, zones map[string]int) []st
 		best := slices.MinFunc(free, func(a, b *corev1.Node) int {
 			return cmp.Or(
 				last(!slices.Contains(c.Keep, a.Name), !slices.Contains(c.Keep, b.Name)),
+				last(slices.Contains(c.Avoid, a.Name), slices.Contains(c.Avoid, b.Name)),
 				last(a.Name == c.Self, b.Name == c.Self),
 				cmp.Compare(zones[zoneOf(a)], zones[zoneOf(b)]),
 				cmp.Compare(a.Name, b.Name),

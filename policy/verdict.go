@@ -1,8 +1,8 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,16 +53,34 @@ func Judge(move v1alpha1.Move, exam Examination) Judgement {
 		move.Message, move.Deadline = withdrawal(node), nil
 		return Judgement{Move: move, Inconclusive: true}
 	case !(machineconfig.Target{Config: move.To}).IsOn(node) || !InService(node):
-		// Degraded alone does not fail the node: the daemon reports it after any error, and keeps reporting it while a retry succeeds.
-		if move.Verified {
-			exam.Timeout = Grace(exam.Timeout)
-		}
-		move.Unhealthy = !Ready(node) || Degraded(node)
-		return judgeWaiting(move, exam, daemonState(node))
+		return judgeUpdate(move, exam)
 	case !move.Trial:
 		return healthy(move)
 	}
 	return judgeWorkloads(move, exam)
+}
+
+// judgeUpdate judges a node that its daemon has not brought into service with the move's target.
+//
+// Degraded alone does not fail the node: the daemon reports it after any error, and keeps reporting it while a retry succeeds.
+func judgeUpdate(move v1alpha1.Move, exam Examination) Judgement {
+	node := exam.Node
+	move.Unhealthy = !Ready(node) || Degraded(node)
+	switch {
+	case !move.Trial:
+		return judgeWaiting(move, exam, daemonState(node, ""))
+	case move.Verified:
+		exam.Timeout = Grace(exam.Timeout)
+		return judgeWaiting(move, exam, daemonState(node, ""))
+	}
+	move.DaemonError = cmp.Or(move.DaemonError, DaemonError(node))
+	if RefusesDisk(node) {
+		return failed(move, "is "+daemonState(node, move.DaemonError)+", and its disk no longer matches its config")
+	}
+	if IsWriteError(DaemonError(node)) {
+		exam.Timeout = min(exam.Timeout, repeatedErrorTimeout)
+	}
+	return judgeWaiting(move, exam, daemonState(node, move.DaemonError))
 }
 
 // judgeDrain sets no deadline: how long a drain takes is up to the workloads.
@@ -78,7 +96,7 @@ func judgeDrain(move v1alpha1.Move, exam Examination) Judgement {
 	case blocker != "":
 		move.Message = "cannot drain: " + blocker
 	case Degraded(exam.Node) || !Ready(exam.Node):
-		move.Message = "cannot drain, and is " + daemonState(exam.Node)
+		move.Message = "cannot drain, and is " + daemonState(exam.Node, "")
 	default:
 		return Judgement{Move: move}
 	}
@@ -151,18 +169,5 @@ func WhyOutOfService(node *corev1.Node) string {
 	if Idle(node) && Ready(node) {
 		return "cordoned"
 	}
-	return daemonState(node)
-}
-
-func daemonState(node *corev1.Node) string {
-	switch {
-	case Degraded(node):
-		// Only the start of the reason is kept, because the daemon may quote a file further down.
-		reason, _, _ := strings.Cut(node.Annotations[machineconfig.Reason], "\n")
-		return fmt.Sprintf("%s (%.200s)", node.Annotations[machineconfig.State], reason)
-	case !Ready(node):
-		return "NotReady"
-	default:
-		return "updating"
-	}
+	return daemonState(node, "")
 }

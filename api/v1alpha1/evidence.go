@@ -1,6 +1,10 @@
 package v1alpha1
 
-import "fmt"
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Verdict is what verification concluded.
 //
@@ -15,6 +19,10 @@ const (
 	// Inconclusive makes the rollout wait. The change neither passes nor counts as failed.
 	Inconclusive Verdict = "Inconclusive"
 )
+
+// FilesCheck names the probe's built-in check of files. Before the change, it has a result only for a canary whose disk does
+// not match its config.
+const FilesCheck = "files"
 
 // Evidence holds the results of a stage's probe and checks.
 type Evidence struct {
@@ -31,6 +39,13 @@ type Evidence struct {
 	// probed lists the canaries on which the probe has finished in the current round.
 	// +optional
 	Probed []string `json:"probed,omitempty"`
+	// crashes lists how often the services of each canary had crashed when the probe last found that canary sound.
+	// +optional
+	Crashes []Crashes `json:"crashes,omitempty"`
+	// waitingSince is when the present look at the canaries began. The limits on waiting for a unit, an image or the kubelet
+	// count from then. It is unset once the look has a verdict.
+	// +optional
+	WaitingSince *metav1.Time `json:"waitingSince,omitempty"`
 	// soaked is true once the soak is over. The probe then runs on each canary a second time, so probed starts empty again.
 	// +optional
 	Soaked bool `json:"soaked,omitempty"`
@@ -57,9 +72,33 @@ type Baseline struct {
 type NodeBaseline struct {
 	// name is the name of the node.
 	Name string `json:"name"`
-	// failedUnits lists the systemd units that had already failed.
+	// failedUnits lists the systemd units that had already failed, or kept crashing.
 	// +optional
 	FailedUnits []string `json:"failedUnits,omitempty"`
+	// runningServices lists the services that the boot had started, and that were still running.
+	// +optional
+	RunningServices []string `json:"runningServices,omitempty"`
+	// orderingCycles lists the units that were already part of an ordering cycle.
+	// +optional
+	OrderingCycles []string `json:"orderingCycles,omitempty"`
+	// cannotPull is true if the node already failed to pull an image.
+	// +optional
+	CannotPull bool `json:"cannotPull,omitempty"`
+	// kubeletUnreachable is true if the API server already failed to reach the node's kubelet.
+	// +optional
+	KubeletUnreachable bool `json:"kubeletUnreachable,omitempty"`
+}
+
+// Crashes counts the failures after which systemd has restarted the services of one node, within one boot.
+type Crashes struct {
+	// node is the name of the node.
+	// +optional
+	Node string `json:"node,omitempty"`
+	// bootID identifies the boot.
+	BootID string `json:"bootID"`
+	// units has the count for each service that has crashed.
+	// +optional
+	Units map[string]int32 `json:"units,omitempty"`
 }
 
 // FileEvidence identifies the contents of a changed file on a node's disk.

@@ -27,6 +27,14 @@ const (
 	NodeRulesAnnotation = "nodeperch.dev/dressed"
 )
 
+// Annotations on a node that has failed. Perch removes them once it has acted.
+const (
+	// SelfRescuedAnnotation is set by a node that has restored itself, and names the rendered config that it gave up.
+	SelfRescuedAnnotation = "nodeperch.dev/self-rescued"
+	// RepairedAnnotation is set by a person, with any value, to say that a lost node's disk needs no more repair.
+	RepairedAnnotation = "nodeperch.dev/repaired"
+)
+
 // Annotations that people put on objects in Git.
 const (
 	// IrreversibleAnnotation, set to "true", makes applying or removing an object a one-way change.

@@ -28,6 +28,8 @@ const (
 
 	// What Perch noticed and repaired.
 	ReasonDrifted         = "Drifted"
+	ReasonNodeDrifted     = "NodeDrifted"
+	ReasonNodeRepaired    = "NodeRepaired"
 	ReasonHoldLifted      = "HoldLifted"
 	ReasonCanaryRestarted = "CanaryRestarted"
 	ReasonSuperseded      = "Superseded"

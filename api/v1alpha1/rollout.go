@@ -33,6 +33,7 @@ type Rollout struct {
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.checks) || self.probe || self.checks.all(c, has(c.prometheus) || has(c.job))",message="only prometheus and job checks work with probe: false"
 // +kubebuilder:validation:XValidation:rule="!has(self.after) || has(self.report)",message="after reads the status branch, so it needs report"
+// +kubebuilder:validation:XValidation:rule="!has(self.selfRescue) || !self.selfRescue || self.probe",message="selfRescue needs the probe"
 type RolloutSpec struct {
 	// sourceRef names the GitRepository, which lives in the same namespace.
 	SourceRef meta.LocalObjectReference `json:"sourceRef"`
@@ -76,11 +77,16 @@ type RolloutSpec struct {
 	// +listMapKey=name
 	// +optional
 	Checks []Check `json:"checks,omitempty"`
-	// probe runs a privileged, read-only pod on each canary before and after the change. The pod verifies the changed files
-	// and the systemd units, and runs every check other than prometheus and job.
+	// probe runs a privileged, read-only pod on each node before and after the change. The pod verifies the changed files and
+	// the systemd units, and on canaries it runs every check other than prometheus and job. It also allows a second
+	// privileged pod, which repairs what the MCO's daemon leaves behind on a node.
 	// +kubebuilder:default=true
 	// +optional
 	Probe *bool `json:"probe,omitempty"`
+	// selfRescue installs a systemd unit on each node just before its update. If the change takes the node's network, CRI-O
+	// or kubelet away for longer than nodeTimeout, the unit restores the earlier config and reboots. It needs the probe.
+	// +optional
+	SelfRescue bool `json:"selfRescue,omitempty"`
 	// report makes Perch record each step of a rollout as a commit on a Git branch, the status branch.
 	// +optional
 	Report *Report `json:"report,omitempty"`
@@ -93,6 +99,9 @@ type RolloutSpec struct {
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 }
+
+// Probes reports whether Perch may run its privileged pods on nodes.
+func (s *RolloutSpec) Probes() bool { return s.Probe == nil || *s.Probe }
 
 // Stage says how one MachineConfigPool takes a change.
 type Stage struct {

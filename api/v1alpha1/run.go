@@ -105,6 +105,9 @@ type StageStatus struct {
 	// canaries lists the nodes that try the change first.
 	// +optional
 	Canaries []string `json:"canaries,omitempty"`
+	// drifted lists the nodes whose disk did not match their config before the change. Perch prefers other canaries.
+	// +optional
+	Drifted []string `json:"drifted,omitempty"`
 	// replaced counts the canaries that were deleted while they were healthy, such as spot instances. Too many of them fail
 	// the stage.
 	// +optional
@@ -201,6 +204,23 @@ type Move struct {
 	// unhealthy since, or is changing pools.
 	// +optional
 	Verified bool `json:"verified,omitempty"`
+	// previous lists the rendered MachineConfigs that the node is leaving, oldest first. It is cleared once Perch knows that
+	// nothing of them is left on the disk.
+	// +optional
+	Previous []string `json:"previous,omitempty"`
+	// baseline is what the probe found on the node before the change.
+	// +optional
+	Baseline *NodeBaseline `json:"baseline,omitempty"`
+	// daemonError is the first error that the MCO's daemon reported while it applied the change. Later errors often hide it.
+	// +optional
+	DaemonError string `json:"daemonError,omitempty"`
+	// calledBack is true while Perch ends a drain that began for a change that was given up, so that the node never gets
+	// that change.
+	// +optional
+	CalledBack bool `json:"calledBack,omitempty"`
+	// needsRepair is true if a Lost node runs, and message says what an administrator must repair on it.
+	// +optional
+	NeedsRepair bool `json:"needsRepair,omitempty"`
 }
 
 // MoveState is the state of a node's update.

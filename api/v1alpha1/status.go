@@ -44,6 +44,9 @@ type RolloutStatus struct {
 	// moves lists the nodes that Perch has told to update and is still watching.
 	// +optional
 	Moves []Move `json:"moves,omitempty"`
+	// tasks lists the pods that Perch runs, or has run, on the nodes that it updates.
+	// +optional
+	Tasks []Task `json:"tasks,omitempty"`
 	// held lists the MachineConfigPools that Perch has paused.
 	// +optional
 	Held []string `json:"held,omitempty"`

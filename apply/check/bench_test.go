@@ -25,7 +25,7 @@ func BenchmarkRun(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d-files", call, files), func(b *testing.B) {
 				for b.Loop() {
 					if call == "start" || checker == nil {
-						checker = check.New(memory.New(clock.RealClock{}), nil, clock.RealClock{}, "perch")
+						checker = check.New(memory.New(clock.RealClock{}), nil, nil, clock.RealClock{}, "perch")
 					}
 					var err error
 					evidence, _, err = checker.Run(b.Context(), trial, evidence)

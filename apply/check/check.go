@@ -1,5 +1,6 @@
 // Package check gathers a stage's evidence: Prometheus queries, Jobs on the
-// canaries, and the probe that looks inside them.
+// canaries, and the probe that looks inside them. It also runs the pods of tasks, which probe, repair or arm any node that
+// Perch updates.
 //
 // The package never blocks. Each call starts the checks that are due, reads those that have finished, and says when to call
 // again. All state that must survive a restart is in the evidence, which the caller stores in the Rollout's status.
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/trigger"
 )
 
 // Checker runs the checks of all Rollouts.
@@ -28,6 +30,7 @@ type Checker struct {
 	clock      clock.PassiveClock
 	probeImage string
 	queries    *queries
+	kubelets   kubelets
 	// podsWithRequest holds the UIDs of the probe pods whose request Secret exists. An evicted entry only costs a repeated
 	// create.
 	podsWithRequest *lru.Cache
@@ -38,14 +41,16 @@ type Checker struct {
 // New returns a Checker. The client should read from a cache, which must hold
 // the Jobs of Perch's namespace, and in full the pods that bear RolloutLabel.
 // Secrets are read in the background, so their reader needs no cache.
-func New(client client.Client, secrets client.Reader, clock clock.PassiveClock, probeImage string) *Checker {
+func New(client client.Client, secrets client.Reader, readLog ReadLog, clock clock.PassiveClock, probeImage string) *Checker {
+	finished := trigger.New("Prometheus queries and requests to kubelets")
 	return &Checker{
 		client:          client,
 		clock:           clock,
 		probeImage:      probeImage,
 		podsWithRequest: lru.New(1024),
 		changes:         lru.New(4),
-		queries:         newQueries(prometheus{secrets: secrets, thanosURL: thanosURL, serviceAccountDir: serviceAccountDir}),
+		queries:         newQueries(prometheus{secrets: secrets, thanosURL: thanosURL, serviceAccountDir: serviceAccountDir}, finished),
+		kubelets:        kubelets{readLog: readLog, finished: finished, attempts: lru.New(1024)},
 	}
 }
 
@@ -75,7 +80,7 @@ func (c *Checker) Run(ctx context.Context, trial Trial, previous v1alpha1.Eviden
 	return r.evidence, r.again, nil
 }
 
-// Clear stops a Rollout's queries and removes its pods and Jobs. Where there are none, it only reads the cache.
+// Clear stops a Rollout's queries and removes the pods and Jobs of its checks. Where there are none, it only reads the cache.
 func (c *Checker) Clear(ctx context.Context, rollout string) error {
 	c.queries.forget(rollout, "")
 	found, err := c.listWorkloads(ctx, rollout)

@@ -13,7 +13,7 @@ import (
 
 func TestNothingToCheckNeedsNoCluster(t *testing.T) {
 	r := newRig(t, "{probe: false, checks: [{name: a, pools: [master], job: {image: a}}]}")
-	evidence, again, err := check.New(nil, nil, r.clock, "").Run(t.Context(), r.trial, v1alpha1.Evidence{})
+	evidence, again, err := check.New(nil, nil, nil, r.clock, "").Run(t.Context(), r.trial, v1alpha1.Evidence{})
 	if !cmp.Equal(evidence, v1alpha1.Evidence{}) || again != (time.Time{}) || err != nil {
 		t.Errorf("got %v, %v, %v", evidence, again, err)
 	}

@@ -2,11 +2,11 @@ package check
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/node/probe"
@@ -16,12 +16,14 @@ import (
 const (
 	// ProbeCheck says why a canary has no report yet. It is also the CheckLabel of the probe's pods.
 	ProbeCheck  = "probe"
-	filesResult = "files"
 	unitsResult = "units"
+	// No entry of spec.checks can have a capital letter in its name.
+	pullResult    = "imagePull"
+	kubeletResult = "kubeletAccess"
 )
 
-// runProbe runs the probe on each canary, once in a round and again when the soak is over. Only findings that did not pass
-// are recorded for each node, which keeps the status of a large stage small.
+// runProbe runs the probe on each canary, once in a round and again when the soak is over. Of its own findings, only those
+// that did not pass are recorded for each node, which keeps the status of a large stage small.
 func (r *round) runProbe(ctx context.Context) error {
 	if !r.trial.probes() || len(r.trial.Nodes) == 0 {
 		return nil
@@ -37,8 +39,14 @@ func (r *round) runProbe(ctx context.Context) error {
 			done++
 		}
 	}
-	if r.trial.Moment == After {
-		r.summarizeProbe(done == len(r.trial.Nodes))
+	if r.trial.Moment == Before {
+		return nil
+	}
+	r.summarizeProbe(done == len(r.trial.Nodes))
+	if done == len(r.trial.Nodes) {
+		r.evidence.WaitingSince = nil
+	} else if r.evidence.WaitingSince == nil {
+		r.evidence.WaitingSince = new(metav1.NewTime(r.now.Truncate(time.Second)))
 	}
 	return nil
 }
@@ -60,7 +68,7 @@ func (r *round) baselineOf(node string) *v1alpha1.NodeBaseline {
 
 // findingNames names a report's findings, in their order.
 func (r *round) findingNames() []string {
-	names := []string{filesResult, unitsResult}
+	names := []string{v1alpha1.FilesCheck, unitsResult}
 	for _, check := range r.trial.nodeChecks() {
 		names = append(names, check.Name)
 	}
@@ -69,7 +77,7 @@ func (r *round) findingNames() []string {
 
 // repeatProbeResults copies the probe's previous results for a node into the new evidence.
 func (r *round) repeatProbeResults(node string) (repeated bool) {
-	names := append(r.findingNames(), ProbeCheck)
+	names := append(r.findingNames(), ProbeCheck, pullResult, kubeletResult)
 	for _, result := range r.earlier {
 		if result.Node == node && slices.Contains(names, result.Name) {
 			r.evidence.Checks, repeated = append(r.evidence.Checks, result), true
@@ -86,7 +94,7 @@ func (r *round) summarizeProbe(done bool) {
 		case slices.ContainsFunc(r.evidence.Checks, func(result v1alpha1.CheckResult) bool { return result.Name == name }):
 		case !done:
 			r.record(name, "", probe.Inconclusive("waiting for the probe"))
-		case name == filesResult:
+		case name == v1alpha1.FilesCheck:
 			r.record(name, "", probe.Pass("each changed file is as the config has it"))
 		case name == unitsResult:
 			r.record(name, "", probe.Pass("no unit has newly failed"))
@@ -94,53 +102,6 @@ func (r *round) summarizeProbe(done bool) {
 			r.record(name, "", probe.Pass("holds on each canary"))
 		}
 	}
-}
-
-// readReport records the report of a finished probe pod. It returns false if the probe must run again.
-func (r *round) readReport(pod *corev1.Pod, node string) (final bool, err error) {
-	change, err := r.change()
-	if err != nil {
-		return false, err
-	}
-	end := terminatedState(pod)
-	if end == nil || end.ExitCode != 0 {
-		r.record(ProbeCheck, node, probe.Inconclusive("the probe failed, and is tried again: %s", failureReason(pod, end)))
-		return false, nil
-	}
-	var report probe.Report
-	if json.Unmarshal([]byte(end.Message), &report) != nil || !r.isCompleteReport(report, change) {
-		r.record(ProbeCheck, node, probe.Inconclusive("the probe left no valid report; use the controller's version as --probe-image"))
-		return false, nil
-	}
-
-	r.recordFingerprints(node, change.shown, report.Fingerprints)
-	if r.trial.Moment == Before {
-		r.evidence.Baseline.Nodes = append(r.evidence.Baseline.Nodes, v1alpha1.NodeBaseline{Name: node, FailedUnits: report.FailedUnits})
-		return true, nil
-	}
-	return r.recordFindings(node, report.Findings), nil
-}
-
-// isCompleteReport reports whether the probe's report has a valid entry for everything in the request.
-func (r *round) isCompleteReport(report probe.Report, change change) bool {
-	verdicts := []v1alpha1.Verdict{v1alpha1.Pass, v1alpha1.Fail, v1alpha1.Inconclusive}
-	return len(report.Fingerprints) == len(change.shown) &&
-		(r.trial.Moment == Before || len(report.Findings) == len(r.findingNames())) &&
-		!slices.ContainsFunc(report.Findings, func(found probe.Finding) bool { return !slices.Contains(verdicts, found.Verdict) })
-}
-
-func (r *round) recordFindings(node string, findings []probe.Finding) (final bool) {
-	seen := map[v1alpha1.Verdict]bool{}
-	for i, name := range r.findingNames() {
-		seen[findings[i].Verdict] = true
-		if findings[i].Verdict != v1alpha1.Pass {
-			r.record(name, node, findings[i])
-		}
-	}
-	if final = seen[v1alpha1.Fail] || !seen[v1alpha1.Inconclusive]; final {
-		r.evidence.Probed = append(r.evidence.Probed, node)
-	}
-	return final
 }
 
 // recordFingerprints keeps the fingerprints of only one canary, the first that reports.

@@ -216,7 +216,7 @@ func (c noSecrets) Create(ctx context.Context, object client.Object, options ...
 
 func TestAProbeSurvivesARestartAndIsAlwaysRemoved(t *testing.T) {
 	r := newRig(t, "{}")
-	if _, _, err := check.New(noSecrets{r.controller}, nil, r.clock, "registry.example/perch").Run(t.Context(), r.trial, r.evidence); err == nil {
+	if _, _, err := check.New(noSecrets{r.controller}, nil, nil, r.clock, "registry.example/perch").Run(t.Context(), r.trial, r.evidence); err == nil {
 		t.Fatal("no error")
 	}
 	r.settle()

@@ -30,8 +30,8 @@ type queryState struct {
 	cancel context.CancelFunc
 }
 
-func newQueries(prometheus prometheus) *queries {
-	return &queries{prometheus: prometheus, finished: trigger.New("Prometheus queries"), state: map[queryKey]*queryState{}}
+func newQueries(prometheus prometheus, finished *trigger.Trigger) *queries {
+	return &queries{prometheus: prometheus, finished: finished, state: map[queryKey]*queryState{}}
 }
 
 // poll returns the latest result, and when the next query is due.

@@ -56,6 +56,8 @@ type rig struct {
 	trial      check.Trial
 	evidence   v1alpha1.Evidence
 	again      time.Time
+	// logError is the answer to each request for a pod's log.
+	logError error
 }
 
 // newRig creates a Rollout from the YAML of its spec, and two canaries, a and b.
@@ -68,8 +70,9 @@ func newRig(t *testing.T, spec string) *rig {
 	dir := t.TempDir()
 	r := &rig{
 		T: t, controller: controller, clock: testingclock.NewFakeClock(time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)),
-		runner: podrunner.Runner{Root: func(node string) string { return filepath.Join(dir, node) }},
-		trial:  check.Trial{Rollout: rollout, Pool: "worker", ID: "first", Nodes: []string{"a.example", "b.example"}, Moment: check.After},
+		logError: errors.New("the node has no address"),
+		runner:   podrunner.Runner{Root: func(node string) string { return filepath.Join(dir, node) }},
+		trial:    check.Trial{Rollout: rollout, Pool: "worker", ID: "first", Nodes: []string{"a.example", "b.example"}, Moment: check.After},
 	}
 	must(t, client.IgnoreAlreadyExists(plane.Client.Create(t.Context(), &mcfgv1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: "empty"}})))
 	for _, name := range r.trial.Nodes {
@@ -92,7 +95,7 @@ func createRollout(t *testing.T, spec string) (*v1alpha1.Rollout, error) {
 
 // restart replaces the Checker with one that remembers nothing.
 func (r *rig) restart(probeImage string) {
-	r.checker = check.New(r.controller, r.controller, r.clock, probeImage)
+	r.checker = check.New(r.controller, r.controller, func(context.Context, *corev1.Pod) error { return r.logError }, r.clock, probeImage)
 	r.checker.UseThanos("", r.TempDir()) // No test may reach for a real querier or token.
 	r.woken = workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
 	r.Cleanup(r.woken.ShutDown)
@@ -129,6 +132,9 @@ func (r *rig) settle() {
 	r.run()
 	r.runPods()
 	r.run()
+	if r.checker.AwaitKubelets(r.probes()) {
+		r.run()
+	}
 }
 
 // expect compares the start of each result, written as "name node Verdict: message".

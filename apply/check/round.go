@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/node/probe"
@@ -17,30 +14,24 @@ const maxMessage = 300
 
 // round holds the state of one call of Run.
 type round struct {
-	*Checker
+	*pass
 	trial Trial
-	now   time.Time
 	// earlier holds the results from the status that are still valid.
-	earlier []v1alpha1.CheckResult
-	// workloads are the Rollout's pods and Jobs, and inUse names those that are still needed.
-	workloads workloads
-	inUse     sets.Set[string]
-
+	earlier  []v1alpha1.CheckResult
 	evidence v1alpha1.Evidence
-	again    time.Time
 }
 
 // newRound keeps the parts of the previous evidence that belong to this trial.
 func newRound(checker *Checker, trial Trial, previous v1alpha1.Evidence) *round {
-	r := &round{Checker: checker, trial: trial, now: checker.clock.Now(), inUse: sets.New[string]()}
+	r := &round{pass: checker.newPass(trial.Rollout.Name), trial: trial}
 	r.evidence = v1alpha1.Evidence{Trial: trial.key(), Round: trial.roundKey(), Soaked: trial.Soaked}
 	kept := previous.DeepCopy()
 	// Evidence without a trial key is a baseline that the caller has kept from an earlier trial.
 	if kept.Trial == r.evidence.Trial || kept.Trial == "" {
-		r.evidence.Baseline, r.evidence.Files = kept.Baseline, kept.Files
+		r.evidence.Baseline, r.evidence.Files, r.evidence.Crashes = kept.Baseline, kept.Files, kept.Crashes
 	}
 	if kept.Round == r.evidence.Round {
-		r.earlier = kept.Checks
+		r.earlier, r.evidence.WaitingSince = kept.Checks, kept.WaitingSince
 		if kept.Soaked == trial.Soaked {
 			r.evidence.Probed = kept.Probed
 		}
@@ -50,10 +41,12 @@ func newRound(checker *Checker, trial Trial, previous v1alpha1.Evidence) *round 
 
 // record adds a result to the evidence. For a result about the whole stage, node is empty.
 func (r *round) record(check, node string, found probe.Finding) {
-	message := strings.Join(strings.Fields(strings.ToValidUTF8(found.Message, "?")), " ")
-	r.evidence.Checks = append(r.evidence.Checks, v1alpha1.CheckResult{
-		Name: check, Node: node, Verdict: found.Verdict, Message: strings.TrimSpace(fmt.Sprintf("%.*s", maxMessage, message)),
-	})
+	r.evidence.Checks = append(r.evidence.Checks, v1alpha1.CheckResult{Name: check, Node: node, Verdict: found.Verdict, Message: tidy(found.Message)})
+}
+
+// tidy makes a message one short line.
+func tidy(message string) string {
+	return strings.TrimSpace(fmt.Sprintf("%.*s", maxMessage, strings.Join(strings.Fields(strings.ToValidUTF8(message, "?")), " ")))
 }
 
 // previousResult returns a result from the status. The verdict is empty if there is no such result.
@@ -77,12 +70,5 @@ func (r *round) keepPassesOfFormerCanaries() {
 		if result.Verdict == v1alpha1.Pass && !renewed {
 			r.evidence.Checks = append(r.evidence.Checks, result)
 		}
-	}
-}
-
-// wakeAt asks for the next call no later than at.
-func (r *round) wakeAt(at time.Time) {
-	if at.After(r.now) && (r.again.IsZero() || at.Before(r.again)) {
-		r.again = at
 	}
 }

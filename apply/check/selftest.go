@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -21,14 +22,15 @@ import (
 // controller's rights. The context bounds the wait.
 func TryProbe(ctx context.Context, c client.Client, namespace, image, node string) (report probe.Report, err error) {
 	// Without RolloutLabel, the controller does not take the pod for a leftover of its own.
-	pod := newProbePod(metav1.ObjectMeta{
+	checker := &Checker{client: c, podsWithRequest: lru.New(1)}
+	pod := newNodePod(metav1.ObjectMeta{
 		Namespace: namespace, Name: ProbeCheck + "-" + rand.String(12), Labels: map[string]string{CheckLabel: ProbeCheck},
-	}, image, node)
+	}, ProbeProgram, image, node)
 	if err := c.Create(ctx, pod); err != nil {
 		return report, fmt.Errorf("the cluster refuses the probe: %w", err)
 	}
-	defer func() { err = errors.Join(err, (&Checker{client: c}).removeProbe(context.WithoutCancel(ctx), pod)) }()
-	if err := createRequest(ctx, c, pod, probe.Request{}); err != nil {
+	defer func() { err = errors.Join(err, checker.removeProbe(context.WithoutCancel(ctx), pod)) }()
+	if err := checker.ensureRequestSecret(ctx, pod, encoder(probe.Request{})); err != nil {
 		return report, fmt.Errorf("the cluster refuses the probe's Secret: %w", err)
 	}
 

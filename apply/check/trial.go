@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	"k8s.io/utils/ptr"
+	operatorv1 "github.com/openshift/api/operator/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 )
@@ -24,7 +24,9 @@ type Trial struct {
 	From, To *mcfgv1.MachineConfig
 	// Sources are the configs that To was merged from. Their annotations say which files may be shown.
 	Sources []*mcfgv1.MachineConfig
-	Moment  Moment
+	// Policy says which services the daemon reloads or restarts in place of a reboot.
+	Policy operatorv1.NodeDisruptionPolicyClusterStatus
+	Moment Moment
 	// Soaked is true once the soak has ended. The probe's earlier results then no longer count.
 	Soaked bool
 }
@@ -52,7 +54,7 @@ func (t Trial) nodeChecks() []v1alpha1.Check {
 	return slices.DeleteFunc(t.checks(), func(check v1alpha1.Check) bool { return !check.NeedsProbe() })
 }
 
-func (t Trial) probes() bool { return ptr.Deref(t.Rollout.Spec.Probe, true) }
+func (t Trial) probes() bool { return t.Rollout.Spec.Probes() }
 
 // key identifies the attempt.
 func (t Trial) key() string { return shortHash(t.Rollout.Name, string(t.Rollout.UID), t.Pool, t.ID) }

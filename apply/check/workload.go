@@ -26,6 +26,8 @@ const (
 	// ProbeNamespace is where the probe's pods run. They are privileged, which Perch's own namespace forbids.
 	ProbeNamespace = "perch-probe"
 
+	// taskLabel holds the action of a task's pod. Such a pod belongs to a node's update, and not to a stage's checks.
+	taskLabel = "nodeperch.dev/task"
 	// startedAnnotation holds the time of creation by Perch's clock, which the deadlines count from.
 	startedAnnotation = "nodeperch.dev/started"
 	// retryInterval is the least time between two runs of something that gave no verdict.
@@ -58,7 +60,23 @@ func (c *Checker) listWorkloads(ctx context.Context, rollout string) (workloads,
 		found.jobPods[pod.Labels[batchv1.ControllerUidLabel]] = &pod
 	}
 	for _, pod := range probes.Items {
-		found.probes[pod.Name] = &pod
+		if pod.Labels[taskLabel] == "" {
+			found.probes[pod.Name] = &pod
+		}
+	}
+	return found, nil
+}
+
+func (c *Checker) listTaskPods(ctx context.Context, rollout string) (workloads, error) {
+	var pods corev1.PodList
+	if err := c.client.List(ctx, &pods, client.InNamespace(ProbeNamespace), client.MatchingLabels{RolloutLabel: rollout}); err != nil {
+		return workloads{}, fmt.Errorf("listing the tasks' pods: %w", err)
+	}
+	found := workloads{probes: map[string]*corev1.Pod{}}
+	for _, pod := range pods.Items {
+		if pod.Labels[taskLabel] != "" {
+			found.probes[pod.Name] = &pod
+		}
 	}
 	return found, nil
 }
@@ -91,31 +109,57 @@ func (c *Checker) remove(ctx context.Context, object client.Object) error {
 	return nil
 }
 
+// pass is one call of Run or RunTasks. It goes over a Rollout's pods and Jobs, and then removes those that it did not keep.
+type pass struct {
+	*Checker
+	rollout string
+	now     time.Time
+	// inUse names the workloads that are still needed.
+	workloads workloads
+	inUse     sets.Set[string]
+	again     time.Time
+}
+
+func (c *Checker) newPass(rollout string) *pass {
+	return &pass{Checker: c, rollout: rollout, now: c.clock.Now(), inUse: sets.New[string]()}
+}
+
+// wakeAt asks for the next call no later than at.
+func (p *pass) wakeAt(at time.Time) {
+	if at.After(p.now) && (p.again.IsZero() || at.Before(p.again)) {
+		p.again = at
+	}
+}
+
 // workloadMeta names a pod or Job after its round, so that a restarted controller finds it again.
 func (r *round) workloadMeta(namespace, check, node string) metav1.ObjectMeta {
+	return r.newMeta(namespace, check, shortHash(r.evidence.Round, check, node))
+}
+
+func (p *pass) newMeta(namespace, check, hash string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace:   namespace,
-		Name:        fmt.Sprintf("%.40s-%s", check, shortHash(r.evidence.Round, check, node)),
-		Labels:      map[string]string{RolloutLabel: r.trial.Rollout.Name, CheckLabel: check},
-		Annotations: map[string]string{startedAnnotation: r.now.UTC().Format(time.RFC3339)},
+		Name:        fmt.Sprintf("%.40s-%s", check, hash),
+		Labels:      map[string]string{RolloutLabel: p.rollout, CheckLabel: check},
+		Annotations: map[string]string{startedAnnotation: p.now.UTC().Format(time.RFC3339)},
 	}
 }
 
 // keepFor keeps a pod or Job until it has reached an age. After that it is deleted, and a later call creates a new one.
-func (r *round) keepFor(object client.Object, age time.Duration) (kept bool) {
+func (p *pass) keepFor(object client.Object, age time.Duration) (kept bool) {
 	started, _ := time.Parse(time.RFC3339, object.GetAnnotations()[startedAnnotation]) // A damaged time counts as long ago.
 	until := started.Add(age)
-	if kept = r.now.Before(until); kept {
-		r.inUse.Insert(object.GetName())
-		r.wakeAt(until)
+	if kept = p.now.Before(until); kept {
+		p.inUse.Insert(object.GetName())
+		p.wakeAt(until)
 	}
 	return kept
 }
 
 // keepUntilStored keeps a pod or Job for one more call, in case its result does not reach the API.
-func (r *round) keepUntilStored(object client.Object) {
-	r.inUse.Insert(object.GetName())
-	r.wakeAt(r.now.Add(time.Second))
+func (p *pass) keepUntilStored(object client.Object) {
+	p.inUse.Insert(object.GetName())
+	p.wakeAt(p.now.Add(time.Second))
 }
 
 // isRejection reports whether the API server rejected an object, as opposed to failing temporarily.

@@ -18,7 +18,7 @@ func TestEachPartOfTheStatusHasOneWriter(t *testing.T) {
 		"run":     regexp.MustCompile(`\bStatus\.(Run|Good|Failed|Pin|Latest|WindowOverride)\b|^run\.`),
 		"pools":   regexp.MustCompile(`\bStatus\.(Held|Outdated)\b`),
 		"objects": regexp.MustCompile(`\bStatus\.Synced\b`),
-		"nodes":   regexp.MustCompile(`\bStatus\.(Moves|Timings)\b`),
+		"nodes":   regexp.MustCompile(`\bStatus\.(Moves|Tasks|Timings)\b`),
 		"stage":   regexp.MustCompile(`\bstage\.(Step|Applied)$`),
 		".":       regexp.MustCompile(`\bStatus\.History\b`),
 	}

@@ -444,8 +444,9 @@ spec:
               probe:
                 default: true
                 description: |-
-                  probe runs a privileged, read-only pod on each canary before and after the change. The pod verifies the changed files
-                  and the systemd units, and runs every check other than prometheus and job.
+                  probe runs a privileged, read-only pod on each node before and after the change. The pod verifies the changed files and
+                  the systemd units, and on canaries it runs every check other than prometheus and job. It also allows a second
+                  privileged pod, which repairs what the MCO's daemon leaves behind on a node.
                 type: boolean
               report:
                 description: report makes Perch record each step of a rollout as a
@@ -523,6 +524,11 @@ spec:
                 required:
                 - branch
                 type: object
+              selfRescue:
+                description: |-
+                  selfRescue installs a systemd unit on each node just before its update. If the change takes the node's network, CRI-O
+                  or kubelet away for longer than nodeTimeout, the unit restores the earlier config and reboots. It needs the probe.
+                type: boolean
               sourceRef:
                 description: sourceRef names the GitRepository, which lives in the
                   same namespace.
@@ -711,6 +717,8 @@ spec:
                 || has(c.job))'
             - message: after reads the status branch, so it needs report
               rule: '!has(self.after) || has(self.report)'
+            - message: selfRescue needs the probe
+              rule: '!has(self.selfRescue) || !self.selfRescue || self.probe'
           status:
             default:
               observedGeneration: -1
@@ -1052,6 +1060,13 @@ spec:
                                   while no node was updating.
                                 format: date-time
                                 type: string
+                              drifted:
+                                description: drifted lists the nodes whose disk did
+                                  not match their config before the change. Perch
+                                  prefers other canaries.
+                                items:
+                                  type: string
+                                type: array
                               evidence:
                                 description: evidence holds the results of the probe
                                   and the checks.
@@ -1075,16 +1090,40 @@ spec:
                                           description: NodeBaseline is what the probe
                                             found on a node before a change.
                                           properties:
+                                            cannotPull:
+                                              description: cannotPull is true if the
+                                                node already failed to pull an image.
+                                              type: boolean
                                             failedUnits:
                                               description: failedUnits lists the systemd
-                                                units that had already failed.
+                                                units that had already failed, or
+                                                kept crashing.
                                               items:
                                                 type: string
                                               type: array
+                                            kubeletUnreachable:
+                                              description: kubeletUnreachable is true
+                                                if the API server already failed to
+                                                reach the node's kubelet.
+                                              type: boolean
                                             name:
                                               description: name is the name of the
                                                 node.
                                               type: string
+                                            orderingCycles:
+                                              description: orderingCycles lists the
+                                                units that were already part of an
+                                                ordering cycle.
+                                              items:
+                                                type: string
+                                              type: array
+                                            runningServices:
+                                              description: runningServices lists the
+                                                services that the boot had started,
+                                                and that were still running.
+                                              items:
+                                                type: string
+                                              type: array
                                           required:
                                           - name
                                           type: object
@@ -1122,6 +1161,32 @@ spec:
                                       required:
                                       - name
                                       - verdict
+                                      type: object
+                                    type: array
+                                  crashes:
+                                    description: crashes lists how often the services
+                                      of each canary had crashed when the probe last
+                                      found that canary sound.
+                                    items:
+                                      description: Crashes counts the failures after
+                                        which systemd has restarted the services of
+                                        one node, within one boot.
+                                      properties:
+                                        bootID:
+                                          description: bootID identifies the boot.
+                                          type: string
+                                        node:
+                                          description: node is the name of the node.
+                                          type: string
+                                        units:
+                                          additionalProperties:
+                                            format: int32
+                                            type: integer
+                                          description: units has the count for each
+                                            service that has crashed.
+                                          type: object
+                                      required:
+                                      - bootID
                                       type: object
                                     type: array
                                   files:
@@ -1204,6 +1269,12 @@ spec:
                                   trial:
                                     description: trial identifies the canary attempt
                                       that baseline and files belong to.
+                                    type: string
+                                  waitingSince:
+                                    description: |-
+                                      waitingSince is when the present look at the canaries began. The limits on waiting for a unit, an image or the kubelet
+                                      count from then. It is unset once the look has a verdict.
+                                    format: date-time
                                     type: string
                                 type: object
                               from:
@@ -1361,9 +1432,55 @@ spec:
                   description: 'Move is the update of one node: Perch has set the
                     node''s desiredConfig, and watches the result.'
                   properties:
+                    baseline:
+                      description: baseline is what the probe found on the node before
+                        the change.
+                      properties:
+                        cannotPull:
+                          description: cannotPull is true if the node already failed
+                            to pull an image.
+                          type: boolean
+                        failedUnits:
+                          description: failedUnits lists the systemd units that had
+                            already failed, or kept crashing.
+                          items:
+                            type: string
+                          type: array
+                        kubeletUnreachable:
+                          description: kubeletUnreachable is true if the API server
+                            already failed to reach the node's kubelet.
+                          type: boolean
+                        name:
+                          description: name is the name of the node.
+                          type: string
+                        orderingCycles:
+                          description: orderingCycles lists the units that were already
+                            part of an ordering cycle.
+                          items:
+                            type: string
+                          type: array
+                        runningServices:
+                          description: runningServices lists the services that the
+                            boot had started, and that were still running.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - name
+                      type: object
                     bootID:
                       description: bootID is the boot ID that the node last reported.
                         Perch counts a reboot when the ID changes.
+                      type: string
+                    calledBack:
+                      description: |-
+                        calledBack is true while Perch ends a drain that began for a change that was given up, so that the node never gets
+                        that change.
+                      type: boolean
+                    daemonError:
+                      description: daemonError is the first error that the MCO's daemon
+                        reported while it applied the change. Later errors often hide
+                        it.
                       type: string
                     deadline:
                       description: deadline is the time by which the node must be
@@ -1378,6 +1495,10 @@ spec:
                       description: message says what the node waits for, or why it
                         failed.
                       type: string
+                    needsRepair:
+                      description: needsRepair is true if a Lost node runs, and message
+                        says what an administrator must repair on it.
+                      type: boolean
                     node:
                       description: node is the name of the node.
                       type: string
@@ -1385,6 +1506,13 @@ spec:
                       description: pool is the MachineConfigPool that the node normally
                         belongs to, even while the node is in a playground pool.
                       type: string
+                    previous:
+                      description: |-
+                        previous lists the rendered MachineConfigs that the node is leaving, oldest first. It is cleared once Perch knows that
+                        nothing of them is left on the disk.
+                      items:
+                        type: string
+                      type: array
                     restartedAt:
                       description: restartedAt is when restarts last rose.
                       format: date-time
@@ -1775,6 +1903,12 @@ spec:
                         updating.
                       format: date-time
                       type: string
+                    drifted:
+                      description: drifted lists the nodes whose disk did not match
+                        their config before the change. Perch prefers other canaries.
+                      items:
+                        type: string
+                      type: array
                     evidence:
                       description: evidence holds the results of the probe and the
                         checks.
@@ -1796,15 +1930,37 @@ spec:
                                 description: NodeBaseline is what the probe found
                                   on a node before a change.
                                 properties:
+                                  cannotPull:
+                                    description: cannotPull is true if the node already
+                                      failed to pull an image.
+                                    type: boolean
                                   failedUnits:
                                     description: failedUnits lists the systemd units
-                                      that had already failed.
+                                      that had already failed, or kept crashing.
                                     items:
                                       type: string
                                     type: array
+                                  kubeletUnreachable:
+                                    description: kubeletUnreachable is true if the
+                                      API server already failed to reach the node's
+                                      kubelet.
+                                    type: boolean
                                   name:
                                     description: name is the name of the node.
                                     type: string
+                                  orderingCycles:
+                                    description: orderingCycles lists the units that
+                                      were already part of an ordering cycle.
+                                    items:
+                                      type: string
+                                    type: array
+                                  runningServices:
+                                    description: runningServices lists the services
+                                      that the boot had started, and that were still
+                                      running.
+                                    items:
+                                      type: string
+                                    type: array
                                 required:
                                 - name
                                 type: object
@@ -1840,6 +1996,31 @@ spec:
                             required:
                             - name
                             - verdict
+                            type: object
+                          type: array
+                        crashes:
+                          description: crashes lists how often the services of each
+                            canary had crashed when the probe last found that canary
+                            sound.
+                          items:
+                            description: Crashes counts the failures after which systemd
+                              has restarted the services of one node, within one boot.
+                            properties:
+                              bootID:
+                                description: bootID identifies the boot.
+                                type: string
+                              node:
+                                description: node is the name of the node.
+                                type: string
+                              units:
+                                additionalProperties:
+                                  format: int32
+                                  type: integer
+                                description: units has the count for each service
+                                  that has crashed.
+                                type: object
+                            required:
+                            - bootID
                             type: object
                           type: array
                         files:
@@ -1918,6 +2099,12 @@ spec:
                         trial:
                           description: trial identifies the canary attempt that baseline
                             and files belong to.
+                          type: string
+                        waitingSince:
+                          description: |-
+                            waitingSince is when the present look at the canaries began. The limits on waiting for a unit, an image or the kubelet
+                            count from then. It is unset once the look has a verdict.
+                          format: date-time
                           type: string
                       type: object
                     from:
@@ -2029,6 +2216,109 @@ spec:
                   synced identifies the objects that Perch last saw fully applied. While those objects are still the desired ones, Perch
                   treats any difference in the cluster as a manual edit.
                 type: string
+              tasks:
+                description: tasks lists the pods that Perch runs, or has run, on
+                  the nodes that it updates.
+                items:
+                  description: |-
+                    Task is a short-lived pod that Perch runs on a node before or after the node's update. A node has at most one task for
+                    each action.
+                  properties:
+                    action:
+                      description: |-
+                        action is what the pod does. Before an update: Baseline (note what is already broken) and Arm (install self-rescue).
+                        After it: Disarm (remove self-rescue), Repair (remove what the MCO's daemon left behind) and Verify (check files and
+                        units). For a daemon that is stuck: Force (create the MCO's force file) and RestartDaemon (call a drain back).
+                      enum:
+                      - Baseline
+                      - Arm
+                      - Disarm
+                      - Repair
+                      - Verify
+                      - Force
+                      - RestartDaemon
+                      type: string
+                    baseline:
+                      description: baseline is what the action Baseline found.
+                      properties:
+                        cannotPull:
+                          description: cannotPull is true if the node already failed
+                            to pull an image.
+                          type: boolean
+                        failedUnits:
+                          description: failedUnits lists the systemd units that had
+                            already failed, or kept crashing.
+                          items:
+                            type: string
+                          type: array
+                        kubeletUnreachable:
+                          description: kubeletUnreachable is true if the API server
+                            already failed to reach the node's kubelet.
+                          type: boolean
+                        name:
+                          description: name is the name of the node.
+                          type: string
+                        orderingCycles:
+                          description: orderingCycles lists the units that were already
+                            part of an ordering cycle.
+                          items:
+                            type: string
+                          type: array
+                        runningServices:
+                          description: runningServices lists the services that the
+                            boot had started, and that were still running.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    drifted:
+                      description: drifted is true if the action Baseline found that
+                        the disk does not match the node's config.
+                      type: boolean
+                    from:
+                      description: from lists the rendered MachineConfigs that the
+                        node is leaving.
+                      items:
+                        type: string
+                      type: array
+                    id:
+                      description: id tells this task from an earlier one that did
+                        the same.
+                      type: string
+                    message:
+                      description: message says what the pod did or found, or why
+                        it could not run.
+                      type: string
+                    node:
+                      description: node is the name of the node.
+                      type: string
+                    since:
+                      description: since is when the task began. Once it has passed
+                        or failed, it is when it ended.
+                      format: date-time
+                      type: string
+                    to:
+                      description: to is the rendered MachineConfig that the node
+                        is going to.
+                      type: string
+                    verdict:
+                      description: verdict is unset until a pod has answered. With
+                        Inconclusive, Perch runs the pod again.
+                      enum:
+                      - Pass
+                      - Fail
+                      - Inconclusive
+                      type: string
+                  required:
+                  - action
+                  - id
+                  - node
+                  - since
+                  - to
+                  type: object
+                type: array
               timings:
                 description: |-
                   timings lists how long the latest node updates took. Perch uses them to avoid starting an update that would outlast

@@ -46,10 +46,14 @@ metadata:
   name: perch-checks
   namespace: perch-probe
 rules:
-  # A probe's pod, and the Secret that tells it what to expect.
+  # The pods of the probe, the repair and self-rescue, and the Secrets that hold their requests.
   - apiGroups: [""]
     resources: [pods, secrets]
     verbs: [create, delete]
+  # To see that the API server can still reach a canary's kubelet.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -77,7 +77,7 @@ func NewCommand() *cobra.Command {
 		importCommand(),
 		adoptCommand(),
 		versionCommand(),
-		probeCommand(),
+		nodeCommand(),
 	)
 	return root
 }

@@ -106,8 +106,11 @@ func probeNode(ctx context.Context, creator client.Client, namespace, image, poo
 	case err != nil:
 		return finding(probeCheck, Problem, "on node %s of pool %s: %v", node, pool, err).
 			withFix("each stage would wait for it; let the nodes pull and run " + image + " with privileges, or set probe: false in the Rollout")
-	case len(report.FailedUnits) > 0:
-		return finding(probeCheck, OK, "it answers on node %s of pool %s, where these units have failed already: %s", node, pool, strings.Join(report.FailedUnits, ", "))
+	case report.Drift != "":
+		return finding(probeCheck, Problem, "it answers on node %s of pool %s, where %s", node, pool, report.Drift).
+			withFix("the MCO's daemon refuses to update that node; put back what its config has")
+	case len(report.Baseline.FailedUnits) > 0:
+		return finding(probeCheck, OK, "it answers on node %s of pool %s, where these units have failed already: %s", node, pool, strings.Join(report.Baseline.FailedUnits, ", "))
 	}
 	return finding(probeCheck, OK, "it answers on node %s of pool %s", node, pool)
 }

@@ -97,7 +97,7 @@ func (s *Sandbox) simulate(ctx context.Context, options Options) error {
 		simulation.Dir = ""
 	}
 	s.cluster = simulator.New(schedule, s.driver.Client(), clock.RealClock{}, simulation)
-	s.schedule, s.pods = schedule, &podrunner.Runner{Root: s.cluster.Root, Release: options.Release}
+	s.schedule, s.pods = schedule, &podrunner.Runner{Root: s.cluster.Root, Run: s.runOnNode, Release: options.Release}
 	if options.NewMachine == nil {
 		schedule.Add(podrunner.Name, s.pods)
 	}
@@ -114,6 +114,12 @@ func (s *Sandbox) simulate(ctx context.Context, options Options) error {
 		}
 		return err
 	})
+}
+
+// runOnNode is for actors, which run one at a time already.
+func (s *Sandbox) runOnNode(ctx context.Context, node, program string, args ...string) (string, error) {
+	output, err := s.cluster.Machine(node).Run(ctx, program, args...)
+	return string(output), err
 }
 
 func (s *Sandbox) stopSimulating() {

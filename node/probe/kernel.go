@@ -7,20 +7,18 @@ import (
 	"unicode"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/node/host"
 )
 
 func (h Host) checkSysctl(check v1alpha1.SysctlCheck) Finding {
 	file := path.Join("/proc/sys", SysctlPath(check.Name))
-	if _, _, err := h.stat("/proc/sys"); err != nil {
-		return Inconclusive("%v", err)
-	}
 	_, info, err := h.stat(file)
-	if isAbsent(err) {
+	if host.IsAbsent(err) {
 		return Fail("the kernel has no %s", check.Name)
 	}
 	var value string
 	if err == nil {
-		value, err = h.read(file)
+		value, err = h.ReadFile(file)
 	}
 	have, want := strings.Fields(value), strings.Fields(check.Value.String())
 	switch {
@@ -44,7 +42,7 @@ func SysctlPath(name string) string {
 }
 
 func (h Host) checkKernelArgument(check v1alpha1.KernelArgumentCheck) Finding {
-	line, err := h.read("/proc/cmdline")
+	line, err := h.ReadFile("/proc/cmdline")
 	if err != nil {
 		return Inconclusive("%v", err)
 	}
@@ -101,10 +99,10 @@ func (h Host) hasModule(name string) (bool, error) {
 	if _, _, err := h.stat("/sys/module"); err != nil {
 		return false, err
 	}
-	if _, _, err := h.stat(path.Join("/sys/module", name)); !isAbsent(err) {
+	if _, _, err := h.stat(path.Join("/sys/module", name)); !host.IsAbsent(err) {
 		return err == nil, err
 	}
-	release, _ := h.read("/proc/sys/kernel/osrelease")
-	builtIn, _ := h.read(path.Join("/usr/lib/modules", strings.TrimSpace(release), "modules.builtin")) // Not every kernel comes with the list.
+	release, _ := h.ReadFile("/proc/sys/kernel/osrelease")
+	builtIn, _ := h.ReadFile(path.Join("/usr/lib/modules", strings.TrimSpace(release), "modules.builtin")) // Not every kernel comes with the list.
 	return strings.Contains(kernelName(builtIn), "/"+name+".ko\n"), nil
 }

@@ -35,11 +35,11 @@ func (h Host) checkMount(check v1alpha1.MountCheck) Finding {
 
 // mountAt returns the topmost mount on a path, or nil. See proc_pid_mountinfo(5).
 func (h Host) mountAt(path string) (*mount, error) {
-	resolved, err := h.resolve(path)
+	resolved, err := h.Resolve(path)
 	if err != nil {
 		return nil, err
 	}
-	table, err := h.read(mountTable)
+	table, err := h.ReadFile(mountTable)
 	if err != nil {
 		return nil, err
 	}

@@ -5,60 +5,50 @@ package probe
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
-	"slices"
-
-	securejoin "github.com/cyphar/filepath-securejoin"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/node/host"
 )
 
 // Host is a node as the probe sees it.
 type Host struct {
-	// Root is the folder that holds the node's files, /proc and /sys included.
-	Root string
-	// Units returns the state of each unit that the node's systemd has loaded.
-	Units func(context.Context) (map[string]UnitState, error)
+	host.Host
+	// Units returns each unit that the node's systemd has loaded.
+	Units func(context.Context) (map[string]Unit, error)
 	// Label returns the SELinux context of a path below Root, which is empty if it has none.
 	Label func(path string) (string, error)
 }
 
-// NewHost returns the node whose filesystems are mounted at root.
-func NewHost(root string) Host {
-	host := Host{Root: root, Label: selinuxLabel}
-	host.Units = host.askSystemd
-	return host
+// NewHost returns a node whose real systemd and labels the probe reads.
+func NewHost(node host.Host) Host {
+	h := Host{Host: node, Label: host.Label}
+	h.Units = h.askSystemd
+	return h
 }
 
-// Run answers an encoded Request with an encoded Report.
-func Run(ctx context.Context, host Host, encoded io.Reader) ([]byte, error) {
-	request, err := decodeRequest(encoded)
-	if err != nil {
-		return nil, err
-	}
-	units, err := host.Units(ctx)
+// Run answers a Request with an encoded Report.
+func Run(ctx context.Context, h Host, request Request) ([]byte, error) {
+	units, err := h.Units(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("asking systemd: %w", err)
 	}
-
-	var report Report
-	for _, path := range request.Fingerprint {
-		fingerprint, mode, _ := host.fingerprint(path) // One that cannot be read stays empty; checkFiles says why.
-		// The config may replace a secret of the node's own, which no plan knows to mask.
-		if !fingerprint.Absent && mode&0o004 == 0 && !slices.Contains(request.EvenIfPrivate, path) {
-			fingerprint = v1alpha1.Fingerprint{}
-		}
-		report.Fingerprints = append(report.Fingerprints, fingerprint)
+	bootID, err := h.BootID()
+	if err != nil {
+		return nil, err
 	}
+	report := Report{Fingerprints: h.fingerprints(request), Crashes: crashesOf(units, bootID)}
 	expect := request.Expect
 	if expect == nil {
-		report.FailedUnits = failedUnits(units)
+		report.Baseline = baselineOf(units)
+		if report.Drift, err = h.drift(ctx); err != nil {
+			return nil, fmt.Errorf("comparing the disk with its config: %w", err)
+		}
 		return report.encode()
 	}
-	report.Findings = []Finding{host.checkFiles(expect.Files), checkUnits(units, expect)}
+	report.Findings = []Finding{h.checkFiles(expect.Change.Files), checkUnits(units, expect, bootID)}
 	for _, check := range expect.Checks {
-		report.Findings = append(report.Findings, host.check(check, units))
+		report.Findings = append(report.Findings, h.check(check, expect, units))
 	}
 	return report.encode()
 }
@@ -66,14 +56,14 @@ func Run(ctx context.Context, host Host, encoded io.Reader) ([]byte, error) {
 // passed returns a passing Finding without a message, to save room in the report.
 func passed() Finding { return Finding{Verdict: v1alpha1.Pass} }
 
-func (h Host) check(check v1alpha1.Check, units map[string]UnitState) Finding {
+func (h Host) check(check v1alpha1.Check, expect *Expectation, units map[string]Unit) Finding {
 	switch {
 	case check.Mount != nil:
 		return h.checkMount(*check.Mount)
 	case check.SELinux != nil:
 		return h.checkLabel(*check.SELinux)
 	case check.Unit != nil:
-		return checkUnit(units, *check.Unit)
+		return expect.checkUnit(units, *check.Unit)
 	case check.Sysctl != nil:
 		return h.checkSysctl(*check.Sysctl)
 	case check.KernelArgument != nil:
@@ -84,21 +74,9 @@ func (h Host) check(check v1alpha1.Check, units map[string]UnitState) Finding {
 	return Inconclusive("the probe does not know this kind of check")
 }
 
-// resolve follows symbolic links as the node would, where an absolute one starts at Root.
-func (h Host) resolve(path string) (string, error) { return securejoin.SecureJoin(h.Root, path) }
-
 func (h Host) stat(path string) (resolved string, info os.FileInfo, err error) {
-	if resolved, err = h.resolve(path); err == nil {
+	if resolved, err = h.Resolve(path); err == nil {
 		info, err = os.Stat(resolved)
 	}
 	return resolved, info, err
-}
-
-func (h Host) read(path string) (string, error) {
-	resolved, err := h.resolve(path)
-	if err != nil {
-		return "", err
-	}
-	data, err := os.ReadFile(resolved)
-	return string(data), err
 }

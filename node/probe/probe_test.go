@@ -1,7 +1,6 @@
 package probe_test
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -12,15 +11,18 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/node/host"
 	"nodeperch.dev/perch/node/probe"
+	"nodeperch.dev/perch/render/mco"
 )
 
-type unitStates = map[string]probe.UnitState
+type unitStates = map[string]probe.Unit
 
 // node is a Host in a temporary folder.
 type node struct {
@@ -29,9 +31,10 @@ type node struct {
 }
 
 func newNode(t *testing.T, units unitStates) node {
-	host := probe.NewHost(t.TempDir())
-	host.Units = func(context.Context) (unitStates, error) { return units, nil }
-	return node{host, t}
+	n := node{probe.NewHost(host.New(t.TempDir())), t}
+	n.Units = func(context.Context) (unitStates, error) { return units, nil }
+	n.write("/proc/sys/kernel/random/boot_id", "boot-1\n", 0o444)
+	return n
 }
 
 func (n node) write(path, contents string, mode fs.FileMode) {
@@ -44,16 +47,9 @@ func (n node) link(path, target string) {
 	must(n.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.Symlink(target, path)))
 }
 
-func runRaw(t *testing.T, host probe.Host, request probe.Request) ([]byte, error) {
-	t.Helper()
-	encoded, err := request.Encode()
-	must(t, err)
-	return probe.Run(t.Context(), host, bytes.NewReader(encoded))
-}
-
 func run(t *testing.T, host probe.Host, request probe.Request) (report probe.Report) {
 	t.Helper()
-	encoded, err := runRaw(t, host, request)
+	encoded, err := probe.Run(t.Context(), host, request)
 	must(t, err)
 	if len(encoded) > 4096 {
 		t.Fatalf("the report has %d bytes, more than the kubelet keeps", len(encoded))
@@ -92,6 +88,14 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func written(path, contents string, mode fs.FileMode) mco.PathChange {
+	return mco.PathChange{Path: path, After: new(mco.FileEntry([]byte(contents), mode))}
+}
+
+func removed(path, contents string) mco.PathChange {
+	return mco.PathChange{Path: path, Before: new(mco.FileEntry([]byte(contents), 0o644))}
+}
+
 func TestFiles(t *testing.T) {
 	n := newNode(t, nil)
 	n.write("/etc/a", "new\n", 0o644)
@@ -104,24 +108,28 @@ func TestFiles(t *testing.T) {
 
 	for _, test := range []struct {
 		name string
-		file probe.File
+		file mco.PathChange
 		want string
 	}{
-		{"as expected", probe.File{Path: "/etc/a", SHA256: sum("new\n"), Mode: 0o644}, "Pass"},
-		{"behind a relative link", probe.File{Path: "/usr/local/bin/tool", SHA256: sum("new\n"), Mode: 0o755}, "Pass"},
-		{"behind an absolute link", probe.File{Path: "/opt/bin/tool", SHA256: sum("new\n"), Mode: 0o755}, "Pass"},
-		{"other contents", probe.File{Path: "/etc/a", SHA256: sum("new"), Mode: 0o644}, "Fail: /etc/a has other contents than the config gives it"},
-		{"other mode", probe.File{Path: "/etc/a", SHA256: sum("new\n"), Mode: 0o600}, "Fail: /etc/a has mode 0644, not 0600"},
-		{"missing", probe.File{Path: "/etc/b", SHA256: sum("")}, "Fail: /etc/b is missing"},
-		{"below a file", probe.File{Path: "/etc/a/b", SHA256: sum("")}, "Fail: /etc/a/b is missing"},
-		{"a folder", probe.File{Path: "/etc", SHA256: sum("")}, "Fail: /etc is not a regular file"},
-		{"removed and gone", probe.File{Path: "/etc/b", SHA256: sum("old\n"), Removed: true}, "Pass"},
-		{"removed and restored", probe.File{Path: "/etc/stock", SHA256: sum("old\n"), Removed: true}, "Pass"},
-		{"removed, and equal to the stock file", probe.File{Path: "/etc/stock", SHA256: sum("stock\n"), Removed: true}, "Pass"},
-		{"removed and masked", probe.File{Path: "/etc/masked", SHA256: sum("old\n"), Removed: true}, "Pass"},
-		{"removed, but there", probe.File{Path: "/etc/a", SHA256: sum("new\n"), Removed: true}, "Fail: /etc/a was removed, but is still there"},
+		{"as expected", written("/etc/a", "new\n", 0o644), "Pass"},
+		{"behind a relative link", written("/usr/local/bin/tool", "new\n", 0o755), "Pass"},
+		{"behind an absolute link", written("/opt/bin/tool", "new\n", 0o755), "Pass"},
+		{"other contents", written("/etc/a", "new", 0o644), "Fail: /etc/a has other contents than the config gives it"},
+		{"other mode", written("/etc/a", "new\n", 0o600), "Fail: /etc/a has mode 0644, not 0600"},
+		{"missing", written("/etc/b", "", 0o644), "Fail: /etc/b is missing"},
+		{"below a file", written("/etc/a/b", "", 0o644), "Fail: /etc/a/b is missing"},
+		{"a folder", written("/etc", "", 0o644), "Fail: /etc is not a regular file"},
+		{"removed and gone", removed("/etc/b", "old\n"), "Pass"},
+		{"removed and restored", removed("/etc/stock", "old\n"), "Pass"},
+		{"removed, and equal to the stock file", removed("/etc/stock", "stock\n"), "Pass"},
+		{"removed and masked", removed("/etc/masked", "old\n"), "Pass"},
+		{"masked", mco.PathChange{Path: "/etc/masked", After: &mco.DiskEntry{Mask: true}}, "Pass"},
+		{"not masked", mco.PathChange{Path: "/etc/a", After: &mco.DiskEntry{Mask: true}}, "Fail: /etc/a is not masked"},
+		{"unmasked", mco.PathChange{Path: "/etc/b", Before: &mco.DiskEntry{Mask: true}}, "Pass"},
+		{"unmasked, but the mask is there", mco.PathChange{Path: "/etc/masked", Before: &mco.DiskEntry{Mask: true}}, "Fail: /etc/masked is still masked"},
+		{"removed, but there", removed("/etc/a", "new\n"), "Fail: /etc/a was removed, but is still there"},
 	} {
-		report := run(t, n.Host, probe.Request{Expect: &probe.Expectation{Files: []probe.File{test.file}}})
+		report := run(t, n.Host, probe.Request{Expect: &probe.Expectation{Change: mco.DiskChange{Files: []mco.PathChange{test.file}}}})
 		if got := describe(report.Findings[0]); got != test.want {
 			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
 		}
@@ -129,14 +137,46 @@ func TestFiles(t *testing.T) {
 }
 
 func TestBaseline(t *testing.T) {
-	n := newNode(t, unitStates{"b.service": probe.Failed, "a.mount": probe.Failed, "crio-1f.scope": probe.Failed, "c.service": probe.Active})
+	n := newNode(t, unitStates{
+		"b.service": {State: probe.Failed}, "a.mount": {State: probe.Failed}, "crio-1f.scope": {State: probe.Failed},
+		"loop.service":    {State: probe.Active, Crashes: 9, Age: time.Minute},
+		"settled.service": {State: probe.Active, Crashes: 9, Age: time.Hour, AtBoot: true, LongRunning: true},
+		"x.service":       {AtBoot: true, After: []string{"y.service"}}, "y.service": {AtBoot: true, After: []string{"x.service"}},
+	})
 	n.write("/etc/a", "one\ntwo\nthree", 0o644)
 	want := probe.Report{
 		Fingerprints: []v1alpha1.Fingerprint{{SHA256: sum("one\ntwo\nthree"), Lines: 2}, {Absent: true}},
-		FailedUnits:  []string{"a.mount", "b.service"},
+		Baseline: v1alpha1.NodeBaseline{
+			FailedUnits: []string{"a.mount", "b.service", "loop.service"}, RunningServices: []string{"settled.service"}, OrderingCycles: []string{"x.service", "y.service"},
+		},
+		Crashes: v1alpha1.Crashes{BootID: "boot-1", Units: map[string]int32{"loop.service": 9, "settled.service": 9}},
 	}
 	if diff := cmp.Diff(want, run(t, n.Host, probe.Request{Fingerprint: []string{"/etc/a", "/etc/b"}})); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestDrift(t *testing.T) {
+	const config = `{"spec": {"kernelArguments": ["nosmt hugepages=16"], "config": {"ignition": {"version": "3.4.0"},
+		"storage": {"files": [{"path": "/etc/a", "contents": {"source": "data:,a"}}, {"path": "/etc/kubernetes/kubelet-ca.crt", "contents": {"source": "data:,old"}}]},
+		"systemd": {"units": [{"name": "masked.service", "mask": true}]}}}}`
+	for _, test := range []struct {
+		contents, arguments string
+		err                 error
+		want                string
+	}{
+		{"a", "rw hugepages=16 nosmt\n", nil, ""},
+		{"by hand", "rw nosmt hugepages=16", nil, "/etc/a has other contents than the config gives it"},
+		{"a", "rw nosmt", nil, "the kernel argument hugepages=16 is missing"},
+		{"a", "", fs.ErrNotExist, ""},
+	} {
+		n := newNode(t, nil)
+		n.Run = func(context.Context, string, ...string) (string, error) { return test.arguments, test.err }
+		n.write(mco.CurrentConfigFile, config, 0o644)
+		n.write("/etc/a", test.contents, 0o644)
+		if got := run(t, n.Host, probe.Request{}).Drift; got != test.want {
+			t.Errorf("%+v: got %q", test, got)
+		}
 	}
 }
 
@@ -148,31 +188,6 @@ func TestAPrivateFileHasNoFingerprintUnlessAskedFor(t *testing.T) {
 	report := run(t, n.Host, probe.Request{Fingerprint: []string{"/etc/key", "/etc/group-key", "/etc/listed"}, EvenIfPrivate: []string{"/etc/listed"}})
 	if diff := cmp.Diff([]v1alpha1.Fingerprint{{}, {}, {SHA256: sum("listed")}}, report.Fingerprints); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestNewlyFailedUnits(t *testing.T) {
-	seen := &v1alpha1.NodeBaseline{FailedUnits: []string{"old.service"}}
-	mayFail := []v1alpha1.Check{parseCheck(t, "unit: {name: a@.service, mayFail: true}"), parseCheck(t, "unit: {name: b.service, mayFail: true}")}
-	for _, test := range []struct {
-		name   string
-		units  unitStates
-		expect probe.Expectation
-		want   string
-	}{
-		{"failed before", unitStates{"old.service": probe.Failed}, probe.Expectation{Baseline: seen}, "Pass"},
-		{"failed since", unitStates{"old.service": probe.Failed, "b.service": probe.Failed}, probe.Expectation{Baseline: seen}, "Fail: newly failed: b.service"},
-		{"may fail", unitStates{"a@1.service": probe.Failed, "b.service": probe.Failed}, probe.Expectation{Baseline: seen, Checks: mayFail}, "Pass"},
-		{"another may fail", unitStates{"ab@1.service": probe.Failed}, probe.Expectation{Baseline: seen, Checks: mayFail}, "Fail: newly failed: ab@1.service"},
-		{"new machine, changed unit", unitStates{"a@1.service": probe.Failed}, probe.Expectation{Units: []string{"a@.service"}}, "Fail: newly failed: a@1.service"},
-		{"new machine, other unit", unitStates{"b.service": probe.Failed}, probe.Expectation{}, "Inconclusive: failed on a node that was not seen before the change: b.service"},
-		{"changed unit starting", unitStates{"b.service": probe.Starting}, probe.Expectation{Baseline: seen, Units: []string{"b.service"}}, "Inconclusive: still starting"},
-		{"other unit starting", unitStates{"b.service": probe.Starting}, probe.Expectation{Baseline: seen}, "Pass"},
-	} {
-		report := run(t, newNode(t, test.units).Host, probe.Request{Expect: &test.expect})
-		if got := describe(report.Findings[1]); !strings.HasPrefix(got, test.want) {
-			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
-		}
 	}
 }
 
@@ -226,12 +241,11 @@ func TestChecks(t *testing.T) {
 
 func TestWhatCannotBeReadNeverPasses(t *testing.T) {
 	expectChecks(t, newNode(t, nil).Host, map[string]string{
-		"mount: {path: /}":                            "Inconclusive",
-		"sysctl: {name: vm.swappiness, value: 0}":     "Inconclusive",
+		"mount: {path: /}": "Inconclusive",
 		"kernelArgument: {name: nosmt, absent: true}": "Inconclusive",
 		"module: {name: wdat_wdt, absent: true}":      "Inconclusive",
 	})
-	if _, err := runRaw(t, probe.NewHost(t.TempDir()), probe.Request{}); err == nil || !strings.Contains(err.Error(), "asking systemd") {
+	if _, err := probe.Run(t.Context(), probe.NewHost(host.New(t.TempDir())), probe.Request{}); err == nil || !strings.Contains(err.Error(), "asking systemd") {
 		t.Errorf("a node without systemd gave %v", err)
 	}
 }
@@ -241,7 +255,7 @@ func TestTheLargestReportKeepsEachVerdict(t *testing.T) {
 	request := probe.Request{Expect: &probe.Expectation{}}
 	for i := range 2000 {
 		path := fmt.Sprintf("/etc/%s/%d", strings.Repeat("<é>", 50), i)
-		request.Expect.Files = append(request.Expect.Files, probe.File{Path: path, SHA256: sum("secret")})
+		request.Expect.Change.Files = append(request.Expect.Change.Files, written(path, "secret", 0o644))
 		if i < probe.MaxFingerprints {
 			n.write(path, strings.Repeat("\n", 100_000), 0o644)
 			request.Fingerprint = append(request.Fingerprint, path)
@@ -259,9 +273,9 @@ func TestTheLargestReportKeepsEachVerdict(t *testing.T) {
 func TestABaselineIsNeverCutShort(t *testing.T) {
 	units := unitStates{}
 	for i := range 300 {
-		units[fmt.Sprintf("backup@%d.service", i)] = probe.Failed
+		units[fmt.Sprintf("backup@%d.service", i)] = probe.Unit{State: probe.Failed}
 	}
-	if _, err := runRaw(t, newNode(t, units).Host, probe.Request{}); err == nil || !strings.Contains(err.Error(), "300 units have failed already") {
+	if _, err := probe.Run(t.Context(), newNode(t, units).Host, probe.Request{}); err == nil || !strings.Contains(err.Error(), "300 units have failed already") {
 		t.Errorf("got %v", err)
 	}
 }

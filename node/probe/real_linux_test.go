@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"nodeperch.dev/perch/internal/installed"
+	"nodeperch.dev/perch/node/host"
 	"nodeperch.dev/perch/node/probe"
 )
 
@@ -52,9 +54,9 @@ func isolated(t *testing.T, attributes syscall.SysProcAttr) bool {
 }
 
 func withoutSystemd(root string) probe.Host {
-	host := probe.NewHost(root)
-	host.Units = func(context.Context) (unitStates, error) { return unitStates{}, nil }
-	return host
+	h := probe.NewHost(host.New(root))
+	h.Units = func(context.Context) (unitStates, error) { return unitStates{}, nil }
+	return h
 }
 
 func TestRealProc(t *testing.T) {
@@ -129,16 +131,22 @@ func TestRealSystemd(t *testing.T) {
 		"repeated.service": "ExecStart=/bin/true\nRestart=always\nRestartSec=1h",
 	})
 
-	host := probe.NewHost("/")
-	want := unitStates{
+	// A user manager has no journal here, so the one entry of the repeated task is given.
+	host := probe.NewHost(host.Host{Root: "/", Run: func(_ context.Context, _ string, args ...string) (string, error) {
+		if slices.Contains(args, "UNIT=repeated.service") {
+			return "repeated.service: Deactivated successfully.\n", nil
+		}
+		return "", nil
+	}})
+	want := map[string]probe.UnitState{
 		"running.service": probe.Active, "done.service": probe.Inactive, "broken.service": probe.Failed, "invalid.service": probe.Failed,
-		"slow.service": probe.Starting, "crashing.service": probe.Starting, "repeated.service": probe.Inactive,
+		"slow.service": probe.Starting, "crashing.service": probe.Restarting, "repeated.service": probe.Inactive,
 	}
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
 		all, err := host.Units(t.Context())
-		got := unitStates{}
+		got := map[string]probe.UnitState{}
 		for name := range want {
-			got[name] = all[name]
+			got[name] = all[name].State
 		}
 		if diff := cmp.Diff(want, got); diff == "" {
 			break
@@ -146,8 +154,10 @@ func TestRealSystemd(t *testing.T) {
 			t.Fatal(err, diff)
 		}
 	}
-	if failed := run(t, host, probe.Request{}).FailedUnits; !slices.Equal(failed, []string{"broken.service", "invalid.service"}) {
-		t.Errorf("the baseline is %v", failed)
+	report := run(t, host, probe.Request{})
+	if !slices.Equal(report.Baseline.FailedUnits, []string{"broken.service", "crashing.service", "invalid.service"}) ||
+		!maps.Equal(report.Crashes.Units, map[string]int32{"crashing.service": 1}) {
+		t.Errorf("the baseline is %+v", report)
 	}
 	expectChecks(t, host, map[string]string{
 		"unit: {name: running.service}":               "Pass",
@@ -200,7 +210,7 @@ func removeCgroup(dir string) error {
 func startSystemd(t *testing.T, services map[string]string) {
 	t.Helper()
 	const socket = "/run/dbus/system_bus_socket"
-	n := node{probe.NewHost("/run"), t}
+	n := node{probe.NewHost(host.New("/run")), t}
 	wanted := "dbus.socket dbus.service"
 	for name, body := range services {
 		n.write("units/"+name, "[Unit]\nDefaultDependencies=no\n[Service]\n"+body+"\n", 0o644)

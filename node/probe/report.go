@@ -20,8 +20,11 @@ const (
 // Report is the probe's answer. Its lists follow the order of the request.
 type Report struct {
 	Fingerprints []v1alpha1.Fingerprint `json:"fingerprints,omitempty"`
-	// FailedUnits is the baseline, and only set before the change.
-	FailedUnits []string `json:"failedUnits,omitempty"`
+	// Baseline and Drift are only set before the change. Drift says how the disk differs from the node's present config.
+	Baseline v1alpha1.NodeBaseline `json:"baseline,omitzero"`
+	Drift    string                `json:"drift,omitempty"`
+	// Crashes is for the next look to compare with.
+	Crashes v1alpha1.Crashes `json:"crashes,omitzero"`
 	// Findings is only set after the change. It has one for the files, one for the units, and then one for each check.
 	Findings []Finding `json:"findings,omitempty"`
 }
@@ -53,12 +56,13 @@ func (r Report) encode() ([]byte, error) {
 		for i := range r.Findings {
 			r.Findings[i].Message = fmt.Sprintf("%.*s", length, r.Findings[i].Message)
 		}
+		r.Drift = fmt.Sprintf("%.*s", max(length, 64), r.Drift)
 		encoded, err := json.Marshal(r)
 		if err != nil || len(encoded) <= maxReportBytes {
 			return encoded, err
 		}
 		if length == 0 {
-			return nil, fmt.Errorf("%d units have failed already, too many to keep apart from new ones; run systemctl reset-failed on the node", len(r.FailedUnits))
+			return nil, fmt.Errorf("%d units have failed already, too many to keep apart from new ones; run systemctl reset-failed on the node", max(len(r.Baseline.FailedUnits), len(r.Crashes.Units)))
 		}
 	}
 }

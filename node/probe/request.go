@@ -1,15 +1,10 @@
 package probe
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
+	"time"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // Request tells the probe what to look at. It holds hashes of secret files, so it travels in a Secret.
@@ -24,43 +19,19 @@ type Request struct {
 
 // Expectation is what must hold once the node has the change.
 type Expectation struct {
-	// Files are those that the change writes or removes.
-	Files []File `json:"files,omitempty"`
-	// Units are the systemd units whose files the change writes or removes.
-	Units []string `json:"units,omitempty"`
+	Change mco.DiskChange `json:"change,omitzero"`
 	// Baseline is unset for a node that was not seen before the change.
 	Baseline *v1alpha1.NodeBaseline `json:"baseline,omitempty"`
+	// Crashes is what the last look that found the node sound has counted.
+	Crashes v1alpha1.Crashes `json:"crashes,omitzero"`
+	// KnownGood is set if the node has gone to a config that is not on trial. Only the units of the change then count, and
+	// only with a baseline, since such a config is not to blame for anything else.
+	KnownGood bool `json:"knownGood,omitempty"`
 	// Checks are the entries of the Rollout's spec.checks that the probe runs.
 	Checks []v1alpha1.Check `json:"checks,omitempty"`
-}
-
-// File is a file that a change writes or removes.
-type File struct {
-	Path string `json:"path"`
-	// SHA256 is the hash of the new contents. For a removed file, it is the hash of the old contents.
-	SHA256  string      `json:"sha256"`
-	Mode    fs.FileMode `json:"mode,omitempty"`
-	Removed bool        `json:"removed,omitempty"`
-}
-
-// Encode compresses the request, so that the largest change fits into a Secret.
-func (r Request) Encode() ([]byte, error) {
-	var buffer bytes.Buffer
-	compressor, _ := gzip.NewWriterLevel(&buffer, gzip.BestSpeed) // The level is valid.
-	err := errors.Join(json.NewEncoder(compressor).Encode(r), compressor.Close())
-	return buffer.Bytes(), err
-}
-
-func decodeRequest(encoded io.Reader) (Request, error) {
-	plain, err := gzip.NewReader(encoded)
-	if err != nil {
-		return Request{}, fmt.Errorf("reading the request: %w", err)
-	}
-	var request Request
-	decoder := json.NewDecoder(plain)
-	decoder.DisallowUnknownFields() // A probe must not pass what it does not understand.
-	if err := decoder.Decode(&request); err != nil {
-		return Request{}, fmt.Errorf("reading the request: %w; use the controller's version as the probe's image", err)
-	}
-	return request, nil
+	// Waited is for how long earlier looks have found units unsettled. Once it reaches RestartLimit, a unit that keeps
+	// restarting has failed. Once it reaches StartLimit, so has a unit that is still starting.
+	Waited       time.Duration `json:"waited,omitempty"`
+	RestartLimit time.Duration `json:"restartLimit,omitempty"`
+	StartLimit   time.Duration `json:"startLimit,omitempty"`
 }

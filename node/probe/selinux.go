@@ -4,11 +4,12 @@ import (
 	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/node/host"
 )
 
 func (h Host) checkLabel(check v1alpha1.SELinuxCheck) Finding {
 	resolved, _, err := h.stat(string(check.Path))
-	if isAbsent(err) {
+	if host.IsAbsent(err) {
 		return Fail("%s is missing", check.Path)
 	}
 	var label string

@@ -209,3 +209,13 @@ func (c checks) Run(_ context.Context, trial check.Trial, _ v1alpha1.Evidence) (
 }
 
 func (checks) Clear(context.Context, string) error { return nil }
+
+func (checks) RunTasks(_ context.Context, _ *v1alpha1.Rollout, tasks []check.Task) (results []v1alpha1.Task, _ time.Time, _ error) {
+	for _, task := range tasks {
+		if task.Verdict = v1alpha1.Pass; task.Action == v1alpha1.ActionBaseline {
+			task.Baseline = &v1alpha1.NodeBaseline{Name: task.Node}
+		}
+		results = append(results, task.Task)
+	}
+	return results, time.Time{}, nil
+}

@@ -56,7 +56,7 @@ func (m *Manager) retargeted(node *corev1.Node, a Assignment) *corev1.Node {
 		return node
 	}
 	updated := *node
-	updated.Annotations = state.Without(node.Annotations)
+	updated.Annotations = state.Without(node.Annotations, v1alpha1.SelfRescuedAnnotation, v1alpha1.RepairedAnnotation)
 	a.Target.SetDesired(updated.Annotations)
 	label := m.Playground(a.Pool.Name).NodeLabel()
 	updated.Labels = state.Without(node.Labels, label)

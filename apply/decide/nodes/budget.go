@@ -34,6 +34,8 @@ type budget struct {
 	blocked string
 	// refusal says why the first node that was turned away may not start.
 	refusal state.Result
+	// drifted says why the first node that was passed over may not start, and preparing what the first node that has a slot waits for.
+	drifted, preparing state.Result
 	// exhausted is set once the answer is no for every node that would change.
 	exhausted bool
 }
@@ -58,6 +60,24 @@ func (m *Manager) availableSlots(pool *mcfgv1.MachineConfigPool) (slots int, una
 		}
 	}
 	return slots, unavailable
+}
+
+// start records a node's move, and reports whether the node is to be sent now.
+func (b *budget) start(node *corev1.Node) bool {
+	if result := b.passOverIfDrifted(node, b.assignment); !result.Continues() {
+		b.drifted = result.Then(b.drifted)
+		return false
+	}
+	change := b.changeFor(node, b.assignment)
+	if !b.take(node, change) {
+		return false
+	}
+	if result := b.prepare(node, b.assignment); !result.Continues() {
+		b.preparing = result.Then(b.preparing)
+		return false
+	}
+	b.recordMove(node, b.assignment, change)
+	return true
 }
 
 // take reports whether a node may start, and if so, counts it against the budget.

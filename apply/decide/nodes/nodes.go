@@ -1,5 +1,5 @@
 // Package nodes moves nodes to a target, verifies them, and sends those that fail back. A move is the record
-// of one node that Perch follows. The package is the only writer of Moves and Timings in the status.
+// of one node that Perch follows. The package is the only writer of Moves, Tasks and Timings in the status.
 package nodes
 
 import (

@@ -66,11 +66,14 @@ func (r rescuer) cannotGoBack(stage *v1alpha1.StageStatus) bool {
 }
 
 // shouldRecall reports whether to send back a node that is still on its way to a target that was given up.
-// Its drain cannot be cancelled, so it applies that target first, and the window must last for both updates.
+// Unless its drain is blocked, it may apply that target first, so the window must last for both updates.
 func (r rescuer) shouldRecall(move v1alpha1.Move, node *corev1.Node) bool {
 	started := !serving(node) && (node.Annotations[machineconfig.State] != machineconfig.Done || (policy.Idle(node) && !policy.Ready(node)))
-	return r.RunState() == state.RollingBack && move.Trial && move.State == v1alpha1.MoveMoving && started &&
-		(policy.Degraded(node) || r.revertsToBase(move) && r.Permit(2*policy.UpdateTime(r.Status.Timings, move.Pool)).Open)
+	if r.RunState() != state.RollingBack || !move.Trial || move.State != v1alpha1.MoveMoving || !started {
+		return false
+	}
+	return policy.Degraded(node) || r.revertsToBase(move) && r.Permit(2*policy.UpdateTime(r.Status.Timings, move.Pool)).Open ||
+		r.canCallDrainBack(node, origin(move)) && policy.DrainBlocker(r.Pods(node.Name), r.Lookup.Budgets) != ""
 }
 
 // serving reports whether a node takes workloads, as it does on its way between two targets with the same content.
@@ -117,6 +120,10 @@ func (r rescuer) sendBack(move *v1alpha1.Move, node *corev1.Node) state.Result {
 }
 
 func rescuing(move v1alpha1.Move, to machineconfig.Target) v1alpha1.Move {
+	if move.Trial {
+		move.Previous = state.Including(slices.Clone(move.Previous), move.To)
+	}
+	move.Previous = slices.DeleteFunc(slices.Clone(move.Previous), func(config string) bool { return machineconfig.Hash(config) == to.Hash() })
 	move.State, move.To, move.Trial, move.Verified = v1alpha1.MoveRescuing, to.Config, false, false
 	move.StartedAt, move.Deadline, move.Restarts = nil, nil, nil
 	return move

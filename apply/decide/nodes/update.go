@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,8 +33,7 @@ func (m *Manager) Update(nodes []*corev1.Node, a Assignment) state.Result {
 			waiting = true
 		case updated != node:
 			waiting = true
-			if change := m.changeFor(node, a); budget.take(node, change) {
-				m.recordMove(node, a, change)
+			if budget.start(node) {
 				writes = append(writes, state.Update(node, updated))
 			}
 		case move == nil && (!a.Target.IsOn(node) || slices.Contains(a.canaries(), node.Name)):
@@ -45,7 +45,7 @@ func (m *Manager) Update(nodes []*corev1.Node, a Assignment) state.Result {
 	if !waiting && budget.blocked == "" {
 		return state.Continue()
 	}
-	return state.Writing(writes...).Then(budget.refusal).Then(m.describeMoves(a.Pool.Name, budget.blocked))
+	return state.Writing(writes...).Then(budget.drifted).Then(budget.refusal).Then(budget.preparing).Then(m.describeMoves(a.Pool.Name, budget.blocked))
 }
 
 func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change) {
@@ -56,10 +56,16 @@ func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change)
 	if change.Drains {
 		move.StartedAt = m.Timestamp()
 	}
+	if current := machineconfig.Current(node); !current.SameContent(a.Target) {
+		move.Previous = []string{current.Config}
+	}
+	if a.Stage != nil && len(move.Previous) > 0 {
+		move.Baseline = m.baselineOf(node, a.Stage)
+	}
 	switch earlier := m.MoveOf(node.Name); {
 	case earlier != nil:
 		// The node runs a candidate, so what it ran and how it fared before that still count.
-		move.From, move.Unready = earlier.From, earlier.Unready
+		move.From, move.Unready, move.Baseline = earlier.From, earlier.Unready, cmp.Or(earlier.Baseline, move.Baseline)
 		if change.Empty {
 			move.Verified, move.Restarts, move.RestartedAt = earlier.Verified, earlier.Restarts, earlier.RestartedAt
 		}
@@ -95,8 +101,11 @@ func (m *Manager) Follow(node *corev1.Node, pool string, stage *v1alpha1.StageSt
 
 // WaitForMoves continues once Perch follows no node.
 func (m *Manager) WaitForMoves() state.Result {
-	if result := m.waitForRescues(); !result.Continues() || len(m.Status.Moves) == 0 {
+	if result := m.waitForRescues(); !result.Continues() {
 		return result
+	}
+	if len(m.Status.Moves) == 0 {
+		return m.waitForDisarming()
 	}
 	return m.describeMoves(m.Status.Moves[0].Pool, verifier{m}.blocked())
 }
@@ -127,6 +136,9 @@ func (m *Manager) waitForRescues() state.Result {
 		if blocked := (verifier{m}).blocked(); blocked != "" {
 			return state.Inconclusive("%s", blocked)
 		}
+		if force := m.taskOf(move.Node, v1alpha1.ActionForce); force != nil && force.Verdict == v1alpha1.Inconclusive {
+			return state.Progressing("bringing node %s back: %s", move.Node, force.Message)
+		}
 		return state.Progressing("bringing node %s back", move.Node)
 	}
 	return state.Continue()
@@ -143,8 +155,13 @@ func (m *Manager) WaitForLostNode() state.Result {
 // DescribeLost says what to do about a node that has not come back, or is "".
 func DescribeLost(moves []v1alpha1.Move) string {
 	for _, move := range moves {
-		if move.State == v1alpha1.MoveLost {
-			return fmt.Sprintf("node %s did not return: it %s. Repair it from its console, or replace it and run `oc delete node %s`; "+
+		switch {
+		case move.State != v1alpha1.MoveLost:
+		case move.NeedsRepair:
+			return fmt.Sprintf("node %s needs repair: it %s. Then run `oc annotate node %[1]s %[3]s=`; no other node moves until then",
+				move.Node, move.Message, v1alpha1.RepairedAnnotation)
+		default:
+			return fmt.Sprintf("node %s did not return: it %s. Repair it as \"Node lost\" in docs/runbook.md says, or replace it and run `oc delete node %s`; "+
 				"no other node moves until then", move.Node, move.Message, move.Node)
 		}
 	}

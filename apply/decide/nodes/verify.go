@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -79,7 +80,12 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 	redirected := desired != destination(move)
 	switch {
 	case move.State == v1alpha1.MoveLost:
-		return policy.Judgement{Move: move}, !policy.InService(node)
+		return v.updateLost(move, node)
+	case hasRescuedItself(move, node):
+		move.State, move.Message, move.Deadline = v1alpha1.MoveFailed, "could not return to the cluster, and restored its earlier config by itself", nil
+		return policy.Judgement{Move: move}, true
+	case awaitsUncordon(move, node):
+		return policy.Judgement{Move: move}, true
 	case move.State == v1alpha1.MoveFailed && !redirected:
 		return policy.Judgement{Move: move}, true
 	case move.State == v1alpha1.MoveFailed || (move.State == v1alpha1.MoveRescuing && redirected):
@@ -90,7 +96,23 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 		// Judged at once, the node can be sent again in this decision, whose status is then the one that is saved already.
 		move.To, move.StartedAt = desired.Config, nil
 	}
-	return v.conclude(v.judge(move, node), node)
+	return v.conclude(move, node)
+}
+
+// updateLost keeps the message of a lost node current, and takes the node up again once it is back.
+func (v verifier) updateLost(move v1alpha1.Move, node *corev1.Node) (policy.Judgement, bool) {
+	switch why := policy.WhyOutOfService(node); {
+	case !policy.InService(node):
+		if !move.NeedsRepair && !strings.Contains(move.Message, why) {
+			move.Message = "is now " + why
+		}
+		return policy.Judgement{Move: move}, true
+	case move.Trial || len(move.Previous) == 0 || !destination(move).IsOn(node):
+		return policy.Judgement{Move: move}, false
+	case !move.NeedsRepair:
+		move.State = v1alpha1.MoveRescuing
+	}
+	return v.conclude(move, node)
 }
 
 // staysOnTrial reports whether a node that did not get its target still runs an earlier candidate. It then keeps its move, which has the good target to go back to.
@@ -117,15 +139,26 @@ func (v verifier) judge(move v1alpha1.Move, node *corev1.Node) policy.Judgement 
 		Pods:    func() []corev1.Pod { return v.Pods(node.Name) },
 		Budgets: v.Lookup.Budgets,
 	}
+	// An armed node starts to restore itself only after its own timeout, and then has to boot.
+	if !move.Trial && v.taskOf(move.Node, v1alpha1.ActionArm) != nil {
+		exam.Timeout += policy.SelfRescueTimeout(exam.Timeout)
+	}
 	if v.onTrial(move) {
 		exam.DegradedOperator = v.NewlyDegraded(v.Stage(move.Pool))
 	}
 	return policy.Judge(move, exam)
 }
 
-// conclude says whether a judged move is still worth keeping, and notes how long a finished one took.
-func (v verifier) conclude(judged policy.Judgement, node *corev1.Node) (policy.Judgement, bool) {
-	canary := v.isCanary(judged.Move)
+// conclude judges a move, says whether it is still worth keeping, and notes how long a finished one took.
+func (v verifier) conclude(move v1alpha1.Move, node *corev1.Node) (policy.Judgement, bool) {
+	judged, canary := v.judge(move, node), v.isCanary(move)
+	// A node that has gone back is repaired even if someone has cordoned it since.
+	isBack := !move.Trial && destination(move).IsOn(node) && policy.Idle(node) && policy.Ready(node)
+	if len(move.Previous) > 0 && (judged.State == v1alpha1.MoveHealthy || isBack) {
+		if judged = v.verifyDisk(move, judged, node); len(judged.Previous) > 0 {
+			return judged, true
+		}
+	}
 	switch {
 	case judged.Inconclusive:
 		// A node that has the target and that someone has cordoned is theirs, unless it is down with the change, as it is before a MachineHealthCheck deletes it.

@@ -41,9 +41,9 @@ func (m *Manager) DeleteRetiredPools() (writes []state.Write) {
 
 // UserOf names a node that is in a pool or needs one of its rendered configs, which would be deleted with the pool. It is "" if there is none.
 func (m *Manager) UserOf(pool *mcfgv1.MachineConfigPool) string {
-	isOfPool := func(config string) bool { return config == "rendered-"+pool.Name+"-"+machineconfig.Hash(config) }
+	isOfPool := func(config string) bool { return machineconfig.RenderedFor(config) == pool.Name }
 	for _, move := range m.Status.Moves {
-		if isOfPool(move.From) || isOfPool(move.To) {
+		if isOfPool(move.From) || isOfPool(move.To) || slices.ContainsFunc(move.Previous, isOfPool) {
 			return move.Node
 		}
 	}

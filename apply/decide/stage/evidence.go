@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"k8s.io/utils/ptr"
-
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render/mco"
@@ -45,7 +43,7 @@ func SubjectOf(rollout *v1alpha1.Rollout) (Subject, bool) {
 	default:
 		return Subject{}, false
 	}
-	return subject, len(rollout.Spec.Checks) > 0 || (len(subject.Nodes) > 0 && ptr.Deref(rollout.Spec.Probe, true))
+	return subject, len(rollout.Spec.Checks) > 0 || (len(subject.Nodes) > 0 && rollout.Spec.Probes())
 }
 
 // WeighEvidence fails the run on a failed check, and says what an inconclusive check waits for.

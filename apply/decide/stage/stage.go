@@ -103,7 +103,7 @@ func (m *Manager) Retry() {
 	if stage == nil {
 		return
 	}
-	stage.Evidence.Checks, stage.Evidence.Probed, stage.Evidence.Round = nil, nil, ""
+	stage.Evidence.Checks, stage.Evidence.Probed, stage.Evidence.Round, stage.Evidence.Crashes = nil, nil, "", nil
 	stage.Since, stage.DegradedSince, stage.Replaced = m.Timestamp(), nil, 0
 	if stage.Step == v1alpha1.StepSoak || stage.Step == v1alpha1.StepApproval {
 		stage.Step = v1alpha1.StepCanary

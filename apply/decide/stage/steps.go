@@ -49,6 +49,10 @@ func (t trial) render() state.Result {
 	if !result.Continues() {
 		return result
 	}
+	checked := t.checkCandidate(candidate)
+	if !checked.Continues() {
+		return checked
+	}
 	stage.Canaries = slices.DeleteFunc(stage.Canaries, t.hasLeft)
 	if result := t.strategy().chooseCanaries(candidate); !result.Continues() {
 		return result
@@ -59,7 +63,7 @@ func (t trial) render() state.Result {
 	stage.Hash = candidate.Hash()
 	stage.Trial = fmt.Sprintf("%s-%s-%d", t.Status.Run.Target.Digest, stage.Hash, t.Status.LastSequence())
 	t.resetEvidence()
-	return t.enter(stage, v1alpha1.StepBaseline)
+	return checked.Then(t.enter(stage, v1alpha1.StepBaseline))
 }
 
 // hasLeft reports whether a canary has been deleted, or has gone to another pool.
@@ -81,7 +85,26 @@ func (t trial) takeBaseline() state.Result {
 	case undecided == "":
 		return t.enter(stage, v1alpha1.StepCanary)
 	}
+	if result := t.replaceDriftedCanary(); !result.Continues() {
+		return result
+	}
 	return t.waitForChecks(stage.Since.Time, "taking the baseline: "+undecided)
+}
+
+// maxDrifted bounds the search for a canary that has not drifted. After that, the stage waits for a person.
+const maxDrifted = 20
+
+// replaceDriftedCanary chooses again if a canary's disk did not match its config before the change. That node's daemon would
+// refuse the update, and the commit would get the blame. If no other node can be the canary, the same one is chosen, and the stage waits.
+func (t trial) replaceDriftedCanary() state.Result {
+	stage := t.stage
+	for _, check := range stage.Evidence.Checks {
+		if check.Name == v1alpha1.FilesCheck && !slices.Contains(stage.Drifted, check.Node) && len(stage.Drifted) < maxDrifted {
+			stage.Drifted, stage.Canaries = append(stage.Drifted, check.Node), state.Excluding(stage.Canaries, check.Node)
+			return state.Noticing(v1alpha1.ReasonNodeDrifted, "node %s cannot be the canary: %s", check.Node, check.Message).Then(t.enter(stage, v1alpha1.StepRender))
+		}
+	}
+	return state.Continue()
 }
 
 // waitForChecks waits for checks that began at a time. They take seconds, so only a longer wait is worth a commit to the status branch.

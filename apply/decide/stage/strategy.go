@@ -55,7 +55,7 @@ func (s inPlace) chooseCanaries(candidate machineconfig.Target) state.Result {
 		stage.Canaries, stage.Note = nil, "no canary ran, because the change affects no node of the pool"
 		return state.Continue()
 	}
-	canaries, err := policy.ChooseCanaries(policy.Choice{Canary: s.canarySpec(), Nodes: affected, Keep: stage.Canaries, Self: s.Self})
+	canaries, err := policy.ChooseCanaries(policy.Choice{Canary: s.canarySpec(), Nodes: affected, Keep: stage.Canaries, Avoid: stage.Drifted, Self: s.Self})
 	if err != nil {
 		return state.Inconclusive("pool %s: %v", stage.Pool, err)
 	}

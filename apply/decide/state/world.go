@@ -28,6 +28,8 @@ type World struct {
 	Git      Commit
 	// Evidence is what the checks say now of the stage under way, if it is at a step that has checks.
 	Evidence *v1alpha1.Evidence
+	// Tasks are the tasks of the saved status that have not ended, with what their pods say now.
+	Tasks []v1alpha1.Task
 	// Refusal is set when the API server would not take the last decision's writes.
 	Refusal *Refusal
 	// StoreFailure is set when the API server keeps refusing to store a set, so that no run can start.
@@ -60,6 +62,8 @@ type Lookup interface {
 	Release(rendered string) string
 	// Change says what a node goes through between two targets.
 	Change(from, to machineconfig.Target) mco.Change
+	// DiskChange says how a node's disk differs between two targets, or returns false if a config is gone.
+	DiskChange(from, to machineconfig.Target) (mco.DiskChange, bool)
 	// Upstream says whether the clusters that this one follows let it start a commit, as far as that is known.
 	Upstream(revision string) UpstreamVerdict
 }

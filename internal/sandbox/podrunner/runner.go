@@ -1,14 +1,12 @@
 // Package podrunner stands in for the kubelet and the Job controller, for the pods of Perch's checks.
 //
-// A probe's pod runs the real probe on the node's root folder. A Job's pod runs
-// nothing: it ends as the scenario says.
+// A pod of the probe, the repair or self-rescue runs the real program on the node's root folder. Any other
+// pod runs nothing: it ends as the scenario says.
 package podrunner
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,7 +20,6 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/internal/sandbox/actor"
-	"nodeperch.dev/perch/node/probe"
 	"nodeperch.dev/perch/render/release"
 )
 
@@ -33,6 +30,8 @@ const Name = "pod-runner"
 type Runner struct {
 	// Root returns a node's root folder, or nothing if it has none.
 	Root func(node string) string
+	// Run runs a program of a node. Without it, nodes have no programs.
+	Run func(ctx context.Context, node, program string, args ...string) (string, error)
 	// Release says which pods the nodes' CRI-O refuses.
 	Release release.Release
 	// Script may be changed between two steps.
@@ -119,9 +118,9 @@ func (r *Runner) run(ctx context.Context, c client.Client, pod *corev1.Pod, now 
 	if r.Release.Has(release.RefusesRecursiveReadOnlyRoot) && mountsRootRecursively(pod) {
 		outcome = Outcome{Stuck: "CreateContainerError", Message: "a recursive read-only mount must not hold the container storage"}
 	}
-	if outcome == (Outcome{}) && pod.Labels[check.CheckLabel] == check.ProbeCheck {
+	if outcome == (Outcome{}) && len(pod.Spec.Volumes) > 0 && pod.Namespace == check.ProbeNamespace {
 		var err error
-		if outcome, err = r.runProbe(ctx, c, pod, &node); err != nil {
+		if outcome, err = r.runProgram(ctx, c, pod, &node); err != nil {
 			return err
 		}
 	}
@@ -137,37 +136,6 @@ func mountsRootRecursively(pod *corev1.Pod) bool {
 				return mount.Name == volume.Name && ptr.Deref(mount.RecursiveReadOnly, corev1.RecursiveReadOnlyDisabled) != corev1.RecursiveReadOnlyDisabled
 			})
 	})
-}
-
-func (r *Runner) runProbe(ctx context.Context, c client.Client, pod *corev1.Pod, node *corev1.Node) (Outcome, error) {
-	var secret corev1.Secret
-	for _, volume := range pod.Spec.Volumes {
-		if volume.Secret != nil {
-			if err := c.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: volume.Secret.SecretName}, &secret); err != nil {
-				return Outcome{}, err
-			}
-		}
-	}
-	root := r.Root(node.Name)
-	if root == "" {
-		return Outcome{ExitCode: 1, Message: "the nodes of this sandbox have no disks"}, nil
-	}
-	system, err := boot(ctx, c, node, root)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if r.Script.System != nil {
-		r.Script.System(system)
-	}
-	host, err := system.host()
-	if err != nil {
-		return Outcome{}, err
-	}
-	report, err := probe.Run(ctx, host, bytes.NewReader(slices.Concat(slices.Collect(maps.Values(secret.Data))...)))
-	if err != nil {
-		return Outcome{ExitCode: 1, Message: err.Error()}, nil
-	}
-	return Outcome{Message: string(report)}, nil
 }
 
 // describe sets the status that a kubelet would.

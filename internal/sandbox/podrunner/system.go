@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/node/host"
 	"nodeperch.dev/perch/node/probe"
 	"nodeperch.dev/perch/render"
 )
@@ -86,15 +87,16 @@ func directives(root, folder string) (lines []string) {
 }
 
 // host writes /proc and /sys in the kernel's formats, for the probe's real readers.
-func (s *System) host() (probe.Host, error) {
+func (s *System) host(machine host.Host, bootID string) (probe.Host, error) {
 	table := "1 0 8:4 / / rw - xfs /dev/sda4 rw\n"
 	for i, mount := range s.Mounts {
 		table += fmt.Sprintf("%d 1 8:16 / %s rw - %s /dev/sdb %s\n", i+2, strings.ReplaceAll(mount.Path, " ", `\040`), mount.Type, mount.Options)
 	}
 	files := map[string]string{
-		"proc/1/mountinfo":         table,
-		"proc/sys/kernel/ostype":   "Linux",
-		"sys/module/xfs/initstate": "live",
+		"proc/1/mountinfo":               table,
+		"proc/sys/kernel/random/boot_id": bootID,
+		"proc/sys/kernel/ostype":         "Linux",
+		"sys/module/xfs/initstate":       "live",
 	}
 	for name, value := range s.Sysctls {
 		files[filepath.Join("proc/sys", filepath.Clean("/"+probe.SysctlPath(name)))] = value
@@ -116,9 +118,13 @@ func (s *System) host() (probe.Host, error) {
 			err = errors.Join(err, os.MkdirAll(path, 0o755))
 		}
 	}
+	units := map[string]probe.Unit{}
+	for name, state := range s.Units {
+		units[name] = probe.Unit{State: state}
+	}
 	return probe.Host{
-		Root:  s.Root,
-		Units: func(context.Context) (map[string]probe.UnitState, error) { return s.Units, nil },
+		Host:  machine,
+		Units: func(context.Context) (map[string]probe.Unit, error) { return units, nil },
 		Label: func(path string) (string, error) { return labels[path], nil },
 	}, err
 }

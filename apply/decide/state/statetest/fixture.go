@@ -33,6 +33,8 @@ type Fixture struct {
 	Verdict state.UpstreamVerdict
 	// StaleRender makes each rendered config differ from its sources.
 	StaleRender bool
+	// Disk is how any two configs differ on a node.
+	Disk mco.DiskChange
 }
 
 // AtRest returns Rollout prod with an empty good set, on a cluster with three healthy workers.

@@ -56,3 +56,6 @@ func (*Fixture) Change(_, _ machineconfig.Target) mco.Change {
 
 // Upstream answers from Verdict.
 func (f *Fixture) Upstream(string) state.UpstreamVerdict { return f.Verdict }
+
+// DiskChange answers from Disk.
+func (f *Fixture) DiskChange(_, _ machineconfig.Target) (mco.DiskChange, bool) { return f.Disk, true }

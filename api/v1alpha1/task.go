@@ -1,0 +1,60 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Task is a short-lived pod that Perch runs on a node before or after the node's update. A node has at most one task for
+// each action.
+type Task struct {
+	// node is the name of the node.
+	Node string `json:"node"`
+	// action is what the pod does. Before an update: Baseline (note what is already broken) and Arm (install self-rescue).
+	// After it: Disarm (remove self-rescue), Repair (remove what the MCO's daemon left behind) and Verify (check files and
+	// units). For a daemon that is stuck: Force (create the MCO's force file) and RestartDaemon (call a drain back).
+	Action Action `json:"action"`
+	// from lists the rendered MachineConfigs that the node is leaving.
+	// +optional
+	From []string `json:"from,omitempty"`
+	// to is the rendered MachineConfig that the node is going to.
+	To string `json:"to"`
+	// id tells this task from an earlier one that did the same.
+	ID string `json:"id"`
+	// since is when the task began. Once it has passed or failed, it is when it ended.
+	Since metav1.Time `json:"since"`
+
+	TaskResult `json:",inline"`
+}
+
+// TaskResult is the answer of a task's pod.
+type TaskResult struct {
+	// verdict is unset until a pod has answered. With Inconclusive, Perch runs the pod again.
+	// +optional
+	Verdict Verdict `json:"verdict,omitempty"`
+	// message says what the pod did or found, or why it could not run.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// drifted is true if the action Baseline found that the disk does not match the node's config.
+	// +optional
+	Drifted bool `json:"drifted,omitempty"`
+	// baseline is what the action Baseline found.
+	// +optional
+	Baseline *NodeBaseline `json:"baseline,omitempty"`
+}
+
+// Ended reports whether the task has passed or failed.
+func (r TaskResult) Ended() bool { return r.Verdict == Pass || r.Verdict == Fail }
+
+// Action is what a task does.
+//
+// +kubebuilder:validation:Enum=Baseline;Arm;Disarm;Repair;Verify;Force;RestartDaemon
+type Action string
+
+// The actions. Baseline and Verify only read.
+const (
+	ActionBaseline      Action = "Baseline"
+	ActionArm           Action = "Arm"
+	ActionDisarm        Action = "Disarm"
+	ActionRepair        Action = "Repair"
+	ActionVerify        Action = "Verify"
+	ActionForce         Action = "Force"
+	ActionRestartDaemon Action = "RestartDaemon"
+)

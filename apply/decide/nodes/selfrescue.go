@@ -1,0 +1,71 @@
+package nodes
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/policy"
+)
+
+// shouldArm is false for a change that restoring files cannot undo: a one-way change, or another OS.
+func (m *Manager) shouldArm(current machineconfig.Target, a Assignment) bool {
+	if !m.Spec.SelfRescue || a.Stage.OneWay {
+		return false
+	}
+	change, _ := m.Lookup.DiskChange(current, a.Target)
+	return !change.OS
+}
+
+// staysArmed reports whether an armed node has yet to show that a pod can run on it, with the change or after going back.
+func staysArmed(arm v1alpha1.Task, node *corev1.Node) bool {
+	return arm.Ended() && !(policy.Idle(node) && policy.Ready(node))
+}
+
+// disarmTimeout is the longest that a node which is being disarmed holds the rollout up.
+func (m *Manager) disarmTimeout() time.Duration { return m.Spec.NodeTimeout.Value() }
+
+// hasRescuedItself reports whether a node has given up the target of its move.
+func hasRescuedItself(move v1alpha1.Move, node *corev1.Node) bool {
+	return move.Trial && move.State != v1alpha1.MoveFailed && node.Annotations[v1alpha1.SelfRescuedAnnotation] == move.To
+}
+
+// RemoveAnnotations takes the marks of a rescue off each node that is back, and that Perch no longer follows.
+func (m *Manager) RemoveAnnotations() (result state.Result) {
+	for _, pool := range m.ClusterPools {
+		for _, node := range m.Members(pool.Name) {
+			given, rescued := node.Annotations[v1alpha1.SelfRescuedAnnotation]
+			if _, repaired := node.Annotations[v1alpha1.RepairedAnnotation]; !rescued && !repaired || m.isFollowed(node.Name) {
+				continue
+			}
+			updated := node.DeepCopy()
+			updated.Annotations = state.Without(node.Annotations, v1alpha1.SelfRescuedAnnotation, v1alpha1.RepairedAnnotation)
+			if rescued {
+				result = state.Noticing(v1alpha1.ReasonNodeRepaired, "node %s could not return to the cluster with %s, and restored its earlier config by itself", node.Name, given)
+			}
+			return result.Then(state.Writing(state.Update(node, updated)))
+		}
+	}
+	return result
+}
+
+// isFollowed reports whether this Rollout or another has a move for a node.
+func (m *Manager) isFollowed(node string) bool {
+	return m.MoveOf(node) != nil || slices.ContainsFunc(m.Rollouts, func(other v1alpha1.Rollout) bool {
+		return other.Name != m.Name && slices.ContainsFunc(other.Status.Moves, func(move v1alpha1.Move) bool { return move.Node == node })
+	})
+}
+
+// waitForDisarming continues once no node has Perch's unit. A node that was armed and never sent has no move.
+func (m *Manager) waitForDisarming() state.Result {
+	for _, task := range m.Status.Tasks {
+		if task.Action == v1alpha1.ActionDisarm || task.Action == v1alpha1.ActionArm {
+			return state.Progressing("removing self-rescue from node %s", task.Node)
+		}
+	}
+	return state.Continue()
+}

@@ -1,0 +1,109 @@
+package nodes
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/state"
+)
+
+// A node that was prepared this long ago, and has not been sent since, is prepared again.
+const preparedFor = 10 * time.Minute
+
+// taskOf returns a node's task with an action, or nil.
+func (m *Manager) taskOf(node string, action v1alpha1.Action) *v1alpha1.Task {
+	if i := slices.IndexFunc(m.Status.Tasks, func(task v1alpha1.Task) bool { return task.Node == node && task.Action == action }); i >= 0 {
+		return &m.Status.Tasks[i]
+	}
+	return nil
+}
+
+// ensureTask returns a node's task with an action, and adds it to the status if it is not there. The controller runs the pod
+// once the status is saved, and a later decision sees the result.
+func (m *Manager) ensureTask(node string, action v1alpha1.Action, to string, from ...string) v1alpha1.Task {
+	if task := m.taskOf(node, action); task != nil {
+		return *task
+	}
+	task := m.newTask(node, action, to, from...)
+	m.Status.Tasks = append(m.Status.Tasks, task)
+	return task
+}
+
+func (m *Manager) newTask(node string, action v1alpha1.Action, to string, from ...string) v1alpha1.Task {
+	return v1alpha1.Task{Node: node, Action: action, From: slices.Clone(from), To: to, ID: m.Rollout.ResourceVersion, Since: *m.Timestamp()}
+}
+
+func (m *Manager) dropTask(node string, action v1alpha1.Action) {
+	m.Status.Tasks = slices.DeleteFunc(m.Status.Tasks, func(task v1alpha1.Task) bool { return task.Node == node && task.Action == action })
+}
+
+// UpdateTasks records what the tasks' pods have answered, and ends the tasks that no longer serve a node's update.
+func (m *Manager) UpdateTasks() state.Result {
+	result := m.collectResults()
+	var kept []v1alpha1.Task
+	for _, task := range m.Status.Tasks {
+		node := m.Node(task.Node)
+		switch {
+		case node == nil:
+		case m.isNeeded(task, node):
+			kept = append(kept, task)
+			result = result.WakeAt(task.Since.Add(preparedFor), task.Since.Add(m.disarmTimeout()))
+		case task.Action == v1alpha1.ActionArm:
+			kept = append(kept, m.newTask(task.Node, v1alpha1.ActionDisarm, task.To))
+		case task.Action == v1alpha1.ActionDisarm && !task.Ended():
+			result = result.Then(state.Noticing(v1alpha1.ReasonInconclusive,
+				"self-rescue could not be removed from node %s (%s); see \"Self-rescue\" in docs/repair.md", task.Node, describeWait(task)))
+		}
+	}
+	m.Status.Tasks = kept
+	return result
+}
+
+// collectResults also tells people what a pod has changed on a node.
+func (m *Manager) collectResults() (result state.Result) {
+	for _, answer := range m.World.Tasks {
+		task := m.taskOf(answer.Node, answer.Action)
+		if task == nil || task.ID != answer.ID || task.Ended() {
+			continue
+		}
+		if task.TaskResult = answer.TaskResult; !task.Ended() {
+			continue
+		}
+		if task.Since = *m.Timestamp(); task.Verdict == v1alpha1.Pass && task.Message != "" {
+			result = result.Then(state.Noticing(v1alpha1.ReasonNodeRepaired, "on node %s, Perch %s", task.Node, task.Message))
+		}
+	}
+	return result
+}
+
+func (m *Manager) isNeeded(task v1alpha1.Task, node *corev1.Node) bool {
+	switch task.Action {
+	case v1alpha1.ActionBaseline:
+		return m.Spec.Probes() && m.awaitsUpdate(task, node)
+	case v1alpha1.ActionArm:
+		return m.Spec.SelfRescue && m.awaitsUpdate(task, node) || staysArmed(task, node)
+	case v1alpha1.ActionDisarm:
+		return !task.Ended() && m.Now.Before(task.Since.Add(m.disarmTimeout()))
+	}
+	move := m.MoveOf(node.Name)
+	return m.Spec.Probes() && move != nil && move.To == task.To && move.State != v1alpha1.MoveFailed && len(move.Previous) > 0
+}
+
+// awaitsUpdate reports whether a task has prepared a node, or is preparing it, for an update that may still be about to start.
+func (m *Manager) awaitsUpdate(task v1alpha1.Task, node *corev1.Node) bool {
+	stage := m.ActiveStage()
+	return m.RunState() == state.Running && stage != nil && stage.Hash == machineconfig.Hash(task.To) &&
+		machineconfig.Desired(node).Hash() != stage.Hash && !(task.Ended() && !m.Now.Before(task.Since.Add(preparedFor)))
+}
+
+// describeWait says why a task has no verdict.
+func describeWait(task v1alpha1.Task) string {
+	if task.Message == "" {
+		return "its pod has not run"
+	}
+	return task.Message
+}

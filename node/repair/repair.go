@@ -1,0 +1,101 @@
+// Package repair does on a node what the MCO's daemon leaves undone when the node goes from one config to another. It runs
+// as root in a pod, and touches only the paths in which the two configs differ, the daemon's records of those paths, their
+// units, and the daemon's force file. Each step is safe to repeat. No message holds a file's contents.
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/node/host"
+	"nodeperch.dev/perch/render/mco"
+)
+
+// Request says what to repair.
+type Request struct {
+	// Action is Repair, Force or RestartDaemon.
+	Action v1alpha1.Action `json:"action"`
+	// To names the rendered config that the node is to run, and Changes lead there from each config that it is leaving.
+	To      string           `json:"to"`
+	Changes []mco.DiskChange `json:"changes,omitempty"`
+	// Interrupted is set if the daemon gave an update up, so that it may have written any part of that config.
+	Interrupted bool `json:"interrupted,omitempty"`
+}
+
+// Run carries a request out, and says what it has changed, if anything.
+func Run(ctx context.Context, node host.Host, request Request) (string, error) {
+	r := &repair{Host: node, Request: request}
+	var err error
+	switch request.Action {
+	case v1alpha1.ActionRepair:
+		err = r.afterUpdate(ctx)
+	case v1alpha1.ActionForce:
+		err = r.force(ctx)
+	case v1alpha1.ActionRestartDaemon:
+		// The daemon ignores SIGTERM during an update. The kubelet starts it again.
+		_, err = r.Run(ctx, "pkill", "--signal", "KILL", "--full", `^[^ ]*machine-config-daemon start`)
+		r.note("restarted the MCO's daemon, to call the drain back")
+	default:
+		err = fmt.Errorf("the repair does not know the action %q", request.Action)
+	}
+	return strings.Join(r.done, "; "), err
+}
+
+type repair struct {
+	host.Host
+	Request
+	done []string
+}
+
+func (r *repair) note(format string, args ...any) {
+	r.done = append(r.done, fmt.Sprintf(format, args...))
+}
+
+// forceMark tells Perch's force file from one that a person has created.
+const forceMark = "created by Perch\n"
+
+// force frees a daemon that refuses every update. The daemon then reboots the node, so the leftovers go first, or their
+// units would run at that boot.
+func (r *repair) force(ctx context.Context) error {
+	current, err := r.CurrentConfig()
+	if err != nil {
+		return err
+	}
+	// If the daemon wrote the failed config in full, it removes that config itself, and needs its records to do so.
+	onlyStale := machineconfig.Hash(current.Name) != machineconfig.Hash(r.To)
+	for _, change := range r.Changes {
+		if onlyStale {
+			change.Files = slices.DeleteFunc(slices.Clone(change.Files), func(file mco.PathChange) bool { return !file.Stale })
+		}
+		if _, err := r.clean(ctx, change); err != nil {
+			return err
+		}
+	}
+	r.note("created %s, so that the MCO's daemon writes the config again and reboots", mco.ForceFile)
+	return r.Put(mco.ForceFile, host.NewFile([]byte(forceMark), 0o644))
+}
+
+// afterUpdate runs once the daemon has reported the node as done.
+func (r *repair) afterUpdate(ctx context.Context) error {
+	current, err := r.CurrentConfig()
+	if err != nil {
+		return err
+	}
+	if machineconfig.Hash(current.Name) != machineconfig.Hash(r.To) {
+		return fmt.Errorf("the disk has %s, and not %s", current.Name, r.To)
+	}
+	// A force file that the daemon did not need would cost a reboot at the next update.
+	if file, _ := r.Get(mco.ForceFile); file != nil && string(file.Contents) == forceMark {
+		err = r.Put(mco.ForceFile, nil)
+	}
+	for _, change := range r.Changes {
+		replaced, errClean := r.clean(ctx, change)
+		err = errors.Join(err, errClean, r.settleUnits(ctx, change, replaced))
+	}
+	return err
+}

@@ -1,0 +1,131 @@
+package selfrescue
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/node/host"
+	"nodeperch.dev/perch/render/mco"
+)
+
+const backupFile = mco.SelfRescueDir + "/backup.json"
+
+// backup is all that a change touches, as it was before the change.
+type backup struct {
+	// Paths has nil for a path where there was nothing.
+	Paths map[string]*host.Entry `json:"paths"`
+	// Units names the changed units. A link to one of them that Paths lacks was made by the change.
+	Units            []string    `json:"units,omitempty"`
+	AddedArguments   []string    `json:"addedArguments,omitempty"`
+	RemovedArguments []string    `json:"removedArguments,omitempty"`
+	CurrentConfig    *host.Entry `json:"currentConfig"`
+}
+
+func save(node host.Host, request Request) (backup, error) {
+	change := request.Change
+	saved := backup{Paths: map[string]*host.Entry{}, Units: change.UnitNames(), AddedArguments: change.AddedArguments, RemovedArguments: change.RemovedArguments}
+	current, err := node.CurrentConfig()
+	if err != nil {
+		return saved, err
+	}
+	if machineconfig.Hash(current.Name) != machineconfig.Hash(request.From) {
+		return saved, fmt.Errorf("the disk has %s, and not %s", current.Name, request.From)
+	}
+	if saved.CurrentConfig, err = node.Get(mco.CurrentConfigFile); err != nil {
+		return saved, err
+	}
+	paths, err := unitLinks(node, saved.Units)
+	if err != nil {
+		return saved, err
+	}
+	for _, file := range change.Files {
+		paths = append(paths, file.Path, mco.OriginalFile(file.Path), mco.NoOriginalFile(file.Path))
+	}
+	if change.Passwd {
+		paths = append(paths, "/etc/shadow", "/home/core/.ssh/authorized_keys.d/ignition", "/home/core/.ssh/authorized_keys")
+	}
+	for _, name := range paths {
+		// A path behind a link is left to the daemon's validation and the probe, once the node is back.
+		if entry, err := node.Get(name); err == nil {
+			saved.Paths[name] = entry
+		} else if !errors.Is(err, host.ErrUnsafePath) {
+			return saved, err
+		}
+	}
+	return saved, nil
+}
+
+// unitLinks returns the links by which some units are enabled.
+func unitLinks(node host.Host, units []string) (links []string, err error) {
+	dir := filepath.Join(node.Root, mco.UnitDir)
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() != fs.ModeSymlink {
+			return err
+		}
+		target, err := os.Readlink(filepath.Join(dir, name))
+		if slices.ContainsFunc(units, func(unit string) bool { return mco.Covers(unit, entry.Name()) || unit == path.Base(target) }) {
+			links = append(links, mco.UnitDir+name)
+		}
+		return err
+	})
+	return links, err
+}
+
+// restorePaths puts back as much as it can.
+func (b backup) restorePaths(node host.Host) error {
+	links, err := unitLinks(node, b.Units)
+	for _, name := range slices.Concat(links, slices.Sorted(maps.Keys(b.Paths))) {
+		err = errors.Join(err, node.Put(name, b.Paths[name]))
+	}
+	return err
+}
+
+// restoreArguments stages the earlier kernel arguments for the next boot.
+func (b backup) restoreArguments(ctx context.Context, node host.Host) error {
+	args := []string{"kargs"}
+	for _, argument := range b.AddedArguments {
+		args = append(args, "--delete-if-present="+argument)
+	}
+	for _, argument := range b.RemovedArguments {
+		args = append(args, "--append-if-missing="+argument)
+	}
+	if len(args) == 1 {
+		return nil
+	}
+	_, err := node.Run(ctx, "rpm-ostree", args...)
+	return err
+}
+
+// runsEarlierArguments reports whether the kernel was booted with the arguments from before the change.
+func (b backup) runsEarlierArguments(node host.Host) (bool, error) {
+	line, err := node.ReadFile("/proc/cmdline")
+	booted := strings.Fields(line)
+	return !slices.ContainsFunc(b.AddedArguments, func(argument string) bool { return slices.Contains(booted, argument) }) &&
+		!slices.ContainsFunc(b.RemovedArguments, func(argument string) bool { return !slices.Contains(booted, argument) }), err
+}
+
+func writeJSON[T any](node host.Host, name string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return node.Put(name, host.NewFile(data, 0o600))
+}
+
+func readJSON[T any](node host.Host, name string, into *T) error {
+	text, err := node.ReadFile(name)
+	if err == nil && json.Unmarshal([]byte(text), into) != nil {
+		return errors.New(name + " is damaged") // The parser's error may quote a saved file.
+	}
+	return err
+}
