@@ -53,11 +53,15 @@ type job struct {
 	order
 	cancel context.CancelFunc
 	done   chan struct{}
+	// skippedBefore is from the last build of the path that passed. It is nil if this process has made none.
+	skippedBefore build.SkippedNodeConfig
 
 	subject string
 	result  *build.Result
 	err     error
 	ended   time.Time
+	// skippedChanges warns of the skipped node configuration that has changed since skippedBefore.
+	skippedChanges render.Problems
 
 	// gated remembers the digest for as long as the same feature gates are off.
 	gated  []string
@@ -107,7 +111,8 @@ func (b *builder) Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster
 	if j.digest == nil || !slices.Equal(gated, j.gated) {
 		j.gated, j.digest = gated, sync.OnceValue(func() string { return render.Digest(set) })
 	}
-	commit.Set, commit.Digest, commit.Notes, commit.Locate = set, j.digest(), render.NoteLines(j.result.Warnings, slices.Concat(gated, j.result.Notes())), j.result.Locate
+	commit.Set, commit.Digest, commit.Locate = set, j.digest(), j.result.Locate
+	commit.Notes = render.NoteLines(slices.Concat(j.skippedChanges, j.result.Warnings), slices.Concat(gated, j.result.Notes(j.skippedChanges...)))
 	return commit, time.Time{}, nil
 }
 
@@ -133,8 +138,10 @@ func (b *builder) jobFor(rollout *v1alpha1.Rollout, repo *v1alpha1.GitRepository
 	var earlier *job
 	if last != nil {
 		last.cancel()
-		if last.finished() && last.err == nil && last.path == wanted.path {
-			earlier = last
+	}
+	if last != nil && last.path == wanted.path {
+		if j.skippedBefore = last.skippedBefore; last.finished() && last.err == nil {
+			earlier, j.skippedBefore = last, last.result.SkippedNodeConfig
 		}
 	}
 	b.builds[rollout.Name] = j
@@ -170,7 +177,9 @@ func (b *builder) run(ctx context.Context, j *job, repo *v1alpha1.GitRepository,
 		return err
 	}
 	defer b.turns.Release(1)
-	j.result, err = build.Run(ctx, snapshot.Files, j.path)
+	if j.result, err = build.Run(ctx, snapshot.Files, j.path); err == nil && j.skippedBefore != nil {
+		j.skippedChanges = j.result.SkippedChanges(j.skippedBefore)
+	}
 	return err
 }
 

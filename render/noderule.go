@@ -12,7 +12,7 @@ import (
 
 // NodeRule gives labels and taints to some nodes of the pools that select its role.
 type NodeRule struct {
-	// Profile names the NodeProfile that the rule comes from.
+	// Profile names the NodeProfile that the rule comes from, by the name of its MachineConfig for the role.
 	Profile string `json:"profile"`
 	Role    string `json:"role"`
 	// Selector narrows the nodes; nil picks all. It does not see the labels that rules have set,

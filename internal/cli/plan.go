@@ -31,6 +31,7 @@ type planOptions struct {
 
 func planCommand() *cobra.Command {
 	var o planOptions
+	var checkOutput func() error
 	command := &cobra.Command{
 		Use:   "plan PATH",
 		Short: "Show what a change would do to the nodes",
@@ -39,11 +40,12 @@ It is compared with the cluster, or with --from, which needs no cluster.
 A change that is refused exits 1.`,
 		Example: `  perch plan prod
   perch plan prod --from ../main/prod --openshift 4.18 -o markdown
+  perch plan prod --from ../main/prod -o github
   perch plan prod --cluster cluster.yaml -o json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if !slices.Contains([]string{"text", "json", "markdown"}, o.output) {
-				return usageError{fmt.Errorf("there is no output format %q; use text, json or markdown", o.output)}
+			if err := checkOutput(); err != nil {
+				return err
 			}
 			return o.run(command, args[0])
 		},
@@ -52,8 +54,7 @@ A change that is refused exits 1.`,
 	o.where.releaseFlag()
 	command.Flags().StringVar(&o.from, "from", "", "Compare with this earlier state of the repository")
 	command.Flags().StringVar(&o.rollout, "rollout", "", "The Rollout whose live objects count as removed if PATH lacks them (default: the only one)")
-	command.Flags().StringVarP(&o.output, "output", "o", "text", "Output format: text, json or markdown")
-	completeFlag(command, "output", "text", "json", "markdown")
+	checkOutput = outputFlag(command, &o.output, "text", "json", "markdown")
 	command.Flags().BoolVar(&o.showSecrets, "show-secrets", false, "Show contents that look secret")
 	return command
 }
@@ -82,23 +83,32 @@ func (o *planOptions) run(command *cobra.Command, path string) error {
 	return o.show(command, c, result)
 }
 
-// refuse reports a build that failed. The Markdown and JSON formats include the problems too.
+// refuse reports a build that failed. Every format but text includes the problems too.
 func (o *planOptions) refuse(command *cobra.Command, result *build.Result, refusal error) error {
 	refusal = o.where.allProblems(command.Context(), result, refusal, func(c *mco.Cluster) error {
 		_, err := o.plan(c, result)
 		return err
 	})
-	if view := planview.New(&plan.Plan{}, refusal, false, false); len(view.Problems) > 0 && o.output != "text" {
-		return cmp.Or(o.print(command, view), refusal)
+	view := planview.New(&plan.Plan{}, refusal, false, false)
+	if len(view.Problems) == 0 || o.output == "text" {
+		return refusal
 	}
-	return refusal
+	view.Warnings = result.Warnings
+	return o.print(command, view, result, refusal)
 }
 
 // show prints the plan, and returns its refusal if there is one.
 func (o *planOptions) show(command *cobra.Command, c *mco.Cluster, result *build.Result) error {
 	plan, refusal := o.plan(c, result)
 	refusal = locate(refusal, result, &o.earlier)
-	return cmp.Or(o.print(command, planview.New(plan, refusal, len(c.Nodes) > 0, o.showSecrets)), refusal)
+	view := planview.New(plan, refusal, len(c.Nodes) > 0, o.showSecrets)
+	var changes render.Problems
+	if o.from != "" {
+		changes = result.SkippedChanges(o.earlier.SkippedNodeConfig)
+	}
+	view.Warnings, view.SkippedChanges = slices.Concat(changes, view.Warnings), len(changes)
+	view.Notes = slices.Concat(view.Notes, result.Notes(changes...))
+	return o.print(command, view, result, refusal)
 }
 
 // buildEarlier reads what it can of --from. Problems there do not refuse the plan, since the change may be their fix.
@@ -119,7 +129,7 @@ func (o *planOptions) buildEarlier(ctx context.Context) error {
 }
 
 func (o *planOptions) plan(c *mco.Cluster, result *build.Result) (planned *plan.Plan, err error) {
-	from, to := c.WithFeatureGates(o.earlier.Set), c.WithFeatureGates(result.Set)
+	from, to := c.WithFeatureGates(o.earlier.Readable()), c.WithFeatureGates(result.Set)
 	assumed := c.AssumePools(nil, from, to)
 	if o.from == "" {
 		planned, err = plan.AgainstLive(c, o.rollout, c.Resolve(to))
@@ -127,18 +137,21 @@ func (o *planOptions) plan(c *mco.Cluster, result *build.Result) (planned *plan.
 		planned, err = plan.Since(c, plan.Earlier{Set: from, Problems: o.earlierProblems}, to)
 	}
 	planned.Warnings = slices.Concat(result.Warnings, result.Locate(slices.Concat(planned.Warnings, assumed)))
-	planned.Notes = slices.Concat(planned.Notes, c.FeatureGateNotes(result.Set), result.Notes())
+	planned.Notes = slices.Concat(planned.Notes, c.FeatureGateNotes(result.Set))
 	return planned, err
 }
 
-func (o *planOptions) print(command *cobra.Command, view planview.View) error {
+// print returns the refusal, unless printing fails.
+func (o *planOptions) print(command *cobra.Command, view planview.View, result *build.Result, refusal error) error {
 	out := command.OutOrStdout()
-	switch o.output {
-	case "json":
-		return view.JSON(out)
-	case "markdown":
-		return view.Markdown(out)
+	switch {
+	case isAnnotationFormat(o.output):
+		return printAnnotations(command, o.output, result, view.Warnings, refusal)
+	case o.output == "json":
+		return cmp.Or(view.JSON(out), refusal)
+	case o.output == "markdown":
+		return cmp.Or(view.Markdown(out), refusal)
 	}
 	file, isFile := out.(*os.File)
-	return view.Text(out, isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "")
+	return cmp.Or(view.Text(out, isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == ""), refusal)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"slices"
 
@@ -19,19 +18,21 @@ import (
 func renderCommand() *cobra.Command {
 	var output, pool string
 	var where *clusterChoice
+	var checkOutput func() error
 	command := &cobra.Command{
 		Use:   "render PATH",
 		Short: "Check node configuration, and print its objects",
 		Long: `Build PATH as the controller would, check it, and print the node objects.
 PATH is a kustomization, a plain folder or a file.
-No cluster is asked, unless --live, --kubeconfig, --context or --server is given.`,
+No cluster is asked, unless --live, --kubeconfig, --context or --server is given.
+The formats github and sarif print the problems and warnings in place of the objects.`,
 		Example: `  perch render prod
   perch render 99-worker-chrony.yaml -o json
   perch render prod --pool worker --cluster cluster.yaml`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if output != "yaml" && output != "json" {
-				return usageError{fmt.Errorf("there is no output format %q; use yaml or json", output)}
+			if err := checkOutput(); err != nil {
+				return err
 			}
 			return runRender(command, args[0], where, pool, output)
 		},
@@ -39,18 +40,22 @@ No cluster is asked, unless --live, --kubeconfig, --context or --server is given
 	where = clusterFlags(command)
 	where.releaseFlag()
 	command.Flags().StringVar(&pool, "pool", "", "Print the one MachineConfig that the MCO would render for this pool")
-	command.Flags().StringVarP(&output, "output", "o", "yaml", "Output format: yaml or json")
+	checkOutput = outputFlag(command, &output, "yaml", "json")
 	return command
 }
 
 func runRender(command *cobra.Command, path string, where *clusterChoice, pool, output string) error {
 	result, err := build.RunLocal(command.Context(), path)
 	if err != nil {
-		return where.allProblems(command.Context(), result, err, func(c *mco.Cluster) error {
+		err = where.allProblems(command.Context(), result, err, func(c *mco.Cluster) error {
 			c.AssumePools(nil, result.Set)
 			_, err := plan.Check(c, c.Resolve(c.WithFeatureGates(result.Set)))
 			return err
 		})
+		if isAnnotationFormat(output) && result != nil {
+			return printAnnotations(command, output, result, result.Warnings, err)
+		}
+		return err
 	}
 	c, err := where.read(command.Context())
 	if err != nil {
@@ -64,7 +69,11 @@ func runRender(command *cobra.Command, path string, where *clusterChoice, pool, 
 	assumed := c.AssumePools([]string{pool}, set)
 	resolved := c.Resolve(set)
 	found, err := plan.Check(c, resolved)
-	printNotes(command, render.NoteLines(slices.Concat(result.Warnings, result.Locate(slices.Concat(found, assumed))), result.Notes()))
+	found = slices.Concat(result.Warnings, result.Locate(slices.Concat(found, assumed)))
+	if isAnnotationFormat(output) {
+		return printAnnotations(command, output, result, found, locate(err, result))
+	}
+	printNotes(command, render.NoteLines(found, result.Notes()))
 	if err != nil {
 		return locate(err, result)
 	}

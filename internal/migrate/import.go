@@ -13,7 +13,9 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/lint"
 	"nodeperch.dev/perch/render/mco"
 	"nodeperch.dev/perch/render/secrets"
 )
@@ -23,7 +25,7 @@ const installerNames = `^99-(assisted-installer-)?(master|worker|arbiter)-(ssh|f
 	`^01-(master|worker)-cpu-partitioning$|^50-(master|worker)-auto-sizing-disabled$`
 
 // Own returns the objects that people put on a cluster, as they would stand in Git, and a line for each
-// that it leaves out as secret or as the installer's.
+// that it leaves out as secret or as the installer's, and for each key that it leaves out because the MCO ignores it.
 func Own(c *mco.Cluster, withSecrets bool) (own render.Set, leftOut []string) {
 	installers := regexp.MustCompile(installerNames)
 	own = c.Live.Map(func(live render.Object) render.Object {
@@ -42,7 +44,11 @@ func Own(c *mco.Cluster, withSecrets bool) (own render.Set, leftOut []string) {
 				return nil
 			}
 		}
-		return forGit(live)
+		object, ignored := lint.WithoutIgnoredKeys(live)
+		for _, field := range ignored {
+			leftOut = append(leftOut, printable.Escape(field)+" of "+render.KeyOf(live).String()+": the MCO ignores this key, so the nodes never had it")
+		}
+		return forGit(object)
 	})
 	return own, leftOut
 }

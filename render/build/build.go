@@ -39,14 +39,17 @@ func run(ctx context.Context, tree fs.FS, name string, options buildOptions) (*R
 	if err != nil {
 		return nil, err
 	}
-	documents := slices.Concat(s.documents, transformed)
+	documents := s.withoutEncrypted(slices.Concat(s.documents, transformed))
 
 	result := &Result{Warnings: s.warnings, origins: map[render.Key]origin{}, readDigests: s.readDigests, display: options.display}
+	known := len(s.problems)
 	documents = s.compile(documents, name, result)
-	if problems := slices.Concat(s.problems, result.check(documents), result.checkProfiles()); len(problems) > 0 {
-		return result, options.sortProblems(problems)
+	// A refused profile's objects are checked too, for what else is wrong with them.
+	found := withoutRepeats(slices.Concat(result.check(documents), result.checkProfiles()), s.problems[known:])
+	result.Warnings = options.sortProblems(withoutRepeats(result.Warnings, s.problems[known:]))
+	if problems := slices.Concat(s.problems, found); len(problems) > 0 {
+		return result, options.sortProblems(s.nameUnfinished(problems))
 	}
-	result.Warnings = options.sortProblems(result.Warnings)
 	return result, nil
 }
 

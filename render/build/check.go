@@ -15,7 +15,7 @@ import (
 // check adds the node objects among the documents to the result, and lists the rest as skipped.
 func (r *Result) check(documents []document) render.Problems {
 	var problems render.Problems
-	var objects []document
+	var objects, skipped []document
 	files := parseCache{}
 	for _, d := range documents {
 		if slip, found := lint.Misspelt(d.apiVersion, d.key.Kind); found {
@@ -24,11 +24,10 @@ func (r *Result) check(documents []document) render.Problems {
 		} else if lint.IsNodeObject(d.apiVersion, d.key.Kind) {
 			objects = append(objects, d)
 		} else {
-			r.Skipped = append(r.Skipped, Skipped{d.key.Kind, d.key.Name, lint.RebootsNodes(d.apiVersion, d.key.Kind)})
+			skipped = append(skipped, d)
 		}
 	}
-	slices.SortFunc(r.Skipped, func(a, b Skipped) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
-	r.Skipped = slices.Compact(r.Skipped)
+	r.skip(skipped)
 
 	objects, duplicates := distinct(objects, r.display)
 	slices.SortStableFunc(objects, func(a, b document) int { return cmp.Compare(a.key.Name, b.key.Name) })
@@ -75,9 +74,12 @@ func distinct(documents []document, display func(string) string) (kept []documen
 			kept = append(kept, d)
 			continue
 		}
-		duplicate := files.locate(render.Problem{Object: d.key, Field: "metadata.name"}, d.origin)
-		other := files.locate(duplicate, earlier)
+		name := render.Problem{Object: d.key, Field: "metadata.name"}
+		duplicate, other := files.locate(name, d.origin), files.locate(name, earlier)
 		duplicate.Cause, duplicate.Fix = fmt.Sprintf("%s:%d has the same name", display(other.File), other.Line), "rename one of the two, or make it a patch"
+		if d.key.Kind == "KubeletConfig" {
+			duplicate.Fix = "if both are for one pool, merge their settings or make one a patch, since the MCO does not combine two; otherwise rename one"
+		}
 		if other.File == duplicate.File && other.Line == duplicate.Line {
 			duplicate.Cause, duplicate.Fix = "the build includes this object twice", "list it once, or build one overlay at a time"
 		}

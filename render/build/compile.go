@@ -25,24 +25,31 @@ func (s *loader) compile(documents []document, built string, result *Result) []d
 		if tree == nil {
 			tree = &subtree{inputs: s.inputs, root: s.rootOf(built)}
 		}
-		var output *profile.Output
-		problems := lint.Decode(d.body, source)
-		if len(problems) == 0 {
-			output, problems = source.Compile(tree)
-		}
-		if len(problems) > 0 {
-			s.problems = append(s.problems, tree.locate(problems, d, files)...)
-			continue
-		}
+		output, problems := compileDocument(d, source, tree)
+		s.problems = append(s.problems, tree.locate(problems, d, files)...)
 		result.Warnings = append(result.Warnings, tree.locate(output.Warnings, d, files)...)
-		result.Set.Nodes = append(result.Set.Nodes, output.Set.Nodes...)
-		d.origin.compiled = output
+		d.origin.compiled, d.origin.root, d.origin.incomplete = output, tree.root, len(problems) > 0
 		result.origins[d.key] = d.origin
+		if len(problems) == 0 {
+			result.Set.Nodes = append(result.Set.Nodes, output.Set.Nodes...)
+		}
+		for _, rule := range output.Set.Nodes {
+			result.origins[render.Key{Kind: d.key.Kind, Name: rule.Profile}] = d.origin
+		}
 		objects = append(objects, s.asDocuments(output.Set, d.origin)...)
 		output.Set = render.Set{} // The origins outlive the build, and need only the trace.
 	}
 	slices.SortStableFunc(result.Set.Nodes, func(a, b render.NodeRule) int { return cmp.Compare(a.Profile, b.Profile) })
 	return objects
+}
+
+// compileDocument goes on past unknown keys and wrong types, so that they hide no other problem.
+func compileDocument(d document, source lint.Compilable, tree *subtree) (*profile.Output, render.Problems) {
+	malformed := lint.Decode(d.body, source)
+	output, problems := source.Compile(tree)
+	return output, append(malformed, slices.DeleteFunc(problems, func(problem render.Problem) bool {
+		return problem.File == "" && slices.ContainsFunc(malformed, func(earlier render.Problem) bool { return output.FollowsFrom(problem, earlier) })
+	})...)
 }
 
 // asDocuments lets compiled objects go through the same checks as written ones.
@@ -63,7 +70,7 @@ func (r *Result) checkProfiles() (problems render.Problems) {
 	files := parseCache{}
 	for _, config := range r.Set.KubeletConfigs {
 		if from := r.origins[render.KeyOf(config)]; from.compiled != nil {
-			for _, problem := range from.compiled.CheckKubelets(r.Set.KubeletConfigs) {
+			for _, problem := range from.compiled.CheckKubelet(config, r.Set.KubeletConfigs) {
 				problems = append(problems, files.locate(problem, from))
 			}
 		}

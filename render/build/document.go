@@ -17,7 +17,7 @@ import (
 type document struct {
 	apiVersion string
 	key        render.Key
-	// body is set for the API groups that Perch builds.
+	// body is set for the API groups that Perch builds, and for other kinds that configure nodes.
 	body map[string]any
 	// local is set for an object that kustomize reads, but leaves out of its output.
 	local  bool
@@ -30,26 +30,43 @@ func newDocument(at place, parsed manifest.Document, dialect manifest.Dialect) (
 	local := []string{"metadata", "annotations", konfig.IgnoredByKustomizeAnnotation}
 	d.local = parsed.Has(local...) && parsed.Text(local...) != "false"
 
-	problem := render.Problem{Line: parsed.Line()}
+	if problem, found := d.identityProblem(parsed, dialect); found {
+		return d, render.Problems{problem}
+	}
+	if !d.isOurs() {
+		if lint.MayConfigureNodes(d.apiVersion, d.key.Kind) {
+			d.body, _ = parsed.Value(dialect) // Perch skips the object, so it is not Perch's to refuse.
+		}
+		return d, nil
+	}
+	var problems render.Problems
+	d.body, problems = parsed.Value(dialect)
+	problems = append(problems, parsed.CutValues(at.text)...)
+	for i := 0; i < len(problems) && d.key.Name != ""; i++ {
+		problems[i].Object = d.key
+	}
+	return d, problems
+}
+
+// identityProblem says why nothing tells what object a document is.
+func (d document) identityProblem(parsed manifest.Document, dialect manifest.Dialect) (problem render.Problem, found bool) {
+	unnamed := d.key.Name == "" && dialect == manifest.Kustomize
+	problem.Line = parsed.Line()
 	switch {
+	case manifest.IsEncrypted(d.key.Kind) && parsed.Has("spec"): // A Secret has no spec, and may be skipped.
+		problem = manifest.Encrypted(parsed.Line())
+	case (d.key.Kind == "" || unnamed) && parsed.TemplateLine() > 0:
+		problem = manifest.Template(parsed.TemplateLine())
+	case d.key.Kind == "" && isButaneConfig(parsed):
+		problem.Cause, problem.Fix = "this is a Butane config, not a Kubernetes object", "name the file in spec.from of a Butane object"
 	case d.key.Kind == "":
 		problem.Cause, problem.Fix = "the object has no kind", "give it apiVersion, kind and metadata.name, and check for a stray ---"
 	case strings.HasPrefix(d.apiVersion, path.Dir(types.KustomizationVersion)+"/") && d.key.Name == "":
 		problem.Cause, problem.Fix = "a kustomization stands where objects are expected", "call the file kustomization.yaml, and refer to its folder"
-	case d.key.Name == "" && dialect == manifest.Kustomize:
+	case unnamed:
 		problem.Cause, problem.Fix = "the "+d.key.Kind+" has no name", "add metadata.name"
-	case !d.isOurs():
-		return d, nil
-	default:
-		var problems render.Problems
-		d.body, problems = parsed.Value(dialect)
-		problems = append(problems, parsed.CutValues(at.text)...)
-		for i := 0; i < len(problems) && d.key.Name != ""; i++ {
-			problems[i].Object = d.key
-		}
-		return d, problems
 	}
-	return d, render.Problems{problem}
+	return problem, problem.Cause != ""
 }
 
 func (d document) isOurs() bool { return slices.Contains(lint.Groups(), path.Dir(d.apiVersion)) }
@@ -80,5 +97,9 @@ func (s *loader) readObjects(name string, dialect manifest.Dialect, found bool) 
 
 func isOtherYAML(parsed manifest.Document) bool {
 	return !parsed.Has("apiVersion") && !parsed.Has("kind") && !parsed.Has("metadata", "name") && !parsed.Has("spec", "config") ||
-		parsed.Has("variant") && parsed.Has("version")
+		isButaneConfig(parsed)
+}
+
+func isButaneConfig(parsed manifest.Document) bool {
+	return parsed.Has("variant") && parsed.Has("version")
 }

@@ -38,7 +38,14 @@ func RunLocal(ctx context.Context, name string) (*Result, error) {
 		}
 		return file
 	}
-	return run(ctx, os.DirFS(root), filepath.ToSlash(inside), buildOptions{unbounded: !inGit, display: display})
+	result, err := run(ctx, os.DirFS(root), filepath.ToSlash(inside), buildOptions{unbounded: !inGit, display: display})
+	if result != nil {
+		result.checkout = checkout{root: root, here: here, built: absolute}
+		if !inGit {
+			result.checkout.root = rootWithoutGit(here, absolute)
+		}
+	}
+	return result, err
 }
 
 // workTree returns the nearest folder with a .git, or else the top of the file system.

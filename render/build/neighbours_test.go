@@ -5,7 +5,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
 )
 
@@ -29,7 +28,7 @@ func TestWhatTheOSOrTuneDOwnsIsWarnedOf(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := render.Problems(result.Warnings).Error(); !strings.Contains(got, want) || len(result.Warnings) != min(len(want), 1) {
+		if got := result.Warnings.Error(); !strings.Contains(got, want) || len(result.Warnings) != min(len(want), 1) {
 			t.Errorf("%s\n got: %s\nwant: %s", spec, got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"path"
 	"strings"
 
 	"nodeperch.dev/perch/render"
@@ -27,6 +28,10 @@ type origin struct {
 	// compiled is set for an object that a NodeProfile or Butane object yields. The place is then that of the NodeProfile or
 	// Butane object.
 	compiled *profile.Output
+	// root is the folder that the paths of that NodeProfile or Butane object start from.
+	root string
+	// incomplete is set if that object has problems, so that the compiled one lacks parts.
+	incomplete bool
 }
 
 type patch struct {
@@ -59,7 +64,10 @@ func (r parseCache) document(at place) manifest.Document {
 // locate gives a problem the place that last set its field: a patch, or else the object's own file.
 func (r parseCache) locate(problem render.Problem, from origin) render.Problem {
 	if from.compiled != nil {
-		problem = from.compiled.Trace(problem)
+		if problem = from.compiled.Trace(problem); problem.File != "" {
+			problem.File = path.Join(from.root, problem.File)
+			return problem
+		}
 	}
 	problem.File = from.file
 	if len(from.text) == 0 {

@@ -16,7 +16,7 @@ func (s *loader) transform(ctx context.Context) ([]document, error) {
 	if len(s.layers) == 0 || s.incomplete {
 		return nil, nil
 	}
-	job := kustomize.Job{Files: s.files, Groups: lint.Groups(), NoSchema: !s.needsSchema, Limits: kustomizeLimits()}
+	job := kustomize.Job{Files: s.files, Groups: lint.Groups(), Kinds: lint.SkippedNodeKinds(), NoSchema: !s.needsSchema, Limits: kustomizeLimits()}
 	var written []document
 	for _, l := range s.layers {
 		job.Folders = append(job.Folders, l.folder)
@@ -42,7 +42,7 @@ func (s *loader) transform(ctx context.Context) ([]document, error) {
 		var exact bool
 		if documents[i].body, exact, err = s.numbers.decode(object.JSON); err != nil {
 			return nil, err
-		} else if !exact {
+		} else if !exact && documents[i].isOurs() {
 			s.problems = append(s.problems, render.Problem{
 				File: s.layers[0].file, Object: documents[i].key,
 				Cause: "kustomize has rounded a large number, and the files have several that it could be", Fix: "put numbers of more than 15 digits in quotes",

@@ -76,6 +76,8 @@ func build(job Job) response {
 					problem.Object = render.Key{Kind: object.Kind, Name: object.Name}
 					reply.Problems = append(reply.Problems, problem)
 				}
+			} else if slices.Contains(job.Kinds, object.Kind) {
+				object.JSON, _ = resource.MarshalJSON() // Perch skips the object, so it is not Perch's to refuse.
 			}
 			if size += len(object.JSON) + len(object.Name); size > job.Limits.Output {
 				return response{Problems: limitExceeded(fmt.Sprintf("%d MiB for its output", job.Limits.Output>>20))}

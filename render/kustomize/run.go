@@ -26,6 +26,8 @@ type Job struct {
 	Folders []string
 	// Groups are the API groups whose objects are wanted whole.
 	Groups []string
+	// Kinds are further kinds whose objects are wanted whole, if JSON can hold them.
+	Kinds []string
 	// NoSchema spares the load of Kubernetes' OpenAPI schema, which only merging its own kinds needs.
 	NoSchema bool
 	Limits   Limits
@@ -41,7 +43,7 @@ type Limits struct {
 // Object is one object of kustomize's output.
 type Object struct {
 	APIVersion, Kind, Name string
-	// JSON is set for the Job's Groups.
+	// JSON is set for the Job's Groups and Kinds.
 	JSON []byte
 }
 

@@ -14,6 +14,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"nodeperch.dev/perch/render/fields"
 	"nodeperch.dev/perch/render/mco"
 )
 
@@ -51,34 +52,15 @@ func ignitionType(version string) reflect.Type {
 
 func checkIgnitionShape(r *Report, config map[string]any) {
 	onUnknownKey := func(field string, value any) (keep bool, fix string) {
-		keys := strings.Split(strings.TrimPrefix(field, ignitionField+"."), ".")
-		switch last := keys[len(keys)-1]; {
-		case last == "filesystem" && value == "root":
+		switch inner := strings.TrimPrefix(field, ignitionField+"."); {
+		case strings.HasSuffix(field, ".filesystem") && value == "root":
 			return true, "" // A leftover from spec 2 that says what spec 3 does anyway.
-		case hasField(reflect.TypeFor[ign.Config](), keys) && last != "kernelArguments":
+		case fields.Has(reflect.TypeFor[ign.Config](), inner) && inner != "kernelArguments":
 			return false, "Ignition " + versionOf(config) + " does not have it yet: raise ignition.version"
-		case len(keys) == 1 && hasField(reflect.TypeFor[mcfgv1.MachineConfigSpec](), keys):
-			return false, "move it up to spec." + last
 		}
 		return false, ""
 	}
-	shape{report: r, anyCase: true, onUnknownKey: onUnknownKey}.check(config, ignitionType(versionOf(config)), ignitionField)
-}
-
-func hasField(in reflect.Type, keys []string) bool {
-	for _, key := range keys {
-		switch in.Kind() {
-		case reflect.Slice:
-			in = in.Elem()
-		case reflect.Struct:
-			if _, in = member(in, key); in == nil {
-				return false
-			}
-		default:
-			return false
-		}
-	}
-	return true
+	shape{report: r, levels: around(r), anyCase: true, onUnknownKey: onUnknownKey}.check(config, ignitionType(versionOf(config)), ignitionField)
 }
 
 // payload is what lands on a node, in a form that every spec version fits, and in the order it was written.

@@ -65,17 +65,3 @@ func Misspelt(apiVersion, kind string) (problem render.Problem, found bool) {
 	}
 	return render.Problem{}, false
 }
-
-// RebootsNodes reports whether the operator of a kind that Perch skips may reboot nodes when an object changes.
-func RebootsNodes(apiVersion, kind string) bool {
-	group, _, _ := strings.Cut(apiVersion, "/")
-	return slices.Contains(map[string][]string{
-		"performance.openshift.io":       {"PerformanceProfile"},
-		"tuned.openshift.io":             {"Tuned"},
-		"operator.openshift.io":          {"ImageContentSourcePolicy"},
-		"config.openshift.io":            {"ImageDigestMirrorSet", "ImageTagMirrorSet", "Image", "Node", "FeatureGate", "Proxy"},
-		"sriovnetwork.openshift.io":      {"SriovNetworkNodePolicy", "SriovNetworkPoolConfig"},
-		"kataconfiguration.openshift.io": {"KataConfig"},
-		mcoGroup:                         {"MachineOSConfig"},
-	}[group], kind)
-}

@@ -20,7 +20,7 @@ import (
 const kubeletField = "spec.kubeletConfig"
 
 func checkKubeletShape(r *Report, settings map[string]any) {
-	shape{report: r, anyCase: true}.check(settings, reflect.TypeFor[kubeletv1.KubeletConfiguration](), kubeletField)
+	shape{report: r, levels: around(r), anyCase: true}.check(settings, reflect.TypeFor[kubeletv1.KubeletConfiguration](), kubeletField)
 }
 
 func checkKubeletConfig(r *Report, object *mcfgv1.KubeletConfig, settings map[string]any) {

@@ -13,6 +13,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/fields"
 )
 
 // maxObjectSize is what etcd stores under one key.
@@ -62,8 +63,12 @@ func (c *Checker) check(r *Report, manifest map[string]any) {
 	spec, _ := manifest["spec"].(map[string]any)
 	config, _ := spec["config"].(map[string]any)
 	kubelet, _ := spec["kubeletConfig"].(map[string]any)
-	checkIgnitionShape(r, config)
-	checkKubeletShape(r, kubelet)
+	if config != nil {
+		checkIgnitionShape(r, config)
+	}
+	if kubelet != nil {
+		checkKubeletShape(r, kubelet)
+	}
 	if size := decode(r, manifest, r.Object); size > maxObjectSize {
 		r.refuse("", fmt.Sprintf("the object has %d bytes, and a cluster stores at most %d", size, maxObjectSize),
 			"gzip its files, or ship them in an image")
@@ -121,11 +126,6 @@ func (r *Report) warn(field, cause, fix string) {
 	}
 }
 
-func join(field, key string) string {
-	if field == "" {
-		return key
-	}
-	return field + "." + key
-}
+func join(field, key string) string { return fields.Join(field, key) }
 
 func index(field string, i int) string { return field + "." + strconv.Itoa(i) }

@@ -3,13 +3,17 @@ package lint
 import (
 	"cmp"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strings"
 
+	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
+	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/fields"
 	"nodeperch.dev/perch/render/mco"
 )
 
@@ -17,6 +21,10 @@ import (
 // checks, and spec 2 does not say where a problem is.
 func pinpoint(whole render.Problems, config map[string]any) render.Problems {
 	var found render.Problems
+	version := versionOf(config)
+	if slices.ContainsFunc(whole, func(problem render.Problem) bool { return problem.Field == ignitionField+".ignition.version" }) {
+		version = ign.MaxVersion.String() // Ignition looks no further than a version that it does not know.
+	}
 	for _, list := range [][2]string{{"storage", "files"}, {"systemd", "units"}} {
 		field := ignitionField + "." + list[0] + "." + list[1]
 		value, _, _ := unstructured.NestedFieldNoCopy(config, list[0], list[1])
@@ -24,7 +32,7 @@ func pinpoint(whole render.Problems, config map[string]any) render.Problems {
 		for i, entry := range entries {
 			var alone mcfgv1.MachineConfig
 			alone.Spec.Config.Raw, _ = json.Marshal(map[string]any{
-				"ignition": map[string]any{"version": versionOf(config)},
+				"ignition": map[string]any{"version": version},
 				list[0]:    map[string]any{list[1]: []any{entry}},
 			})
 			_, problems := new(mco.Merger).Validate(&alone)
@@ -51,12 +59,21 @@ func relay(r *Report, problem render.Problem) {
 		return outer != ignitionField && strings.HasPrefix(inner+".", outer+".")
 	}
 	if slices.ContainsFunc(r.Problems, func(known render.Problem) bool {
-		return within(problem.Field, known.Field) || within(known.Field, problem.Field)
+		return within(problem.Field, known.Field) || within(known.Field, problem.Field) || ExplainsMissingSource(known, problem)
 	}) {
 		return
 	}
 	problem.Fix = cmp.Or(problem.Fix, ignitionFix(problem.Cause))
 	r.add(problem)
+}
+
+// ExplainsMissingSource reports whether Ignition objects to a file's overwrite only because the file's source stands under
+// a key that was refused.
+func ExplainsMissingSource(known, found render.Problem) bool {
+	file := strings.TrimSuffix(found.Field, "overwrite")
+	key, inFile := strings.CutPrefix(known.Field, file)
+	return found.Cause == ignerrors.ErrOverwriteAndNilSource.Error() && inFile &&
+		(strings.HasPrefix(key, "contents") || !fields.Has(reflect.TypeFor[ign.File](), key))
 }
 
 func ignitionFix(cause string) string {

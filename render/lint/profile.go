@@ -3,6 +3,7 @@ package lint
 import (
 	"io/fs"
 	"reflect"
+	"strings"
 
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/profile"
@@ -30,5 +31,10 @@ func Decode(manifest map[string]any, into Compilable) render.Problems {
 	clean(manifest)
 	shape{report: r}.check(manifest, reflect.TypeOf(into), "")
 	decode(r, manifest, into)
+	for i, problem := range r.Problems {
+		if problem.Field == "spec.role" && strings.HasSuffix(problem.Cause, aList) {
+			r.Problems[i].Fix = "write roles for a list"
+		}
+	}
 	return r.Problems
 }

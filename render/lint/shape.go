@@ -1,8 +1,8 @@
 package lint
 
 import (
+	"cmp"
 	"encoding/json"
-	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,13 +10,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/fields"
 )
 
 // shape compares a manifest with the Go type that will decode it, and removes each unknown key and each value of a wrong
 // type. It finds them all at once, whereas a decoder stops at the first or ignores them.
 type shape struct {
 	report *Report
+	// levels are the mappings around the value.
+	levels []fields.Level
 	// anyCase is set where the reader takes keys in any case. The API server does not; the MCO does.
 	anyCase bool
 	// onUnknownKey, if set, is called first for an unknown key. It may keep the key, or name a fix.
@@ -25,14 +27,11 @@ type shape struct {
 
 // check reports whether the value can stay.
 func (s shape) check(value any, want reflect.Type, field string) bool {
-	for want.Kind() == reflect.Pointer {
-		want = want.Elem()
-	}
-	if value == nil || want == reflect.TypeFor[json.RawMessage]() {
+	if want = behindPointers(want); value == nil || isRawJSON(want) {
 		return true
 	}
 	if expected := mismatch(value, want); expected != "" {
-		s.report.refuse(field, "must be "+expected+", not "+describe(value), typeFix(value, want))
+		s.wrongType(value, want, field, expected)
 		return false
 	}
 	switch value := value.(type) {
@@ -58,9 +57,10 @@ func (s shape) list(items []any, want reflect.Type, field string) {
 }
 
 func (s shape) mapping(mapping map[string]any, want reflect.Type, field string) {
+	s.levels = append(s.levels, fields.Level{Field: field, Type: want, Written: mapping})
 	for _, key := range slices.Sorted(maps.Keys(mapping)) {
 		value, at := mapping[key], join(field, key)
-		name, inner := member(want, key)
+		name, inner := fields.Member(want, key)
 		var keep bool
 		switch {
 		case name == key:
@@ -71,7 +71,7 @@ func (s shape) mapping(mapping map[string]any, want reflect.Type, field string) 
 		case isBlank(value):
 			keep = s.anyCase
 		default:
-			keep = s.unknown(key, value, want, at)
+			keep = s.unknown(key, value, at)
 		}
 		if !keep {
 			delete(mapping, key)
@@ -79,51 +79,38 @@ func (s shape) mapping(mapping map[string]any, want reflect.Type, field string) 
 	}
 }
 
-func (s shape) unknown(key string, value any, in reflect.Type, field string) (keep bool) {
-	var fix string
+func (s shape) unknown(key string, value any, field string) (keep bool) {
+	cause, fix := noSuchKey, ""
 	if s.onUnknownKey != nil {
 		if keep, fix = s.onUnknownKey(field, value); keep {
 			return true
 		}
 	}
 	if fix == "" {
-		var keys []string
-		for name := range members(in) {
-			keys = append(keys, name)
-		}
-		fix = render.Suggest(key, keys, "check its spelling and its indentation")
+		cause, fix = s.explainUnknown(key, value, field)
 	}
-	s.report.refuse(field, "there is no such key, so it would be ignored", fix)
+	s.report.refuse(field, cause, fix)
 	return false
 }
 
-// member finds a key in any case, and returns its right spelling and its type.
-func member(in reflect.Type, key string) (string, reflect.Type) {
-	if in.Kind() == reflect.Map {
-		return key, in.Elem()
+// wrongType reports a value that does not fit. A list or a mapping may be right, and only indented too far or too little.
+func (s shape) wrongType(value any, want reflect.Type, field, expected string) {
+	fix := typeFix(value, want)
+	if got := describe(value); len(s.levels) > 0 && (got == aList || got == aMapping) {
+		key := strings.TrimPrefix(field, fields.Join(s.levels[len(s.levels)-1].Field, ""))
+		fix = cmp.Or(s.search(value).Move(key, 1), fix)
 	}
-	for name, inner := range members(in) {
-		if strings.EqualFold(name, key) {
-			return name, inner
-		}
-	}
-	return "", nil
+	s.report.refuse(field, "must be "+expected+", not "+describe(value), fix)
 }
 
-// members yields a struct's JSON keys with their types.
-func members(in reflect.Type) iter.Seq2[string, reflect.Type] {
-	return func(yield func(string, reflect.Type) bool) { eachMember(in, yield) }
+func behindPointers(in reflect.Type) reflect.Type {
+	for in.Kind() == reflect.Pointer {
+		in = in.Elem()
+	}
+	return in
 }
 
-func eachMember(in reflect.Type, yield func(string, reflect.Type) bool) bool {
-	for field := range in.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "" && field.Anonymous && !eachMember(field.Type, yield) || name != "" && !yield(name, field.Type) {
-			return false
-		}
-	}
-	return true
-}
+func isRawJSON(in reflect.Type) bool { return in == reflect.TypeFor[json.RawMessage]() }
 
 // isBlank reports whether ignoring the value loses nothing.
 func isBlank(value any) bool {

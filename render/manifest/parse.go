@@ -45,6 +45,17 @@ func Parse(data []byte) (File, render.Problems) {
 	if separators(text) > maxSeparators {
 		return File{}, render.Problems{{Cause: fmt.Sprintf("the file has more than %d values", maxSeparators), Fix: "split it"}}
 	}
+	file, err := parse(text)
+	if problems, overLimit := errors.AsType[render.Problems](err); overLimit || err == nil {
+		return file, problems
+	}
+	if line := templateLine(text); line > 0 {
+		return file, render.Problems{Template(line)}
+	}
+	return file, syntaxProblem(err)
+}
+
+func parse(text []byte) (File, error) {
 	file := File{Text: text}
 	counter := sizeCounter{anchors: map[*yaml.Node]int{}}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -53,7 +64,7 @@ func Parse(data []byte) (File, render.Problems) {
 		case errors.Is(err, io.EOF):
 			return file, nil
 		case err != nil:
-			return file, syntaxProblem(err)
+			return file, err
 		}
 		file.Size += counter.measure(&root)
 		if counter.overLimit != nil {

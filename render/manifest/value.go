@@ -64,7 +64,7 @@ func (c *converter) mapping(node *yaml.Node) map[string]any {
 	for _, entry := range entries(node) {
 		switch _, repeated := mapping[entry.key.Value]; {
 		case entry.key.Kind != yaml.ScalarNode:
-			c.refuse(entry.key, "this looks like a {{ template }}, and Perch fills in none", "commit the finished file, or quote the value")
+			c.problems = append(c.problems, Template(entry.key.Line))
 		case !repeated:
 			mapping[entry.key.Value] = c.value(entry.value)
 		case !entry.merged:

@@ -138,7 +138,7 @@ func Overlay(base render.Set, without render.Index, top render.Set) render.Set {
 // AssumePools adds pools to a cluster whose pools are unknown: master, worker, and a custom pool for each further role that
 // no pool of the sets selects. A role may be named in the arguments or by a config. It returns a warning for each assumed
 // custom pool.
-func (c *Cluster) AssumePools(roles []string, sets ...render.Set) (warnings render.Problems) {
+func (c *Cluster) AssumePools(roles []string, sets ...render.Set) (warnings []render.Problem) {
 	if len(c.Live.Pools) > 0 {
 		return nil
 	}
@@ -173,7 +173,7 @@ func (c *Cluster) AssumePools(roles []string, sets ...render.Set) (warnings rend
 
 // unmatchedGeneratorWarnings warns about generators that select none of the pools. It is only a warning, because people
 // often label a pool by hand.
-func unmatchedGeneratorWarnings(pools []*mcfgv1.MachineConfigPool, sets []render.Set) (warnings render.Problems) {
+func unmatchedGeneratorWarnings(pools []*mcfgv1.MachineConfigPool, sets []render.Set) (warnings []render.Problem) {
 	for _, s := range sets {
 		for _, generator := range s.Generators() {
 			if len(SelectedPools(generator, pools)) == 0 {

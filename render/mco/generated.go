@@ -110,15 +110,15 @@ func PredictGenerated(generator render.Object, pool string) (*mcfgv1.MachineConf
 }
 
 func kubeletFiles(spec mcfgv1.KubeletConfigSpec) (map[string]string, error) {
-	var settings map[string]any
 	var typed struct {
 		SystemReserved map[string]string `json:"systemReserved"`
 	}
 	if spec.KubeletConfig != nil {
-		if err := cmp.Or(yaml.Unmarshal(spec.KubeletConfig.Raw, &settings), yaml.Unmarshal(spec.KubeletConfig.Raw, &typed)); err != nil {
+		if err := yaml.Unmarshal(spec.KubeletConfig.Raw, &typed); err != nil {
 			return nil, err
 		}
 	}
+	settings, _ := KubeletSettings(spec)
 	text, err := overPlatformText(settings)
 	if err == nil && spec.TLSSecurityProfile != nil {
 		var profile []byte

@@ -21,6 +21,7 @@ import (
 
 // Resolve returns the set as it is to be written to this cluster:
 //   - a file whose bytes are live already keeps its live encoding, because the daemon would reboot for another;
+//   - kubelet settings that are live already keep the live keys that the MCO ignores, so there is nothing to write;
 //   - each KubeletConfig and ContainerRuntimeConfig has its suffix, so the names of its generated configs are known;
 //   - a built-in pool keeps what the set leaves out.
 func (c *Cluster) Resolve(s render.Set) render.Set {
@@ -30,6 +31,8 @@ func (c *Cluster) Resolve(s render.Set) render.Set {
 		switch o := object.(type) {
 		case *mcfgv1.MachineConfigPool:
 			return c.completed(o)
+		case *mcfgv1.KubeletConfig:
+			return keepIgnoredKeys(o, render.Named(c.Live.KubeletConfigs, o.Name))
 		case *mcfgv1.MachineConfig:
 			current, _ := live[render.KeyOf(o)].(*mcfgv1.MachineConfig)
 			if raw := keepEncodings(o, current, files); !bytes.Equal(raw, o.Spec.Config.Raw) {

@@ -20,7 +20,9 @@ const maxSuffix = 9
 func (c *Cluster) suffixes(wanted []render.Object, live render.Index, pools []*mcfgv1.MachineConfigPool) map[render.Key]string {
 	names := generatedNames{pools: pools, holder: map[string]render.Key{}}
 	for _, generator := range c.Live.Generators() {
-		if suffix, has := suffixOf(generator); has {
+		// A generator that has no suffix and gets none here goes by the plain name.
+		isWanted := func(other render.Object) bool { return render.KeyOf(other) == render.KeyOf(generator) }
+		if suffix, has := suffixOf(generator); has || !slices.ContainsFunc(wanted, isWanted) {
 			names.take(generator, suffix)
 		}
 	}

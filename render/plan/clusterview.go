@@ -58,8 +58,8 @@ func (s *clusterView) predictGenerated(outdated map[string]render.Object) {
 			if holder, held := holders[name]; held {
 				s.problems = append(s.problems, render.Problem{
 					Object: render.KeyOf(generator), Field: "spec.machineConfigPoolSelector",
-					Cause: fmt.Sprintf("it and %s would both generate %s", holder, name),
-					Fix:   "rename one, and keep to ten for a pool",
+					Cause: fmt.Sprintf("it and %s are both for pool %s, and would overwrite each other's %s", holder, pool, name),
+					Fix:   "merge their settings into one object, since the MCO does not combine them",
 				})
 				continue
 			}

@@ -23,6 +23,7 @@ func Check(c *mco.Cluster, s render.Set) (warnings render.Problems, err error) {
 		p.problems = append(p.problems, p.after.check(pool)...)
 		p.checkInheritedCompression(p.after.render(pool.Name))
 		p.noteUnwritable(p.after.render(pool.Name))
+		p.warnOfLostKubeletSettings(pool.Name)
 	}
 	p.noteUnmatched()
 	return render.FirstOfEach(p.plan.Warnings, render.Problem.String), asError(p.problems)

@@ -165,6 +165,7 @@ func (p *builder) planPool(pool *mcfgv1.MachineConfigPool) Pool {
 	problems := p.after.check(pool)
 	p.problems = append(p.problems, problems...)
 	p.noteOverrides(pool.Name)
+	p.warnOfLostKubeletSettings(pool.Name)
 	p.checkInheritedCompression(p.after.render(pool.Name))
 	if len(p.after.render(pool.Name).problems) > 0 {
 		return plan

@@ -22,6 +22,8 @@ type View struct {
 	Objects  []plan.ObjectChange `json:"objects,omitempty"`
 	Notes    []string            `json:"notes,omitempty"`
 	Problems render.Problems     `json:"problems,omitempty"`
+	// SkippedChanges counts the changed objects that configure nodes, and that Perch skips. Each has a warning.
+	SkippedChanges int `json:"skippedChanges,omitempty"`
 }
 
 // Pool is one affected pool.
@@ -61,10 +63,14 @@ func (v View) JSON(out io.Writer) error {
 		warnings = append(warnings, warning.String())
 	}
 	v.Notes = append(warnings, v.Notes...)
+	return printJSON(out, v)
+}
+
+func printJSON[T any](out io.Writer, document T) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
+	return encoder.Encode(document)
 }
 
 const (
@@ -74,11 +80,16 @@ const (
 
 // summary is the plan in one sentence.
 func (v View) summary() string {
+	skipped := count(v.SkippedChanges, "skipped object") + " may change nodes without Perch."
 	switch {
 	case len(v.Problems) > 0:
 		return "Refused: " + count(len(v.Problems), "problem") + "."
+	case len(v.Pools) > 0 && v.SkippedChanges > 0:
+		return count(len(v.Pools), "pool") + " affected, and " + skipped
 	case len(v.Pools) > 0:
 		return count(len(v.Pools), "pool") + " affected."
+	case v.SkippedChanges > 0:
+		return "Perch changes no node, but " + skipped
 	case len(v.Objects) > 0:
 		return "No node changes."
 	}

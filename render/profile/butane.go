@@ -60,32 +60,36 @@ func (t *translator) translate() *mcfgv1.MachineConfig {
 		defer func() { _ = os.RemoveAll(options.FilesDir) }()
 	}
 	if len(t.problems) > 0 {
+		t.explain(source, options, nil)
 		return nil
 	}
-	generated, findings, err := butane.TranslateBytes(source, options)
-	for _, finding := range findings.Entries {
-		t.relay(finding)
-	}
+	generated, err := t.run(source, options)
 	var config mcfgv1.MachineConfig
 	switch {
-	case len(t.problems) > 0:
-	case err != nil:
-		t.problems = append(t.problems, render.Problem{File: t.From, Object: t.object, Cause: withoutExcerpts(err.Error())})
+	case len(t.problems) > 0 || err != nil:
+		t.explain(source, options, err)
 	case yaml.Unmarshal(generated, &config) != nil || config.Kind != "MachineConfig":
-		t.problems = append(t.problems, render.Problem{
-			File: t.From, Object: t.object, Field: "variant", Cause: "this variant yields no MachineConfig", Fix: "use openshift",
-		})
+		t.refuseFile(render.Problem{Field: "variant", Cause: "this variant yields no MachineConfig", Fix: "use openshift"})
 	default:
+		t.output.butane = newButaneTrace(t.From, source, config.Spec.Config.Raw)
 		return &config
 	}
 	return nil
 }
 
+func (t *translator) run(source []byte, options butaneoptions.TranslateBytesOptions) ([]byte, error) {
+	generated, findings, err := butane.TranslateBytes(source, options)
+	for _, finding := range findings.Entries {
+		t.relay(finding)
+	}
+	return generated, err
+}
+
 // relay passes on one of Butane's findings. Butane only warns of an unknown key, but the node would lose that setting.
 func (t *translator) relay(finding butanereport.Entry) {
-	problem := render.Problem{
-		File: t.From, Object: t.object, Field: strings.TrimPrefix(finding.Context.String(), "$."), Cause: withoutExcerpts(finding.Message),
-	}
+	// Butane names a key that is missing by its place in the MachineConfig.
+	field := strings.TrimPrefix(strings.TrimPrefix(finding.Context.String(), "$."), render.ConfigField+".")
+	problem := render.Problem{File: t.From, Object: t.object, Field: field, Cause: withoutExcerpts(finding.Message)}
 	if start := finding.Marker.StartP; start != nil {
 		problem.Line = int(start.Line)
 	}

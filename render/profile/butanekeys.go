@@ -2,50 +2,39 @@ package profile
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
-	"strings"
 
 	newest "github.com/coreos/butane/config/openshift/v4_21"
 
-	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/fields"
 )
+
+// newestButane is the version of the variant openshift that the package newest reads.
+const newestButane = "4.21.0"
+
+// IsButaneField reports whether a Butane config has a dotted path such as storage.files.0.contents.inline.
+func IsButaneField(field string) bool { return fields.Has(reflect.TypeFor[newest.Config](), field) }
 
 // suggestKey says how to fix the unknown key at the end of a path in a Butane config.
 func suggestKey(path []any) string {
-	const fallback = "check its spelling and indentation"
-	in, key := reflect.TypeFor[newest.Config](), ""
-	var siblings map[string]reflect.Type
+	search := fields.Search{Fits: func(reflect.Type) bool { return true }}
+	in, field, key := reflect.TypeFor[newest.Config](), "", ""
 	for _, step := range path {
-		if _, isIndex := step.(int); isIndex {
-			continue
+		if _, isIndex := step.(int); !isIndex {
+			if in == nil {
+				break
+			}
+			search.Levels = append(search.Levels, fields.Level{Field: field, Type: fields.Item(in)})
+			key = fmt.Sprint(step)
+			var name string
+			if name, in = fields.Member(fields.Item(in), key); name != key {
+				in = nil // Butane minds the case.
+			}
 		}
-		if in == nil {
-			return fallback
-		}
-		siblings, key = yamlKeys(in), fmt.Sprint(step)
-		in = siblings[key]
+		field = fields.Join(field, fmt.Sprint(step))
 	}
 	if in != nil {
 		return "use a later version of the variant openshift"
 	}
-	return render.Suggest(key, slices.Sorted(maps.Keys(siblings)), fallback)
-}
-
-// yamlKeys returns the keys of a struct, or of the structs in a list, with their types.
-func yamlKeys(in reflect.Type) map[string]reflect.Type {
-	for in.Kind() == reflect.Pointer || in.Kind() == reflect.Slice {
-		in = in.Elem()
-	}
-	keys := map[string]reflect.Type{}
-	if in.Kind() != reflect.Struct {
-		return keys
-	}
-	for _, field := range reflect.VisibleFields(in) {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" {
-			keys[name] = field.Type
-		}
-	}
-	return keys
+	return search.Fix(key)
 }

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -12,13 +11,12 @@ import (
 	ign "github.com/coreos/ignition/v2/config/v3_4/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
-	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/render"
 )
 
 // Compile reads the profile's files from the repository, and returns its objects and node rules.
+// Beside problems, the objects are incomplete, and good only for finding further problems.
 // The repository must refuse links that lead out of it, as the file system of an os.Root does.
 func (p *NodeProfile) Compile(repository fs.FS) (*Output, render.Problems) {
 	c := compiler{
@@ -32,7 +30,7 @@ func (p *NodeProfile) Compile(repository fs.FS) (*Output, render.Problems) {
 		c.addSysctls, c.addModules, c.addGovernor,
 		c.addAccounts, c.addDirectories,
 		c.addNTP, c.addTrustedCAs, c.addJournald, c.addFirewall,
-		c.addMachineConfig, c.addKubeletConfig, c.addNodeRules,
+		c.addMachineConfigs, c.addKubeletConfigs, c.addRuntimeConfigs, c.addNodeRules,
 	} {
 		topic()
 	}
@@ -44,6 +42,7 @@ type compiler struct {
 	report
 	Spec
 	meta       metav1.ObjectMeta
+	targets    []target
 	repository *reader
 	files      map[string]file
 	units      map[string]unit
@@ -61,28 +60,6 @@ type (
 		field string
 	}
 )
-
-// identify checks the name, which becomes part of file names, and settles the role.
-func (c *compiler) identify() {
-	if len(validation.IsDNS1123Subdomain(c.meta.Name)) > 0 {
-		c.refuse("metadata.name", "the name is missing, or not one for a MachineConfig", "use lower-case letters, digits, dashes and dots, as in 60-worker")
-	}
-	label := c.meta.Labels[machineconfig.RoleLabel]
-	c.Role = cmp.Or(c.Role, label)
-	switch {
-	case c.Role == "":
-		c.refuse("spec.role", "the profile has no role, so no pool would take it", "set worker, master or a custom pool's role")
-	case label != "" && label != c.Role:
-		c.refuse("spec.role", fmt.Sprintf("the role is %q here and %q in the labels", c.Role, label), "remove one of them")
-	}
-	c.require("spec.role", validation.IsValidLabelValue(c.Role))
-}
-
-func (c *compiler) objectMeta() metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{Name: c.meta.Name, Labels: maps.Clone(c.meta.Labels), Annotations: maps.Clone(c.meta.Annotations)}
-	metav1.SetMetaDataLabel(&meta, machineconfig.RoleLabel, c.Role)
-	return meta
-}
 
 func typeMeta(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: mcfgv1.GroupVersion.String(), Kind: kind}

@@ -51,7 +51,7 @@ func (c *compiler) contents(field string, source Source) (data []byte, ok bool) 
 	case source.Inline != nil:
 		return []byte(*source.Inline), true
 	case source.From == "":
-		c.refuse(field, "there are no contents", "set inline or from")
+		c.lack(field, "there are no contents", "set inline or from")
 	default:
 		data, err := c.repository.file(source.From)
 		if err != nil {

@@ -9,28 +9,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/render"
 )
 
-// poolLabelPrefix starts the label that each built-in pool has, and that custom pools have by convention.
-const poolLabelPrefix = "pools.operator.machineconfiguration.openshift.io/"
-
-func (c *compiler) addKubeletConfig() {
+func (c *compiler) addKubeletConfigs() {
 	if c.Kubelet == nil {
 		return
 	}
-	c.output.poolLabel = poolLabelPrefix + c.Role
-	spec := mcfgv1.KubeletConfigSpec{
-		MachineConfigPoolSelector: &metav1.LabelSelector{MatchLabels: map[string]string{c.output.poolLabel: ""}},
-		LogLevel:                  c.Kubelet.LogLevel,
-	}
+	spec := mcfgv1.KubeletConfigSpec{LogLevel: c.Kubelet.LogLevel}
 	settings := map[string]json.RawMessage{}
 	if c.Kubelet.Config != nil && json.Unmarshal(c.Kubelet.Config.Raw, &settings) != nil {
 		c.refuse("spec.kubelet.config", "this is not a map", "list the kubelet's fields, such as maxPods: 250")
 	}
-	if _, found := settings["systemReserved"]; found {
-		c.refuse("spec.kubelet.config.systemReserved", "this belongs one level up", "move it to spec.kubelet.systemReserved")
-	}
+	c.refuseMisplaced(settings)
 	switch reserved := string(c.Kubelet.SystemReserved); reserved {
 	case "", "null":
 	case `"auto"`:
@@ -44,8 +36,25 @@ func (c *compiler) addKubeletConfig() {
 	c.trace("spec.kubeletConfig", origin{field: "spec.kubelet.config", verbatim: true})
 	c.trace("spec.kubeletConfig.systemReserved", origin{field: "spec.kubelet.systemReserved", verbatim: true})
 	c.trace("spec.logLevel", origin{field: "spec.kubelet.logLevel"})
-	c.trace("spec.machineConfigPoolSelector", origin{field: "spec.kubelet"})
-	c.output.Set.KubeletConfigs = append(c.output.Set.KubeletConfigs, &mcfgv1.KubeletConfig{TypeMeta: typeMeta("KubeletConfig"), ObjectMeta: c.objectMeta(), Spec: spec})
+	for _, t := range c.targets {
+		spec.MachineConfigPoolSelector = t.poolSelector()
+		c.output.Set.KubeletConfigs = append(c.output.Set.KubeletConfigs, &mcfgv1.KubeletConfig{TypeMeta: typeMeta("KubeletConfig"), ObjectMeta: c.objectMeta(t), Spec: spec})
+	}
+}
+
+// refuseMisplaced finds the keys that a profile has in another place than a KubeletConfig, or not at all.
+func (c *compiler) refuseMisplaced(settings map[string]json.RawMessage) {
+	for _, misplaced := range []struct{ key, cause, fix string }{
+		{"systemReserved", "this belongs one level up", "move it to spec.kubelet.systemReserved"},
+		{"logLevel", "this belongs one level up", "move it to spec.kubelet.logLevel"},
+		{"autoSizingReserved", "this belongs one level up, under another name", "set spec.kubelet.systemReserved to auto"},
+		{"tlsSecurityProfile", "a profile has no such setting", "write a KubeletConfig in place of spec.kubelet"},
+		{"machineConfigPoolSelector", "a profile selects its pools by its roles", "remove it"},
+	} {
+		if _, found := settings[misplaced.key]; found {
+			c.refuse("spec.kubelet.config."+misplaced.key, misplaced.cause, misplaced.fix)
+		}
+	}
 }
 
 // reservations takes cpu: 1 as well as cpu: "1". The kubelet takes only text.
@@ -68,14 +77,12 @@ func (c *compiler) reservations(field string) json.RawMessage {
 	return c.encode(field, amounts)
 }
 
-// CheckKubelets refuses a profile's KubeletConfig if another one names its pool too. The MCO would use only the later one.
-func (o *Output) CheckKubelets(all []*mcfgv1.KubeletConfig) (problems render.Problems) {
-	if o.poolLabel == "" {
-		return nil
-	}
+// CheckKubelet refuses a KubeletConfig of the profile if another one names its pool too. The MCO would use only the later one.
+func (o *Output) CheckKubelet(own *mcfgv1.KubeletConfig, all []*mcfgv1.KubeletConfig) (problems render.Problems) {
+	label := poolLabelPrefix + own.Labels[machineconfig.RoleLabel]
 	for _, other := range all {
 		selector := cmp.Or(other.Spec.MachineConfigPoolSelector, &metav1.LabelSelector{})
-		if _, same := selector.MatchLabels[o.poolLabel]; same && other.Name != o.source.Name {
+		if _, same := selector.MatchLabels[label]; same && other != own {
 			problems = append(problems, render.Problem{
 				Object: o.source, Field: "spec.kubelet",
 				Cause: other.Name + " has kubelet settings for the same pool, and the MCO does not combine two",

@@ -15,8 +15,8 @@ import (
 // A pool's whole config must fit into 1.5 MiB, but gzip's output may differ between Go versions.
 const compressAbove = 256 << 10
 
-// addMachineConfig packs what the topics gathered as Ignition 3.4, which OpenShift 4.14 and later read.
-func (c *compiler) addMachineConfig() {
+// addMachineConfigs packs what the topics gathered as Ignition 3.4, which OpenShift 4.14 and later read.
+func (c *compiler) addMachineConfigs() {
 	config := ign.Config{
 		Ignition: ign.Ignition{Version: ign.MaxVersion.String()},
 		Storage:  ign.Storage{Files: c.packFiles()},
@@ -27,19 +27,22 @@ func (c *compiler) addMachineConfig() {
 		config.Systemd.Units = append(config.Systemd.Units, unit.Unit)
 	}
 	c.trace("spec.config", origin{field: "spec"})
-	c.output.Set.MachineConfigs = append(c.output.Set.MachineConfigs, &mcfgv1.MachineConfig{
-		TypeMeta:   typeMeta("MachineConfig"),
-		ObjectMeta: c.objectMeta(),
-		Spec: mcfgv1.MachineConfigSpec{
-			Config:                         runtime.RawExtension{Raw: c.encode("spec", config)},
+	raw := c.encode("spec", config)
+	for _, t := range c.targets {
+		spec := mcfgv1.MachineConfigSpec{
+			Config:                         runtime.RawExtension{Raw: raw},
 			KernelArguments:                c.KernelArguments,
 			KernelType:                     c.KernelType,
 			Extensions:                     c.Extensions,
 			OSImageURL:                     c.OSImageURL,
 			BaseOSExtensionsContainerImage: c.BaseOSExtensionsContainerImage,
 			FIPS:                           c.FIPS,
-		},
-	})
+		}
+		if c.inherits(t) {
+			spec.KernelArguments, spec.Extensions = nil, nil // The MCO joins these lists, so the pool would get each item twice.
+		}
+		c.output.Set.MachineConfigs = append(c.output.Set.MachineConfigs, &mcfgv1.MachineConfig{TypeMeta: typeMeta("MachineConfig"), ObjectMeta: c.objectMeta(t), Spec: spec})
+	}
 }
 
 func (c *compiler) packFiles() []ign.File {

@@ -14,7 +14,7 @@ func (c *compiler) addNodeRules() {
 	for name, nodes := range sorted(c.Nodes) {
 		field := "spec.nodes." + name
 		if len(nodes.Labels)+len(nodes.Taints) == 0 {
-			c.refuse(field, "the entry sets nothing", "add labels or taints")
+			c.lack(field, "the entry sets nothing", "add labels or taints")
 		}
 		if _, err := metav1.LabelSelectorAsSelector(nodes.Selector); err != nil {
 			c.refuse(field+".selector", err.Error(), "")
@@ -25,10 +25,10 @@ func (c *compiler) addNodeRules() {
 				c.refuse(field+".labels."+key, "this label decides which pool a node is in", "set it outside Perch")
 			}
 		}
-		c.output.Set.Nodes = append(c.output.Set.Nodes, render.NodeRule{
-			Profile: c.meta.Name, Role: c.Role, Selector: nodes.Selector, Labels: nodes.Labels,
-			Taints: c.taints(field+".taints.", nodes.Taints),
-		})
+		taints := c.taints(field+".taints.", nodes.Taints)
+		for _, t := range c.targets {
+			c.output.Set.Nodes = append(c.output.Set.Nodes, render.NodeRule{Profile: t.name, Role: t.role, Selector: nodes.Selector, Labels: nodes.Labels, Taints: taints})
+		}
 	}
 	c.checkChains()
 }

@@ -21,7 +21,7 @@ func (c *compiler) addNTP() {
 		lines = append(lines, "pool "+c.host(item(field+".pools", i), pool)+" iburst")
 	}
 	if len(lines) == 0 {
-		c.refuse(field, "there is no source of time", "list servers or pools")
+		c.lack(field, "there is no source of time", "list servers or pools")
 	}
 	c.generate(field, "/etc/chrony.conf", append(lines,
 		"driftfile /var/lib/chrony/drift",

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,8 +14,10 @@ type Output struct {
 	Warnings render.Problems
 
 	source render.Key
-	// poolLabel is what the KubeletConfig selects, if there is one.
-	poolLabel string
+	// butane is set for a Butane object.
+	butane *butaneTrace
+	// lacking has the problems that only say that a field lacks something.
+	lacking render.Problems
 	// origins maps a field of a compiled object to the place that its author wrote.
 	origins map[string]origin
 }
@@ -26,8 +29,14 @@ type origin struct {
 }
 
 // Trace restates a problem with one of the compiled objects as one with the object that its author wrote.
+// For a problem that lies in a .bu file, it sets Line, and File as a path from the repository's root.
 func (o *Output) Trace(problem render.Problem) render.Problem {
 	problem.Object = o.source
+	if o.butane != nil {
+		if located, found := o.butane.locate(problem); found {
+			return located
+		}
+	}
 	for field := problem.Field; field != ""; field = field[:max(0, strings.LastIndexByte(field, '.'))] {
 		if from, found := o.origins[field]; found {
 			below := strings.TrimPrefix(problem.Field, field)
@@ -40,6 +49,12 @@ func (o *Output) Trace(problem render.Problem) render.Problem {
 	return problem
 }
 
+// FollowsFrom reports whether a problem of the compilation is only there because a value was refused and left out before it.
+func (o *Output) FollowsFrom(problem, earlier render.Problem) bool {
+	return strings.HasPrefix(problem.Field+".", earlier.Field+".") ||
+		slices.Contains(o.lacking, problem) && strings.HasPrefix(earlier.Field, problem.Field)
+}
+
 // report collects all that is wrong with an object, so that one run tells it all.
 type report struct {
 	object   render.Key
@@ -49,6 +64,12 @@ type report struct {
 
 func (r *report) refuse(field, cause, fix string) {
 	r.problems = append(r.problems, render.Problem{Object: r.object, Field: field, Cause: cause, Fix: fix})
+}
+
+// lack refuses a field for what is missing from it.
+func (r *report) lack(field, cause, fix string) {
+	r.refuse(field, cause, fix)
+	r.output.lacking = append(r.output.lacking, r.problems[len(r.problems)-1])
 }
 
 func (r *report) warn(field, cause, fix string) {
@@ -70,11 +91,8 @@ func (r *report) trace(compiled string, from origin) {
 }
 
 func (r *report) result() (*Output, render.Problems) {
-	if len(r.problems) > 0 {
-		return nil, r.problems
-	}
 	r.output.source = r.object
-	return &r.output, nil
+	return &r.output, r.problems
 }
 
 // item is the field of a list's element.

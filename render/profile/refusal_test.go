@@ -80,8 +80,8 @@ func TestRefusals(t *testing.T) {
 		`nodes: {a: {taints: {a: {effect: Never}}}}`:                      "NoSchedule",
 		`nodes: {a: {taints: {UpdateInProgress: {effect: NoSchedule}}}}`:  "by itself",
 	} {
-		output, problems := worker(t, fields).Compile(tree)
-		if got := problems.Error(); output != nil || !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+		_, problems := worker(t, fields).Compile(tree)
+		if got := problems.Error(); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s\n got: %s\nwant: %s", fields, got, want)
 		}
 	}

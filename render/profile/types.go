@@ -18,8 +18,8 @@ const (
 	ButaneKind      = "Butane"
 )
 
-// NodeProfile is node configuration that people can read. It becomes a MachineConfig with the same
-// name, labels and annotations and, if it has kubelet settings, a KubeletConfig.
+// NodeProfile is node configuration that people can read. For each of its roles, it becomes a MachineConfig with its
+// labels and annotations and, if it has such settings, a KubeletConfig and a ContainerRuntimeConfig.
 type NodeProfile struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
@@ -32,6 +32,8 @@ type NodeProfile struct {
 type Spec struct {
 	// Role is worker, master or a custom pool's. The label machineconfiguration.openshift.io/role does as well.
 	Role string `json:"role,omitempty"`
+	// Roles gives the same to several roles, in place of role. The objects are then named NAME-ROLE.
+	Roles []string `json:"roles,omitempty"`
 
 	// Files are keyed by their path on the node.
 	Files map[string]File `json:"files,omitempty"`
@@ -85,6 +87,8 @@ type Spec struct {
 
 	// Kubelet becomes a KubeletConfig. A pool can have only one.
 	Kubelet *Kubelet `json:"kubelet,omitempty"`
+	// ContainerRuntime becomes a ContainerRuntimeConfig.
+	ContainerRuntime *ContainerRuntime `json:"containerRuntime,omitempty"`
 	// Nodes gives labels and taints to nodes. The key names the entry.
 	Nodes map[string]Nodes `json:"nodes,omitempty"`
 }

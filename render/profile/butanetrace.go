@@ -1,0 +1,81 @@
+package profile
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/manifest"
+)
+
+// butaneTrace leads from a field of the MachineConfig to the line of the .bu file that it comes from.
+type butaneTrace struct {
+	file string
+	// parsed reads the file only once there is a problem.
+	parsed func() manifest.File
+	// compiled has the names of the MachineConfig's files and units, whose order may differ from that in the file.
+	compiled struct {
+		Storage struct{ Files []struct{ Path string } }
+		Systemd struct{ Units []struct{ Name string } }
+	}
+}
+
+func newButaneTrace(file string, source, ignition []byte) *butaneTrace {
+	trace := &butaneTrace{file: file, parsed: sync.OnceValue(func() manifest.File {
+		parsed, _ := manifest.Parse(source) // Butane has read it.
+		return parsed
+	})}
+	_ = json.Unmarshal(ignition, &trace.compiled) // Butane has written it.
+	return trace
+}
+
+// locate reports whether the file has the problem's field, or a part of the config around that field.
+func (t *butaneTrace) locate(problem render.Problem) (render.Problem, bool) {
+	if len(t.parsed().Documents) == 0 {
+		return problem, false
+	}
+	document := t.parsed().Documents[0]
+	field := t.writtenField(document, problem.Field)
+	line, exact := document.Locate(field)
+	if section, _, _ := strings.Cut(field, "."); !exact && (section == "metadata" || !document.Has(section)) || field == "" {
+		return problem, false
+	}
+	if field == "version" {
+		problem.Fix = "this version of Butane is too new for the cluster: write your release of OpenShift, as in 4.16.0"
+	}
+	problem.File, problem.Line, problem.Field = t.file, line, field
+	return problem, true
+}
+
+func (t *butaneTrace) writtenField(document manifest.Document, field string) string {
+	if i, below, isFile := cutIndex(field, "spec.config.storage.files."); isFile && i < len(t.compiled.Storage.Files) {
+		return entryField(document, "storage.files", "path", t.compiled.Storage.Files[i].Path, below, "storage.trees")
+	}
+	if i, below, isUnit := cutIndex(field, "spec.config.systemd.units."); isUnit && i < len(t.compiled.Systemd.Units) {
+		return entryField(document, "systemd.units", "name", t.compiled.Systemd.Units[i].Name, below, "storage.filesystems")
+	}
+	return strings.NewReplacer(
+		"spec.config.ignition.version", "version", "spec.config.", "",
+		"spec.kernelArguments", "openshift.kernel_arguments", "spec.kernelType", "openshift.kernel_type", "spec.", "openshift.",
+	).Replace(field)
+}
+
+// cutIndex splits a field such as PREFIX3.mode into 3 and .mode.
+func cutIndex(field, prefix string) (i int, below string, found bool) {
+	rest, found := strings.CutPrefix(field, prefix)
+	index, _, _ := strings.Cut(rest, ".")
+	i, err := strconv.Atoi(index)
+	return i, rest[len(index):], found && err == nil
+}
+
+// entryField finds the entry of a list by its key. An entry that the list lacks comes from the section that generates such.
+func entryField(document manifest.Document, list, key, value, below, generator string) string {
+	entries := document.Items(strings.Split(list, ".")...)
+	if i := slices.IndexFunc(entries, func(entry manifest.Document) bool { return entry.Text(key) == value }); i >= 0 {
+		return item(list, i) + strings.TrimSuffix(below, ".source")
+	}
+	return generator
+}
