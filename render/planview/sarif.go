@@ -62,7 +62,7 @@ func (f Findings) SARIF(out io.Writer) error {
 		result := sarifResult{RuleID: found.rule(), Level: found.level}
 		place := &result.Locations[0].PhysicalLocation
 		place.ArtifactLocation.URI, place.Region.StartLine = (&url.URL{Path: cmp.Or(found.File, f.Path)}).String(), found.Line
-		found.File, found.Line = "", 0
+		found.File, found.Line, found.Check = "", 0, "" // The result has fields for these.
 		result.Message.Text = plain.Replace(found.String())
 		run.Results = append(run.Results, result)
 	}

@@ -8,6 +8,7 @@ import (
 
 	butane "github.com/coreos/butane/config"
 	butaneoptions "github.com/coreos/butane/config/common"
+	"github.com/coreos/go-semver/semver"
 	"github.com/google/go-cmp/cmp"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -113,5 +114,18 @@ func TestButaneRefusals(t *testing.T) {
 		if got := problems.Error(); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s\n got: %s\nwant: %s", config, got, want)
 		}
+	}
+}
+
+// The message for a version that is too new names one that works.
+func TestTheNewestButaneIsTheNewest(t *testing.T) {
+	version := semver.New(newestButane)
+	for _, works := range []bool{true, false} {
+		config := "variant: openshift\nversion: " + version.String() + "\nmetadata: {name: a, labels: {machineconfiguration.openshift.io/role: worker}}"
+		object := Butane{Spec: ButaneSpec{From: "a.bu"}}
+		if _, problems := object.Compile(fstest.MapFS{"a.bu": {Data: []byte(config)}}); (len(problems) == 0) != works {
+			t.Errorf("version %s: got %v", version, problems)
+		}
+		version.BumpMinor()
 	}
 }

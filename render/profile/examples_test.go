@@ -114,7 +114,7 @@ func TestAPIServerTakesTheExamples(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = plane.Stop() })
 	var objects []client.Object
-	for _, path := range []string{"ntp", "worker-profile/sites/west", "etcd-local-disk/masters", "os-image/workers"} {
+	for _, path := range []string{"ntp", "all-roles", "worker-profile/sites/west", "etcd-local-disk/masters", "os-image/workers"} {
 		set, _ := example(t, path)
 		for object := range noderules.ShowingRules(set).All() {
 			objects = append(objects, object)

@@ -279,3 +279,17 @@ func TestFeatureGateThatFlipsIsAChange(t *testing.T) {
 	})
 	r.ExpectReboots(r.Each(1, "worker"))
 }
+
+func TestAChangeToSkippedNodeConfigurationIsTheFirstNote(t *testing.T) {
+	r := begin(t, small(), noSoak)
+	profile := func(reserved string) files {
+		return files{"gpu.yaml": "{apiVersion: performance.openshift.io/v2, kind: PerformanceProfile, metadata: {name: gpu}, spec: {cpu: {reserved: " + reserved + "}}}"}
+	}
+	r.Await(r.Push(profile("0-1")), v1alpha1.PhaseComplete)
+	r.Await(r.Push(files{"gpu.yaml": "not: [YAML"}), v1alpha1.PhaseRejected)
+	notes := r.Await(r.Push(profile("0-3")), v1alpha1.PhaseComplete).Status.Plan.Notes
+	if len(notes) == 0 || !strings.Contains(notes[0], "gpu.yaml:1: PerformanceProfile gpu changed") {
+		t.Errorf("the notes are %q, want the changed object first", notes)
+	}
+	r.ExpectReboots(nil)
+}
