@@ -144,6 +144,14 @@ func (s *Sandbox) Fail(fault simulator.Fault) { s.do(func() { s.cluster.Fail(fau
 // Heal removes the faults that Fail added.
 func (s *Sandbox) Heal() { s.do(s.cluster.Heal) }
 
+// OnNode works on a node's machine as a person with a shell there would. Its daemon then notices what has changed.
+func (s *Sandbox) OnNode(node string, do func(simulator.Machine) error) error {
+	return s.Do(func(cluster *simulator.Cluster) error {
+		defer cluster.Touch(node)
+		return do(cluster.Machine(node))
+	})
+}
+
 // Script decides from now on what nodes report to the probe, and how the pods of checks fare.
 func (s *Sandbox) Script(script podrunner.Script) {
 	s.do(func() {

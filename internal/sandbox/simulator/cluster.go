@@ -52,6 +52,7 @@ type Cluster struct {
 	faults []Fault
 	// version is the release that the MCO's controllers are of.
 	version         string
+	release         release.Release
 	machinesStalled bool
 	installed       bool
 }
@@ -82,8 +83,9 @@ func New(schedule *actor.Schedule, c client.Client, clock clock.PassiveClock, op
 	}
 	cluster := &Cluster{
 		options: options, client: c, clock: clock, schedule: schedule,
-		pools: &poolIndex{}, hosts: map[string]*host{}, version: cmp.Or(options.Release, release.Newest()).String() + ".0",
+		pools: &poolIndex{}, hosts: map[string]*host{},
 	}
+	cluster.setVersion(cmp.Or(options.Release, release.Newest()).String() + ".0")
 	schedule.Add("pool-index", cluster.pools)
 	// If both are due together, the node controller goes first, as the real one acts before the renderer has finished.
 	schedule.Add(NodeController, nodeController{cluster})
@@ -113,9 +115,11 @@ func Kinds() []client.ObjectList {
 }
 
 // Release returns the one whose MCO runs now.
-func (c *Cluster) Release() release.Release {
-	running, _ := release.Parse(c.version) // An upgrade to a version that does not parse gets the newest rules.
-	return running
+func (c *Cluster) Release() release.Release { return c.release }
+
+func (c *Cluster) setVersion(version string) {
+	c.version = version
+	c.release, _ = release.Parse(version) // An upgrade to a version that does not parse gets the newest rules.
 }
 
 func (c *Cluster) wake(name, key string) {

@@ -3,23 +3,18 @@ package simulator
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/machineconfig"
-	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/actor"
-	"nodeperch.dev/perch/render/mco"
-	"nodeperch.dev/perch/render/release"
 )
 
 // daemon takes each node to its desiredConfig, whoever set that, and whether or not the pool is paused.
@@ -37,21 +32,42 @@ const (
 	uncordoning
 )
 
+// process is what a daemon has in memory, and forgets when it starts anew.
+type process struct {
+	// status is that of the machine when the process started.
+	status MachineStatus
+	// starting is set until the process has first reported Done.
+	starting bool
+	phase    phase
+	update
+	// failures counts the tries in a row that have failed for the same reason. The last saw the Node at failedVersion.
+	failures      int
+	failedVersion string
+	// retryAt is zero once only a change makes the daemon try again.
+	retryAt time.Time
+}
+
+const (
+	// maxRetries lets a simulated machine come to rest, where the real daemon would try for ever.
+	maxRetries = 3
+	// pollMachine is how often the daemon looks at a real machine, and minRetry how soon it tries a failed update there again.
+	pollMachine = 200 * time.Millisecond
+	minRetry    = time.Second
+)
+
 func (d daemon) Notice(change actor.Change, wake actor.Wake) {
 	if node, ok := change.Object().(*corev1.Node); ok {
 		wake(node.Name, d.options.Delays.React)
 	}
 	// The real daemon finds out about these at its node's next heartbeat.
-	if config, ok := change.Object().(*mcfgv1.MachineConfig); ok && machineconfig.IsRendered(config.Name) {
+	config, isConfig := change.Object().(*mcfgv1.MachineConfig)
+	before, after, isPool := actor.As[*mcfgv1.MachineConfigPool](change)
+	if isConfig && machineconfig.IsRendered(config.Name) || isPool && reselects(before, after) {
 		for name, host := range d.hosts {
-			if change.After == nil || host.degraded {
+			if isPool || change.After == nil || host.failures > 0 {
+				host.failedVersion = ""
 				wake(name, d.options.Delays.React)
 			}
-		}
-	}
-	if before, after, ok := actor.As[*mcfgv1.MachineConfigPool](change); ok && reselects(before, after) {
-		for name := range d.hosts {
-			wake(name, d.options.Delays.React)
 		}
 	}
 }
@@ -62,24 +78,28 @@ func (d daemon) Step(ctx context.Context, c client.Client, name string, now time
 	if err != nil || host == nil || (host.simulated == nil && !d.installed) {
 		return noRequeue(client.IgnoreNotFound(err))
 	}
-	u := update{Cluster: d.Cluster, host: host, api: c, node: node, now: now}
+	s := daemonStep{Cluster: d.Cluster, host: host, api: c, node: node, now: now}
 	before := host.phase
-	if err := u.advance(ctx); err != nil {
+	if err := s.advance(ctx); err != nil {
 		return noRequeue(err)
 	}
-	next, err := u.reportHealth(ctx)
-	// A failed update does not start the next try by itself.
-	if host.phase != before && (host.phase != idle || before == finishing) {
+	next := now.Add(pollMachine)
+	if host.simulated != nil {
+		next, err = s.runKubelet(ctx)
+	}
+	if host.phase != before {
 		return now.Add(d.options.Delays.React), err
 	}
-	if host.deadline.After(now) && (next.IsZero() || host.deadline.Before(next)) {
-		next = host.deadline
+	for _, due := range []time.Time{host.retryAt, host.bootEnds, host.drainDeadline} {
+		if due.After(now) && (next.IsZero() || due.Before(next)) {
+			next = due
+		}
 	}
 	return next, err
 }
 
-// update is one step of one daemon. Its host changes phase only once the API server has taken the write.
-type update struct {
+// daemonStep is one step of one daemon. Its process changes phase only once the API server has taken the write.
+type daemonStep struct {
 	*Cluster
 	*host
 	api  client.Client
@@ -87,161 +107,131 @@ type update struct {
 	now  time.Time
 }
 
-func (u update) advance(ctx context.Context) error {
-	if u.phase != rebooting && u.machine.Status(ctx).DaemonID == "" {
-		return nil
+func (s daemonStep) writer() writer { return s.writerOf(s.host) }
+
+func (s daemonStep) advance(ctx context.Context) error {
+	if runs, err := s.followMachine(ctx); !runs {
+		return err
 	}
-	switch u.phase {
+	switch s.phase {
 	case idle:
-		return u.begin(ctx)
+		return s.sync(ctx)
 	case draining:
-		return u.awaitDrain(ctx)
+		return s.awaitDrain(ctx)
 	case writing:
-		return u.write(ctx)
-	case rebooting:
-		return u.awaitBoot(ctx)
+		return s.write(ctx)
 	case finishing:
-		return u.finish(ctx)
+		return s.finish(ctx)
 	case uncordoning:
-		return u.awaitUncordon(ctx)
+		return s.awaitUncordon(ctx)
+	case rebooting:
 	}
 	return nil
 }
 
-func (u update) begin(ctx context.Context) error {
-	if drainIsPending(u.node) {
+// followMachine reports whether the daemon runs, and starts it anew after a boot or a kill.
+func (s daemonStep) followMachine(ctx context.Context) (runs bool, err error) {
+	if err := s.bootSimulated(); err != nil {
+		return false, err
+	}
+	status := s.machine.Status(ctx)
+	rebooted := status.BootID != s.status.BootID
+	if status.DaemonID == "" || (s.phase == rebooting && !rebooted) {
+		return false, nil
+	}
+	if rebooted && s.phase != rebooting && s.status.BootID != "" {
+		s.reboots++ // The daemon did not ask for this reboot, so it has not counted it.
+	}
+	if status != s.status {
+		s.process = process{status: status, starting: true}
+	}
+	return true, nil
+}
+
+// sync decides whether there is anything to do. Only a daemon that has just started does so while a drain is pending.
+func (s daemonStep) sync(ctx context.Context) error {
+	waitsToRetry := s.node.ResourceVersion == s.failedVersion && (s.retryAt.IsZero() || s.now.Before(s.retryAt))
+	if waitsToRetry || (drainIsPending(s.node) && !s.starting) {
 		return nil
 	}
-	if pools := u.pools.membership.CustomPools(u.node); len(pools) > 1 {
-		return u.degrade(ctx, machineconfig.Degraded, fmt.Sprintf("node %s belongs to %d custom roles", u.node.Name, len(pools)))
+	if pools := s.pools.membership.CustomPools(s.node); len(pools) > 1 {
+		return s.degrade(ctx, machineconfig.Degraded, fmt.Sprintf("node %s belongs to %d custom roles", s.node.Name, len(pools)))
 	}
-	desired, errDesired := get[mcfgv1.MachineConfig](ctx, u.api, u.node.Annotations[machineconfig.DesiredConfig], shared)
-	_, errCurrent := get[mcfgv1.MachineConfig](ctx, u.api, u.node.Annotations[machineconfig.CurrentConfig], shared)
+	desired, errDesired := get[mcfgv1.MachineConfig](ctx, s.api, s.node.Annotations[machineconfig.DesiredConfig], shared)
+	current, errCurrent := get[mcfgv1.MachineConfig](ctx, s.api, s.node.Annotations[machineconfig.CurrentConfig], shared)
 	if err := cmp.Or(errDesired, errCurrent); apierrors.IsNotFound(err) {
-		return u.degrade(ctx, machineconfig.Degraded, "missing MachineConfig: "+err.Error())
-	} else if err != nil || (isDone(u.node) && u.onDisk.Name == desired.Name) {
+		return s.degrade(ctx, machineconfig.Degraded, "missing MachineConfig: "+err.Error())
+	} else if err != nil {
 		return err
 	}
-	// A node that is Degraded says so until it is Done, even while it works on a rescue.
-	if !isDegraded(u.node) {
-		if err := u.annotate(ctx, machineconfig.State, machineconfig.Working); err != nil {
-			return err
+	if s.simulated != nil && !s.touched && s.rests(desired) {
+		return nil
+	}
+	return s.compareDisk(ctx, current, desired)
+}
+
+func (s daemonStep) rests(desired *mcfgv1.MachineConfig) bool {
+	return isDone(s.node) && s.onDisk.Name == desired.Name && !s.starting
+}
+
+// compareDisk believes the disk over the annotation. If the disk differs from its own config, desiredConfig has no effect.
+func (s daemonStep) compareDisk(ctx context.Context, current, desired *mcfgv1.MachineConfig) error {
+	writer := s.writer()
+	if writer.disk != noDisk {
+		onDisk, err := writer.loadCurrent(current)
+		if err != nil {
+			return s.degrade(ctx, machineconfig.Degraded, err.Error())
 		}
+		s.onDisk = onDisk
 	}
-	return u.prepare(ctx, desired)
-}
-
-func (u update) prepare(ctx context.Context, desired *mcfgv1.MachineConfig) error {
-	settings, err := get[operatorv1.MachineConfiguration](ctx, u.api, singleton, shared)
-	if err != nil {
-		return err
+	if s.rests(desired) {
+		return s.monitorDrift(ctx)
 	}
-	policy := settings.Status.NodeDisruptionPolicyStatus.ClusterPolicies
-	if !u.Release().Has(release.HasDisruptionPolicies) {
-		policy = mco.DisruptionPolicy(u.Release(), settings.Spec.NodeDisruptionPolicy)
+	if writer.has(forceFile) {
+		return s.prepare(ctx, desired, true)
 	}
-	change, err := u.options.Memo.disrupt(u.onDisk.Spec, desired.Spec, policy)
-	switch {
-	case err != nil:
-		return u.degrade(ctx, machineconfig.Degraded, err.Error())
-	case change.Disruption == v1alpha1.DisruptionIrreconcilable:
-		return u.degrade(ctx, machineconfig.Unreconcilable, fmt.Sprintf("can't reconcile config %s with %s: %s", u.onDisk.Name, desired.Name, change.Cause))
-	case u.hasFault(u.node, desired, DegradedBeforeDrain):
-		return u.degrade(ctx, machineconfig.Degraded, "simulated failure to prepare "+desired.Name)
+	if err := writer.validate(ctx, s.onDisk); err != nil {
+		return s.degrade(ctx, machineconfig.Degraded, err.Error())
 	}
-	u.target, u.targetReboots = desired, change.Disruption == v1alpha1.DisruptionReboot
-	if !change.Drains || u.options.Topology.isSingleNode() {
-		u.phase = writing
+	if s.starting && s.onDisk.Name == desired.Name {
+		s.phase = finishing
 		return nil
 	}
-	if err := u.annotate(ctx, machineconfig.DesiredDrain, "drain-"+desired.Name); err != nil {
+	return s.prepare(ctx, desired, false)
+}
+
+// monitorDrift stands for the daemon's watch on the files of its config. Kernel arguments are not watched.
+func (s daemonStep) monitorDrift(ctx context.Context) error {
+	if err := s.writer().validateFiles(s.onDisk); err != nil {
+		return s.degrade(ctx, machineconfig.Degraded, err.Error())
+	}
+	s.touched = false
+	return nil
+}
+
+// degrade gives the update up. A new reason is a write to the Node, on which the daemon tries again at once,
+// so that the error of the validation soon replaces that of a write which has changed a file of the old config.
+func (s daemonStep) degrade(ctx context.Context, state, reason string) error {
+	reason = fmt.Sprintf("%.2000s", reason)
+	if reason != s.node.Annotations[machineconfig.Reason] {
+		s.failures = 0
+	}
+	version := s.node.ResourceVersion
+	if err := s.annotate(ctx, machineconfig.State, state, machineconfig.Reason, reason); err != nil {
 		return err
 	}
-	u.phase, u.deadline = draining, u.now.Add(u.options.Delays.DrainLimit)
-	return nil
-}
-
-// awaitDrain does not look at desiredConfig, because a drain cannot be cancelled.
-func (u update) awaitDrain(ctx context.Context) error {
-	if !drainIsPending(u.node) {
-		u.phase, u.deadline = writing, time.Time{}
-	} else if !u.now.Before(u.deadline) {
-		return u.degrade(ctx, machineconfig.Degraded, fmt.Sprintf("failed to drain node: %s after 1 hour", u.node.Name))
+	s.process = process{status: s.status, starting: s.starting, failures: s.failures + 1, failedVersion: version, retryAt: s.now.Add(s.options.Delays.Retry)}
+	if s.simulated == nil {
+		s.retryAt = s.now.Add(max(s.options.Delays.Retry, minRetry))
+	} else if s.failures > maxRetries {
+		s.retryAt = time.Time{}
 	}
-	return nil
-}
-
-func (u update) write(ctx context.Context) error {
-	if u.hasFault(u.node, u.target, DegradedAfterDrain) {
-		return u.degrade(ctx, machineconfig.Degraded, "simulated failure to write "+u.target.Name)
-	}
-	disk := disk{u.machine.Root(), u.options.Memo}
-	if err := errors.Join(disk.write(u.onDisk, u.target), u.machine.SetKernelArguments(ctx, u.target.Spec.KernelArguments)); err != nil {
-		// As in the MCO, an error before the reboot undoes the writes.
-		return u.degrade(ctx, machineconfig.Degraded, errors.Join(err, disk.write(u.target, u.onDisk)).Error())
-	}
-	u.onDisk, u.phase = u.target, finishing
-	if u.targetReboots {
-		u.reboots++
-		u.phase, u.deadline = rebooting, u.now.Add(u.options.Delays.Reboot)
-		u.bootID = u.machine.Status(ctx).BootID
-		return u.machine.Boot(ctx)
-	}
-	return nil
-}
-
-func (u update) awaitBoot(ctx context.Context) error {
-	if u.simulated != nil && !u.now.Before(u.deadline) && !u.hasFault(u.node, u.onDisk, NeverReturns) {
-		if err := u.simulated.comeUp(); err != nil {
-			return err
-		}
-	}
-	if status := u.machine.Status(ctx); status.DaemonID == "" || status.BootID == u.bootID {
-		return nil
-	}
-	u.boots++
-	u.restarts++
-	u.phase, u.podStarts = finishing, u.now.Add(u.options.Delays.PodStart)
-	return nil
-}
-
-// finish asks to be uncordoned, even if it never drained. If desiredConfig has
-// changed meanwhile, the next update starts at once, and the node stays cordoned.
-func (u update) finish(ctx context.Context) error {
-	if u.node.Annotations[machineconfig.DesiredConfig] != u.onDisk.Name {
-		u.phase = idle
-		return nil
-	}
-	if err := u.annotate(ctx, machineconfig.DesiredDrain, "uncordon-"+u.onDisk.Name); err != nil {
-		return err
-	}
-	u.phase = uncordoning
-	return nil
-}
-
-func (u update) awaitUncordon(ctx context.Context) error {
-	if drainIsPending(u.node) {
-		return nil
-	}
-	if err := u.annotate(ctx, machineconfig.CurrentConfig, u.onDisk.Name, machineconfig.State, machineconfig.Done, machineconfig.Reason, ""); err != nil {
-		return err
-	}
-	u.phase, u.degraded = idle, false
-	return nil
-}
-
-// degrade gives up until something changes, where the real daemon would try again and again.
-func (u update) degrade(ctx context.Context, state, reason string) error {
-	if err := u.annotate(ctx, machineconfig.State, state, machineconfig.Reason, reason); err != nil {
-		return err
-	}
-	u.phase, u.deadline, u.degraded = idle, time.Time{}, true
 	return nil
 }
 
 // annotate takes keys and values in turn.
-func (u update) annotate(ctx context.Context, pairs ...string) error {
-	return edit(ctx, u.api, u.node, func(node *corev1.Node) {
+func (s daemonStep) annotate(ctx context.Context, pairs ...string) error {
+	return edit(ctx, s.api, s.node, func(node *corev1.Node) {
 		for pair := range slices.Chunk(pairs, 2) {
 			metav1.SetMetaDataAnnotation(&node.ObjectMeta, pair[0], pair[1])
 		}

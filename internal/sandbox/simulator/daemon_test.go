@@ -10,8 +10,6 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/internal/sandbox/actor"
@@ -121,11 +119,9 @@ func TestFaultsFromOutside(t *testing.T) {
 		[]corev1.ConditionStatus{"False", "False", "True"})
 }
 
-func TestADrainObeysBudgetsAndCannotBeRecalled(t *testing.T) {
+func TestADrainObeysBudgetsAndIgnoresDesiredConfig(t *testing.T) {
 	w := newWorld(t, simulator.Options{})
-	meta := metav1.ObjectMeta{Namespace: simulator.WorkloadNamespace, Name: "db", Labels: map[string]string{"app": "db"}}
-	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{NodeName: "worker-0"}}
-	budget := &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: meta.Labels}}}
+	pod, budget := database()
 	old, target := w.stage(pod, budget, motd())
 	w.move("worker-0", target)
 	w.wait(10 * time.Minute)

@@ -3,32 +3,20 @@ package simulator
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
-	ign "github.com/coreos/ignition/v2/config/v3_5/types"
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	"k8s.io/utils/ptr"
-
-	"nodeperch.dev/perch/render"
+	securejoin "github.com/cyphar/filepath-securejoin"
 )
 
-// disk is a node's root folder. One with no folder writes nothing.
-type disk struct {
-	dir  string
-	memo *Memo
-}
+// disk is a node's root folder. Its methods take paths as the node sees them, and name them so in errors.
+type disk string
 
-// entry is a file, or a symbolic link.
-type entry struct {
-	contents string
-	mode     fs.FileMode
-	link     string
-}
+// noDisk belongs to a node that keeps no files.
+const noDisk disk = ""
+
+const defaultMode fs.FileMode = 0o644
 
 // Root returns the folder that stands for a node's root file system, or "" if nodes have none.
 func (c *Cluster) Root(node string) string {
@@ -45,98 +33,109 @@ func (c *Cluster) folder(node string) string {
 	return filepath.Join(c.options.Dir, node)
 }
 
-// write goes from one rendered config to another. A file that
-// the new one lacks is deleted, or restored if the OS has its own.
-func (d disk) write(from, to *mcfgv1.MachineConfig) error {
-	if d.dir == "" {
-		return nil
+// at calls a function with the real place of a path. No link among the path's folders can lead out of the disk.
+func (d disk) at(name string, do func(place string) error) error {
+	if d == noDisk {
+		return fs.ErrNotExist
 	}
-	old, errOld := d.entries(from)
-	wanted, errWanted := d.entries(to)
-	if err := errors.Join(errOld, errWanted); err != nil {
-		return err
+	name = path.Clean("/" + name)
+	dir, err := securejoin.SecureJoin(string(d), path.Dir(name))
+	if err == nil {
+		err = do(filepath.Join(dir, path.Base(name)))
 	}
-	return d.replace(old, wanted)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		failure.Path = name
+	}
+	return err
 }
 
-func (d disk) replace(old, wanted map[string]entry) error {
-	if err := os.MkdirAll(d.dir, 0o750); err != nil {
-		return err
-	}
-	// No path in a config can lead out of a Root.
-	root, err := os.OpenRoot(d.dir)
-	if err != nil {
-		return err
-	}
-	for name := range old {
-		if _, stays := wanted[name]; !stays {
-			err = errors.Join(err, remove(root, "."+name))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		err = errors.Join(err, wanted[name].writeTo(root, "."+name))
-	}
-	return errors.Join(err, root.Close())
+func (d disk) lstat(name string) (info fs.FileInfo, err error) {
+	err = d.at(name, func(place string) (err error) { info, err = os.Lstat(place); return err })
+	return info, err
 }
 
-func remove(root *os.Root, name string) error {
-	if err := root.Remove(name); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+func (d disk) has(name string) bool {
+	_, err := d.lstat(name)
+	return err == nil
 }
 
-func (e entry) writeTo(root *os.Root, name string) error {
-	if err := errors.Join(root.MkdirAll(path.Dir(name), 0o755), remove(root, name)); err != nil {
-		return err
-	}
-	if e.link != "" {
-		return root.Symlink(e.link, name)
-	}
-	return errors.Join(root.WriteFile(name, []byte(e.contents), e.mode), root.Chmod(name, e.mode))
+// linkAt returns the target of a symbolic link, or "" if there is no link.
+func (d disk) linkAt(name string) (target string) {
+	_ = d.at(name, func(place string) (err error) { target, err = os.Readlink(place); return err })
+	return target
 }
 
-// entries returns all that a node with this config has on disk. No config gives nothing.
-func (d disk) entries(config *mcfgv1.MachineConfig) (map[string]entry, error) {
-	if config == nil {
-		return map[string]entry{}, nil
+func (d disk) read(name string) ([]byte, error) {
+	if d == noDisk {
+		return nil, fs.ErrNotExist
 	}
-	ignition, err := d.memo.merger.Parse(config.Spec.Config.Raw)
+	place, err := securejoin.SecureJoin(string(d), name)
 	if err != nil {
 		return nil, err
 	}
-	chrony := entry{contents: "pool ntp.example.com iburst\n", mode: 0o644}
-	entries := map[string]entry{"/etc/chrony.conf": chrony, "/usr/etc/chrony.conf": chrony}
-	for _, file := range ignition.Storage.Files {
-		contents, err := render.Contents(file.Contents)
-		if err != nil {
-			return nil, err
-		}
-		entries[file.Path] = entry{contents: string(contents), mode: fs.FileMode(ptr.Deref(file.Mode, 0o644) & 0o777)}
-	}
-	for _, unit := range ignition.Systemd.Units {
-		addUnit(entries, unit)
-	}
-	for _, user := range ignition.Passwd.Users {
-		var keys strings.Builder
-		for _, key := range user.SSHAuthorizedKeys {
-			keys.WriteString(string(key) + "\n")
-		}
-		entries["/home/"+user.Name+"/.ssh/authorized_keys.d/ignition"] = entry{contents: keys.String(), mode: 0o600}
-	}
-	return entries, nil
+	return os.ReadFile(place)
 }
 
-func addUnit(entries map[string]entry, unit ign.Unit) {
-	const units = "/etc/systemd/system/"
-	for _, dropIn := range unit.Dropins {
-		if contents := ptr.Deref(dropIn.Contents, ""); contents != "" {
-			entries[units+unit.Name+".d/"+dropIn.Name] = entry{contents: contents, mode: 0o644}
+// list returns the names in a folder, in order. A folder that is missing is empty.
+func (d disk) list(dir string) (names []string) {
+	_ = d.at(dir, func(place string) error {
+		entries, err := os.ReadDir(place)
+		for _, entry := range entries {
+			names = append(names, entry.Name())
 		}
+		return err
+	})
+	return names
+}
+
+// replace creates something beside a path and renames it, so that a reader never finds the path missing or half written.
+func (d disk) replace(name string, create func(place string) error) error {
+	return d.at(name, func(place string) error {
+		fresh := filepath.Join(filepath.Dir(place), ".simulator-new")
+		err := create(fresh)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = errors.Join(os.MkdirAll(filepath.Dir(place), 0o755), create(fresh))
+		}
+		if err == nil {
+			err = os.Rename(fresh, place)
+		}
+		if err != nil {
+			_ = os.Remove(fresh) // The first error is the one that explains the failure.
+		}
+		return err
+	})
+}
+
+func (d disk) write(name string, contents []byte, mode fs.FileMode) error {
+	return d.replace(name, func(place string) error {
+		if err := os.WriteFile(place, contents, 0o600); err != nil {
+			return err
+		}
+		return os.Chmod(place, mode)
+	})
+}
+
+func (d disk) link(name, target string) error {
+	return d.replace(name, func(place string) error { return os.Symlink(target, place) })
+}
+
+// copy keeps the mode, and copies a link as a link.
+func (d disk) copy(from, to string) error {
+	if target := d.linkAt(from); target != "" {
+		return d.link(to, target)
 	}
-	if ptr.Deref(unit.Mask, false) {
-		entries[units+unit.Name] = entry{link: "/dev/null"}
-	} else if contents := ptr.Deref(unit.Contents, ""); contents != "" {
-		entries[units+unit.Name] = entry{contents: contents, mode: 0o644}
+	info, errStat := d.lstat(from)
+	contents, errRead := d.read(from)
+	if err := errors.Join(errStat, errRead); err != nil {
+		return err
 	}
+	return d.write(to, contents, info.Mode())
+}
+
+// remove takes a path that is missing for removed.
+func (d disk) remove(name string) error {
+	if err := d.at(name, os.Remove); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }

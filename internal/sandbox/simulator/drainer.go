@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/internal/sandbox/actor"
+	"nodeperch.dev/perch/render/release"
 )
 
 // drainer drains and uncordons nodes as their daemons ask. It looks at neither pools nor desiredConfig.
@@ -51,12 +53,16 @@ func (d *drainer) Step(ctx context.Context, c client.Client, name string, now ti
 	}
 	request := node.Annotations[machineconfig.DesiredDrain]
 	isDrain := strings.HasPrefix(request, "drain-")
-	if node.Spec.Unschedulable != isDrain {
+	host := cmp.Or(d.hosts[name], &host{})
+	// Up to 4.17 the controller cordons only when a drain begins, and it takes a drain that was called back for still going on.
+	skipsCordon := isDrain && host.drainBegun && d.Release().Before(release.Release{Major: 4, Minor: 18})
+	if node.Spec.Unschedulable != isDrain && !skipsCordon {
 		if err := edit(ctx, c, node, func(node *corev1.Node) { cordon(node, isDrain) }); err != nil {
 			return noRequeue(err)
 		}
 	}
 	if isDrain {
+		host.drainBegun = true
 		if d.drains[name].request != request {
 			d.drains[name] = drain{request, now.Add(d.options.Delays.Drain)}
 		}
@@ -66,6 +72,7 @@ func (d *drainer) Step(ctx context.Context, c client.Client, name string, now ti
 		if blocked, err := d.evict(ctx, c, name); blocked || err != nil {
 			return noRequeue(err)
 		}
+		host.drainBegun = false
 	}
 	if err := edit(ctx, c, node, func(node *corev1.Node) { node.Annotations[machineconfig.LastAppliedDrain] = request }); err != nil {
 		return noRequeue(err)

@@ -59,7 +59,8 @@ func (c *Cluster) Heal() {
 }
 
 func (c *Cluster) wakeDaemons() {
-	for name := range c.hosts {
+	for name, host := range c.hosts {
+		host.failedVersion = ""
 		c.wake(Daemon, name)
 	}
 }

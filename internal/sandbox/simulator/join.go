@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -65,7 +64,7 @@ func (c *Cluster) join(ctx context.Context, api client.Client, spec NewNode, now
 		}
 	}
 	if host.machine == nil {
-		host.simulated = &simulatedMachine{dir: c.folder(spec.Name)}
+		host.simulated = &simulatedMachine{disk: disk(c.folder(spec.Name))}
 		host.machine = host.simulated
 		host.nodeReport, host.podReport = nodeReport{ready: conditionStatus(!c.hasFault(node, config, NotReady))}, podReport{ready: true}
 		host.nodeReport.writeTo(node, now)
@@ -84,22 +83,23 @@ func (c *Cluster) join(ctx context.Context, api client.Client, spec NewNode, now
 	return editStatus(ctx, api, pod, func(pod *corev1.Pod) { host.podReport.writeTo(pod, now) })
 }
 
-// firstBoot does Ignition's work, and starts the machine.
+// firstBoot writes a machine's first config, and starts it. A simulated machine is up at once, with its daemon at rest.
 func (c *Cluster) firstBoot(ctx context.Context, host *host) error {
-	if host.simulated != nil {
-		// An earlier node may have had the same name.
-		if err := os.RemoveAll(host.simulated.dir); err != nil {
+	machine := host.simulated
+	if machine != nil && machine.disk != noDisk {
+		if err := installImage(machine.disk); err != nil {
 			return err
 		}
 	}
-	err := errors.Join(disk{host.machine.Root(), c.options.Memo}.write(nil, host.onDisk), host.machine.SetKernelArguments(ctx, host.onDisk.Spec.KernelArguments))
-	if err != nil {
+	if err := c.writerOf(host).install(ctx, host.onDisk); err != nil {
 		return err
 	}
-	if host.simulated != nil {
-		return host.simulated.comeUp()
+	if machine == nil {
+		return host.machine.Boot(ctx)
 	}
-	return host.machine.Boot(ctx)
+	err := machine.comeUp()
+	host.status = machine.Status(ctx)
+	return err
 }
 
 // serve is the machine config server. Paused or not, a pool's target is served once one node has it.

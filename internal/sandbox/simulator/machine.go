@@ -9,6 +9,7 @@ type Machine interface {
 	// so the folder may change at a boot. The first config is written into it before the first Boot.
 	Root() string
 	// Run runs a program of the machine, such as systemctl. It returns standard output and standard error together.
+	// As on CoreOS, `systemctl preset` must disable a unit that the OS does not know.
 	Run(ctx context.Context, program string, args ...string) ([]byte, error)
 	// KernelArguments returns those of the next boot, as `rpm-ostree kargs` does, and SetKernelArguments replaces them.
 	KernelArguments(ctx context.Context) ([]string, error)

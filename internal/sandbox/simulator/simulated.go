@@ -2,27 +2,32 @@ package simulator
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// simulatedMachine is a folder, and a kernel command line.
+// simulatedMachine is a folder, a kernel command line, and the states of some units. No program of it is real.
 type simulatedMachine struct {
-	dir       string
+	disk      disk
 	arguments []string
-	down      bool
-	boots     int
+	// units holds the ActiveState of each unit that has been started since the boot.
+	units map[string]string
+
+	down bool
+	// runsNoPods is set when the machine has booted without CRI-O or the kubelet.
+	runsNoPods         bool
+	boots, daemonKills int
 }
 
-func (m *simulatedMachine) Root() string { return m.dir }
-
-func (m *simulatedMachine) Run(_ context.Context, program string, _ ...string) ([]byte, error) {
-	return nil, fmt.Errorf("a simulated node has no program %s", program)
-}
+func (m *simulatedMachine) Root() string { return string(m.disk) }
 
 func (m *simulatedMachine) KernelArguments(context.Context) ([]string, error) {
-	return m.arguments, nil
+	return slices.Clone(m.arguments), nil
 }
 
 func (m *simulatedMachine) SetKernelArguments(_ context.Context, arguments []string) error {
@@ -36,19 +41,27 @@ func (m *simulatedMachine) Boot(context.Context) error {
 }
 
 func (m *simulatedMachine) Status(context.Context) MachineStatus {
-	if m.down {
+	if m.down || m.runsNoPods {
 		return MachineStatus{}
 	}
-	return MachineStatus{BootID: strconv.Itoa(m.boots), DaemonID: "0"}
+	return MachineStatus{BootID: strconv.Itoa(m.boots), DaemonID: strconv.Itoa(m.daemonKills)}
 }
 
-// comeUp ends a boot, and leaves the kernel's command line where Linux shows it.
+// comeUp ends a boot: /run is empty, /proc has the kernel's command line, and the enabled units have been started.
 func (m *simulatedMachine) comeUp() error {
-	m.down = false
+	m.down, m.units = false, map[string]string{}
 	m.boots++
-	if m.dir == "" {
+	if m.disk == noDisk {
 		return nil
 	}
 	line := strings.Join(append([]string{"BOOT_IMAGE=/vmlinuz", "rw"}, m.arguments...), " ")
-	return disk{dir: m.dir}.replace(nil, map[string]entry{"/proc/cmdline": {contents: line + "\n", mode: 0o444}})
+	err := errors.Join(
+		m.disk.at("/run", func(place string) error { return errors.Join(os.RemoveAll(place), os.Mkdir(place, 0o755)) }),
+		m.disk.write("/proc/cmdline", []byte(line+"\n"), 0o444),
+		m.disk.write("/proc/sys/kernel/random/boot_id", fmt.Appendln(nil, "boot", m.boots), 0o444))
+	for _, unit := range slices.Sorted(maps.Keys(m.disk.enablementLinks())) {
+		_, _ = m.start(unit) // A boot goes on without a unit that fails.
+	}
+	m.runsNoPods = m.units[crioService] != unitActive || m.units[kubeletService] != unitActive
+	return err
 }

@@ -26,6 +26,9 @@ type templates struct{ *Cluster }
 // RestartController restarts the MCO's controller, as happens whenever its node is drained.
 func (c *Cluster) RestartController() {
 	c.wake(Templates, "")
+	for _, host := range c.hosts {
+		host.drainBegun = false
+	}
 	// A controller that starts looks at every pool, also one whose sources stay as they are.
 	for _, pool := range c.pools.all {
 		c.schedule.Wake(actor.Task{Actor: Renderer, Key: pool.Name}, c.clock.Now().Add(c.options.Delays.Render))

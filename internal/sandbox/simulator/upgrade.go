@@ -49,7 +49,7 @@ func (c *Cluster) FinishUpgrade(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.version = version.Status.Desired.Version
+	c.setVersion(version.Status.Desired.Version)
 	c.RestartController()
 	return nil
 }
