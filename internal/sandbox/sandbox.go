@@ -42,9 +42,10 @@ type Sandbox struct {
 
 	cluster  *simulator.Cluster
 	schedule *actor.Schedule
-	pods     *podrunner.Runner
-	driver   *live.Driver
-	halt     context.CancelFunc
+	// pods is nil if there are machines that really boot.
+	pods   *podrunner.Runner
+	driver *live.Driver
+	halt   context.CancelFunc
 }
 
 // Start returns a cluster at rest. It runs until Stop, whatever becomes of the context.
@@ -97,8 +98,9 @@ func (s *Sandbox) simulate(ctx context.Context, options Options) error {
 		simulation.Dir = ""
 	}
 	s.cluster = simulator.New(schedule, s.driver.Client(), clock.RealClock{}, simulation)
-	s.schedule, s.pods = schedule, &podrunner.Runner{Root: s.cluster.Root, Run: s.runOnNode, Release: options.Release}
+	s.schedule, s.pods = schedule, nil
 	if options.NewMachine == nil {
+		s.pods = podrunner.New(s.cluster)
 		schedule.Add(podrunner.Name, s.pods)
 	}
 
@@ -114,12 +116,6 @@ func (s *Sandbox) simulate(ctx context.Context, options Options) error {
 		}
 		return err
 	})
-}
-
-// runOnNode is for actors, which run one at a time already.
-func (s *Sandbox) runOnNode(ctx context.Context, node, program string, args ...string) (string, error) {
-	output, err := s.cluster.Machine(node).Run(ctx, program, args...)
-	return string(output), err
 }
 
 func (s *Sandbox) stopSimulating() {
@@ -152,7 +148,7 @@ func (s *Sandbox) OnNode(node string, do func(simulator.Machine) error) error {
 	})
 }
 
-// Script decides from now on what nodes report to the probe, and how the pods of checks fare.
+// Script decides from now on what nodes report to the probe, and how the pods of checks fare. It is for simulated machines only.
 func (s *Sandbox) Script(script podrunner.Script) {
 	s.do(func() {
 		s.pods.Script = script
@@ -166,8 +162,11 @@ func (s *Sandbox) Reboots() (reboots map[string]int) {
 	return reboots
 }
 
-// Root returns the folder into which a node's files are written.
+// Root returns the folder into which a node's files are written. A Script may call it too.
 func (s *Sandbox) Root(node string) (root string) {
+	if s.pods != nil {
+		return s.cluster.Folder(node)
+	}
 	s.do(func() { root = s.cluster.Root(node) })
 	return root
 }

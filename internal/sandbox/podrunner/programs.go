@@ -3,11 +3,13 @@ package podrunner
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,7 +36,11 @@ func (r *Runner) runProgram(ctx context.Context, c client.Client, pod *corev1.Po
 		return Outcome{ExitCode: 1, Message: "the nodes of this sandbox have no disks"}, nil
 	}
 	request := bytes.NewReader(slices.Concat(slices.Collect(maps.Values(secret.Data))...))
-	switch pod.Spec.Containers[0].Name {
+	program := pod.Spec.Containers[0].Name
+	if program != check.ProbeProgram && r.cluster != nil {
+		defer r.cluster.Touch(node.Name)
+	}
+	switch program {
 	case check.RepairProgram:
 		return answer(request, func(request repair.Request) (string, error) { return repair.Run(ctx, machine, request) }), nil
 	case check.SelfRescueProgram:
@@ -43,10 +49,7 @@ func (r *Runner) runProgram(ctx context.Context, c client.Client, pod *corev1.Po
 			return "", selfrescue.Run(ctx, machine, request, os.DevNull)
 		}), nil
 	}
-	system, err := boot(ctx, c, node, machine.Root)
-	if err != nil {
-		return Outcome{}, err
-	}
+	system := inspect(ctx, node.Name, machine)
 	if r.Script.System != nil {
 		r.Script.System(system)
 	}
@@ -62,10 +65,14 @@ func (r *Runner) runProgram(ctx context.Context, c client.Client, pod *corev1.Po
 
 func (r *Runner) hostOf(node string) host.Host {
 	return host.Host{Root: r.Root(node), Run: func(ctx context.Context, program string, args ...string) (string, error) {
-		if r.Run == nil {
+		if r.cluster == nil {
 			return "", fs.ErrNotExist
 		}
-		return r.Run(ctx, node, program, args...)
+		output, err := r.cluster.Machine(node).Run(ctx, program, args...)
+		if err != nil {
+			err = fmt.Errorf("%s %s: %w: %s", program, strings.Join(args, " "), err, bytes.TrimSpace(output))
+		}
+		return string(output), err
 	}}
 }
 

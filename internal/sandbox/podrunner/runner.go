@@ -20,25 +20,31 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/internal/sandbox/actor"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/render/release"
 )
 
 // Name is the actor's in a schedule. Its one key is empty.
 const Name = "pod-runner"
 
-// Runner is the actor. It reads nodes, pods, Jobs, Secrets and MachineConfigs.
+// Runner is the actor. It reads nodes, pods, Jobs and Secrets.
 type Runner struct {
 	// Root returns a node's root folder, or nothing if it has none.
 	Root func(node string) string
-	// Run runs a program of a node. Without it, nodes have no programs.
-	Run func(ctx context.Context, node, program string, args ...string) (string, error)
 	// Release says which pods the nodes' CRI-O refuses.
 	Release release.Release
 	// Script may be changed between two steps.
 	Script Script
 
+	// cluster gives the nodes their programs and units. Without it, a node has only files.
+	cluster *simulator.Cluster
 	// waiting is set while a pod waits for its node.
 	waiting bool
+}
+
+// New returns a Runner for the simulated machines of a cluster.
+func New(cluster *simulator.Cluster) *Runner {
+	return &Runner{Root: cluster.Root, Release: cluster.Release(), cluster: cluster}
 }
 
 // Script is what a scenario decides. With the zero value, each node does as its config says, and each Job succeeds.

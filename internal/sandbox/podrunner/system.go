@@ -8,20 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/node/host"
 	"nodeperch.dev/perch/node/probe"
-	"nodeperch.dev/perch/render"
 )
 
-// System is what a node's kernel and systemd report. It starts as the node's
-// config suggests: enabled units are active, and the kernel has what
-// sysctl.d and modules-load.d ask for. No unit is ever run, but one whose command is /usr/bin/false has failed.
+// System is what a node's kernel and systemd report. It starts with the units of the simulated
+// machine, and with a kernel that has what sysctl.d and modules-load.d ask for.
 type System struct {
 	// Node is the node's name, and Root its root folder.
 	Node, Root string
@@ -43,33 +35,23 @@ func (s *System) HasUnit(name string) bool {
 	return err == nil
 }
 
-func boot(ctx context.Context, c client.Reader, node *corev1.Node, root string) (*System, error) {
-	var config mcfgv1.MachineConfig
-	if err := c.Get(ctx, client.ObjectKey{Name: node.Annotations[machineconfig.CurrentConfig]}, &config); err != nil {
-		return nil, err
-	}
-	ignition, err := render.ParseIgnition(config.Spec.Config.Raw)
-	if err != nil {
-		return nil, err
-	}
+func inspect(ctx context.Context, node string, machine host.Host) *System {
+	root := machine.Root
 	s := &System{
-		Node: node.Name, Root: root, Modules: directives(root, "modules-load.d"),
+		Node: node, Root: root, Modules: directives(root, "modules-load.d"),
 		Units: map[string]probe.UnitState{}, Sysctls: map[string]string{}, Labels: map[string]string{},
 	}
-	for _, unit := range ignition.Systemd.Units {
-		if ptr.Deref(unit.Enabled, false) && !ptr.Deref(unit.Mask, false) {
-			s.Units[unit.Name] = probe.Active
-			if strings.Contains(ptr.Deref(unit.Contents, ""), "\nExecStart=/usr/bin/false\n") {
-				s.Units[unit.Name] = probe.Failed
-			}
-		}
+	listed, _ := machine.Run(ctx, "systemctl", "list-units") // A node without programs has no units.
+	for line := range strings.Lines(listed) {
+		columns := strings.Fields(line)
+		s.Units[columns[0]] = map[string]probe.UnitState{"active": probe.Active, "failed": probe.Failed}[columns[2]]
 	}
 	for _, line := range directives(root, "sysctl.d") {
 		if name, value, ok := strings.Cut(line, "="); ok {
 			s.Sysctls[strings.Trim(name, "- \t")] = strings.TrimSpace(value)
 		}
 	}
-	return s, nil
+	return s
 }
 
 // directives returns the lines of a folder's .conf files in /etc, without comments.

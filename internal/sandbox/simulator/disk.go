@@ -23,10 +23,11 @@ func (c *Cluster) Root(node string) string {
 	if machine := c.Machine(node); machine != nil {
 		return machine.Root()
 	}
-	return c.folder(node)
+	return c.Folder(node)
 }
 
-func (c *Cluster) folder(node string) string {
+// Folder is Root for a node with a simulated machine. Unlike the other methods, it may be called at any time.
+func (c *Cluster) Folder(node string) string {
 	if c.options.Dir == "" {
 		return ""
 	}

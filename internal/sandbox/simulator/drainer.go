@@ -55,7 +55,7 @@ func (d *drainer) Step(ctx context.Context, c client.Client, name string, now ti
 	isDrain := strings.HasPrefix(request, "drain-")
 	host := cmp.Or(d.hosts[name], &host{})
 	// Up to 4.17 the controller cordons only when a drain begins, and it takes a drain that was called back for still going on.
-	skipsCordon := isDrain && host.drainBegun && d.Release().Before(release.Release{Major: 4, Minor: 18})
+	skipsCordon := isDrain && host.drainBegun && !d.Release().Has(release.CordonsEveryDrain)
 	if node.Spec.Unschedulable != isDrain && !skipsCordon {
 		if err := edit(ctx, c, node, func(node *corev1.Node) { cordon(node, isDrain) }); err != nil {
 			return noRequeue(err)

@@ -64,7 +64,7 @@ func (c *Cluster) join(ctx context.Context, api client.Client, spec NewNode, now
 		}
 	}
 	if host.machine == nil {
-		host.simulated = &simulatedMachine{disk: disk(c.folder(spec.Name))}
+		host.simulated = &simulatedMachine{disk: disk(c.Folder(spec.Name))}
 		host.machine = host.simulated
 		host.nodeReport, host.podReport = nodeReport{ready: conditionStatus(!c.hasFault(node, config, NotReady))}, podReport{ready: true}
 		host.nodeReport.writeTo(node, now)

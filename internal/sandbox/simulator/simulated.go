@@ -3,7 +3,6 @@ package simulator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -57,8 +56,7 @@ func (m *simulatedMachine) comeUp() error {
 	line := strings.Join(append([]string{"BOOT_IMAGE=/vmlinuz", "rw"}, m.arguments...), " ")
 	err := errors.Join(
 		m.disk.at("/run", func(place string) error { return errors.Join(os.RemoveAll(place), os.Mkdir(place, 0o755)) }),
-		m.disk.write("/proc/cmdline", []byte(line+"\n"), 0o444),
-		m.disk.write("/proc/sys/kernel/random/boot_id", fmt.Appendln(nil, "boot", m.boots), 0o444))
+		m.disk.write("/proc/cmdline", []byte(line+"\n"), 0o444))
 	for _, unit := range slices.Sorted(maps.Keys(m.disk.enablementLinks())) {
 		_, _ = m.start(unit) // A boot goes on without a unit that fails.
 	}
