@@ -97,7 +97,7 @@ func (r *Reconciler) Step(ctx context.Context, name string) (Result, error) {
 		return Result{}, err
 	}
 	if lasting := memory.storeFailures.lasting; repairErr != nil && lasting != nil {
-		seen.world.RepairFailure = lasting.Message
+		seen.world.SetRestoreFailure = lasting.Message
 	}
 	decision := decide.Next(seen.world)
 	if err := seen.lookup.err; err != nil {

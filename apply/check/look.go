@@ -102,7 +102,6 @@ func (r *round) recordWait(node string, outcome podOutcome) {
 	switch timeout := r.trial.Rollout.Spec.NodeTimeout.Value(); {
 	case outcome.nodeAtFault && r.baselineOf(node) != nil && r.waited() >= timeout:
 		r.record(ProbeCheck, node, probe.Fail("for %s since the change, %s", timeout, outcome.problem))
-		r.evidence.Probed = append(r.evidence.Probed, node)
 	case outcome.problem != "":
 		r.record(ProbeCheck, node, probe.Inconclusive("%s", outcome.problem))
 	case !r.repeatProbeResults(node): // The message of an earlier run stays, so that the status does not flap.

@@ -46,7 +46,11 @@ func (r *rig) takeBaseline() {
 	r.Helper()
 	r.trial.Moment = check.Before
 	r.run()
-	r.expect("probe a.example Inconclusive: waiting", "probe b.example Inconclusive: waiting")
+	var waiting []string
+	for _, node := range r.trial.Nodes {
+		waiting = append(waiting, "probe "+node+" Inconclusive: waiting")
+	}
+	r.expect(waiting...)
 	r.settle()
 	r.expect()
 	r.trial.Moment = check.After

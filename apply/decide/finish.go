@@ -49,8 +49,10 @@ func (d *decider) waitForCleanup() state.Result {
 		return result
 	}
 	for _, name := range left {
-		if pool := d.Pool(name); pool != nil && (render.InPlayground(pool) || objects.Retired(pool)) && d.objects.UserOf(pool) != "" {
-			return state.Progressing("waiting to delete pool %s, which node %s still uses", name, d.objects.UserOf(pool))
+		if pool := d.Pool(name); pool != nil && (render.InPlayground(pool) || objects.Retired(pool)) {
+			if node := d.objects.UserOf(pool); node != "" {
+				return state.Progressing("waiting to delete pool %s, which node %s still uses", name, node)
+			}
 		}
 	}
 	return state.Progressing("waiting to release pool %s", strings.Join(left, " and "))
@@ -118,8 +120,8 @@ func (d *decider) withObstacles(outcome state.Result) state.Result {
 	if _, err := policy.NewCalendar(d.Spec.Windows, d.Spec.Freezes); err != nil {
 		reason, why = v1alpha1.ReasonInvalidSchedule, err.Error()
 	}
-	if d.RepairFailure != "" {
-		reason, why = v1alpha1.ReasonWriteRefused, d.RepairFailure
+	if d.SetRestoreFailure != "" {
+		reason, why = v1alpha1.ReasonWriteRefused, d.SetRestoreFailure
 	}
 	report := outcome.Report
 	if why == "" || !report.Phase.IsOutcome() {

@@ -71,7 +71,7 @@ func arm(ctx context.Context, node host.Host, request Request, binary string) er
 	if err := disarm(ctx, node); err != nil {
 		return err
 	}
-	saved, err := save(node, request)
+	saved, err := save(ctx, node, request)
 	if err != nil {
 		return err
 	}

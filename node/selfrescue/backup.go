@@ -25,15 +25,15 @@ type backup struct {
 	// Paths has nil for a path where there was nothing.
 	Paths map[string]*host.Entry `json:"paths"`
 	// Units names the changed units. A link to one of them that Paths lacks was made by the change.
-	Units            []string    `json:"units,omitempty"`
-	AddedArguments   []string    `json:"addedArguments,omitempty"`
-	RemovedArguments []string    `json:"removedArguments,omitempty"`
-	CurrentConfig    *host.Entry `json:"currentConfig"`
+	Units []string `json:"units,omitempty"`
+	// KernelArguments is empty unless the change has other ones.
+	KernelArguments []string    `json:"kernelArguments,omitempty"`
+	CurrentConfig   *host.Entry `json:"currentConfig"`
 }
 
-func save(node host.Host, request Request) (backup, error) {
+func save(ctx context.Context, node host.Host, request Request) (backup, error) {
 	change := request.Change
-	saved := backup{Paths: map[string]*host.Entry{}, Units: change.UnitNames(), AddedArguments: change.AddedArguments, RemovedArguments: change.RemovedArguments}
+	saved := backup{Units: change.UnitNames()}
 	current, err := node.CurrentConfig()
 	if err != nil {
 		return saved, err
@@ -44,9 +44,19 @@ func save(node host.Host, request Request) (backup, error) {
 	if saved.CurrentConfig, err = node.Get(mco.CurrentConfigFile); err != nil {
 		return saved, err
 	}
-	paths, err := unitLinks(node, saved.Units)
+	if change.KernelArguments {
+		if saved.KernelArguments, err = kernelArguments(ctx, node); err != nil && !host.IsAbsent(err) {
+			return saved, err
+		}
+	}
+	saved.Paths, err = savePaths(node, change)
+	return saved, err
+}
+
+func savePaths(node host.Host, change mco.DiskChange) (map[string]*host.Entry, error) {
+	paths, err := unitLinks(node, change.UnitNames())
 	if err != nil {
-		return saved, err
+		return nil, err
 	}
 	for _, file := range change.Files {
 		paths = append(paths, file.Path, mco.OriginalFile(file.Path), mco.NoOriginalFile(file.Path))
@@ -54,15 +64,16 @@ func save(node host.Host, request Request) (backup, error) {
 	if change.Passwd {
 		paths = append(paths, "/etc/shadow", "/home/core/.ssh/authorized_keys.d/ignition", "/home/core/.ssh/authorized_keys")
 	}
+	entries := map[string]*host.Entry{}
 	for _, name := range paths {
 		// A path behind a link is left to the daemon's validation and the probe, once the node is back.
 		if entry, err := node.Get(name); err == nil {
-			saved.Paths[name] = entry
+			entries[name] = entry
 		} else if !errors.Is(err, host.ErrUnsafePath) {
-			return saved, err
+			return nil, err
 		}
 	}
-	return saved, nil
+	return entries, nil
 }
 
 // unitLinks returns the links by which some units are enabled.
@@ -90,28 +101,34 @@ func (b backup) restorePaths(node host.Host) error {
 	return err
 }
 
-// restoreArguments stages the earlier kernel arguments for the next boot.
-func (b backup) restoreArguments(ctx context.Context, node host.Host) error {
-	args := []string{"kargs"}
-	for _, argument := range b.AddedArguments {
-		args = append(args, "--delete-if-present="+argument)
-	}
-	for _, argument := range b.RemovedArguments {
-		args = append(args, "--append-if-missing="+argument)
-	}
-	if len(args) == 1 {
-		return nil
-	}
-	_, err := node.Run(ctx, "rpm-ostree", args...)
-	return err
+// kernelArguments returns those of the next boot, without the one that names the deployment.
+func kernelArguments(ctx context.Context, node host.Host) ([]string, error) {
+	line, err := node.Run(ctx, "rpm-ostree", "kargs")
+	return slices.DeleteFunc(strings.Fields(line), func(argument string) bool { return strings.HasPrefix(argument, "ostree=") }), err
 }
 
-// runsEarlierArguments reports whether the kernel was booted with the arguments from before the change.
-func (b backup) runsEarlierArguments(node host.Host) (bool, error) {
-	line, err := node.ReadFile("/proc/cmdline")
-	booted := strings.Fields(line)
-	return !slices.ContainsFunc(b.AddedArguments, func(argument string) bool { return slices.Contains(booted, argument) }) &&
-		!slices.ContainsFunc(b.RemovedArguments, func(argument string) bool { return !slices.Contains(booted, argument) }), err
+// restoreArguments stages the earlier kernel arguments in their order, which matters to some. It reports whether they differed.
+func (b backup) restoreArguments(ctx context.Context, node host.Host) (staged bool, err error) {
+	if len(b.KernelArguments) == 0 {
+		return false, nil
+	}
+	present, err := kernelArguments(ctx, node)
+	if err != nil || slices.Equal(present, b.KernelArguments) {
+		return false, err
+	}
+	same := 0
+	for same < min(len(present), len(b.KernelArguments)) && present[same] == b.KernelArguments[same] {
+		same++
+	}
+	args := []string{"kargs"}
+	for _, argument := range present[same:] {
+		args = append(args, "--delete-if-present="+argument)
+	}
+	for _, argument := range b.KernelArguments[same:] {
+		args = append(args, "--append="+argument)
+	}
+	_, err = node.Run(ctx, "rpm-ostree", args...)
+	return err == nil, err
 }
 
 func writeJSON[T any](node host.Host, name string, value T) error {

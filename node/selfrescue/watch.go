@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/clock"
 
 	"nodeperch.dev/perch/api/machineconfig"
-	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/node/host"
 	"nodeperch.dev/perch/render/mco"
 )
@@ -139,70 +138,4 @@ func (w *Watcher) reachesCluster(ctx context.Context) *corev1.Node {
 // shows that pods run. Neither Perch nor the MCO's controllers have to be up for that.
 func (w *Watcher) hasFinished(node *corev1.Node) bool {
 	return node != nil && (node.Annotations[machineconfig.DesiredDrain] == "uncordon-"+w.To || machineconfig.Current(node).Config == w.To)
-}
-
-// rescue restores and reboots, and in the next boot hands the node back to its daemon.
-func (w *Watcher) rescue(ctx context.Context) (done bool, err error) {
-	var saved backup
-	if err := readJSON(w.Host, backupFile, &saved); err != nil {
-		return true, err
-	}
-	boot, err := w.Host.BootID()
-	if err != nil {
-		return true, err
-	}
-	earlierArguments, err := saved.runsEarlierArguments(w.Host)
-	switch {
-	case err != nil:
-		return true, err
-	case w.RestoredIn == "":
-		w.Log.Warn("the node has not returned to the cluster, so it restores its earlier config", "from", w.To, "to", w.From)
-		w.logFailure(saved.restorePaths(w.Host))
-		w.logFailure(saved.restoreArguments(ctx, w.Host))
-	case w.RestoredIn == boot:
-	case !earlierArguments && !w.ArgumentsRetried:
-		// A power cut loses a staged deployment, and the change may have kept rpm-ostree from running.
-		w.ArgumentsRetried = true
-		w.logFailure(saved.restoreArguments(ctx, w.Host))
-	default:
-		return w.handBack(ctx, saved)
-	}
-	w.RestoredIn = boot
-	if err := writeJSON(w.Host, stateFile, w.state); err != nil {
-		return true, err
-	}
-	_, err = w.Host.Run(ctx, "systemctl", "reboot")
-	return true, err
-}
-
-// logFailure lets the rescue go on, since a node that is partly restored may still come back.
-func (w *Watcher) logFailure(err error) {
-	if err != nil {
-		w.Log.Error("a part of the earlier config could not be restored", "error", err)
-	}
-}
-
-// handBack restores the daemon's currentconfig, but only once the Node no longer asks for the change. Perch may be down, or
-// run on this very node, and the daemon would then apply the change again. Until then the daemon finds a disk that does not
-// match, and does nothing.
-func (w *Watcher) handBack(ctx context.Context, saved backup) (done bool, err error) {
-	node, err := w.API.Get(ctx, w.Node)
-	if err == nil {
-		annotations := map[string]string{v1alpha1.SelfRescuedAnnotation: w.To}
-		if machineconfig.Desired(node).Config == w.To {
-			machineconfig.Target{Config: w.From}.SetDesired(annotations)
-		}
-		err = w.API.Annotate(ctx, node, annotations)
-	}
-	if err != nil {
-		w.Log.Info("waiting for the API server", "error", err)
-		return false, nil
-	}
-	// A daemon that found nothing to object to may have updated the disk meanwhile.
-	if current, err := w.Host.CurrentConfig(); err != nil || machineconfig.Hash(current.Name) == machineconfig.Hash(w.To) {
-		if err := w.Host.Put(mco.CurrentConfigFile, saved.CurrentConfig); err != nil {
-			return true, err
-		}
-	}
-	return true, uninstall(ctx, w.Host)
 }

@@ -22,9 +22,9 @@ type DiskChange struct {
 	// Reboots is set if the daemon reboots the node. Otherwise it reloads or restarts Services.
 	Reboots  bool     `json:"reboots,omitempty"`
 	Services []string `json:"services,omitempty"`
-	// AddedArguments and RemovedArguments are kernel arguments.
-	AddedArguments   []string `json:"addedArguments,omitempty"`
-	RemovedArguments []string `json:"removedArguments,omitempty"`
+	// KernelArguments is set if the kernel arguments differ, and AddedArguments has the new ones.
+	KernelArguments bool     `json:"kernelArguments,omitempty"`
+	AddedArguments  []string `json:"addedArguments,omitempty"`
 	// Passwd is set if the SSH keys or the password of the user core differ.
 	Passwd bool `json:"passwd,omitempty"`
 	// OS is set if the image, the kernel type or the extensions differ.
@@ -72,10 +72,11 @@ func CompareDisks(from, to NodeConfig, policy operatorv1.NodeDisruptionPolicyClu
 	had, has := KernelArguments(from.KernelArguments), KernelArguments(to.KernelArguments)
 	change := DiskChange{
 		Files: comparePaths(before, after, newUnits), Reboots: disruption.Disruption == v1alpha1.DisruptionReboot,
-		AddedArguments: lacking(has, had), RemovedArguments: lacking(had, has),
-		Passwd: !reflect.DeepEqual(from.Ignition.Passwd, to.Ignition.Passwd),
-		OS:     from.OSImageURL != to.OSImageURL || from.KernelType != to.KernelType || !slices.Equal(from.Extensions, to.Extensions),
+		KernelArguments: !slices.Equal(had, has),
+		Passwd:          !reflect.DeepEqual(from.Ignition.Passwd, to.Ignition.Passwd),
+		OS:              from.OSImageURL != to.OSImageURL || from.KernelType != to.KernelType || !slices.Equal(from.Extensions, to.Extensions),
 	}
+	change.AddedArguments = slices.DeleteFunc(has, func(argument string) bool { return slices.Contains(had, argument) })
 	change.Units = changedUnits(change.Files, units, to.Ignition.Systemd.Units)
 	if !change.Reboots {
 		change.Services = servicesOf(policy, files, units, change.Passwd)
@@ -85,15 +86,6 @@ func CompareDisks(from, to NodeConfig, policy operatorv1.NodeDisruptionPolicyClu
 
 // KernelArguments splits a config's list at spaces, as the daemon does. An entry may hold several arguments.
 func KernelArguments(entries []string) []string { return strings.Fields(strings.Join(entries, " ")) }
-
-func lacking(wanted, present []string) (missing []string) {
-	for _, item := range wanted {
-		if !slices.Contains(present, item) {
-			missing = append(missing, item)
-		}
-	}
-	return missing
-}
 
 func sides[T render.Entry](pairs []render.EntryPair[T]) (before, after []T) {
 	for _, pair := range pairs {

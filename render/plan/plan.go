@@ -182,6 +182,7 @@ func (p *builder) planPool(pool *mcfgv1.MachineConfigPool) Pool {
 	})
 	if !plan.Empty {
 		p.noteImage(pool.Name)
+		p.noteRepairs(&plan)
 	}
 	return plan
 }

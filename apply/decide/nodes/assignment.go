@@ -56,7 +56,10 @@ func (m *Manager) retargeted(node *corev1.Node, a Assignment) *corev1.Node {
 		return node
 	}
 	updated := *node
-	updated.Annotations = state.Without(node.Annotations, v1alpha1.SelfRescuedAnnotation, v1alpha1.RepairedAnnotation)
+	updated.Annotations = state.Without(node.Annotations, v1alpha1.RepairedAnnotation)
+	if a.Stage != nil {
+		delete(updated.Annotations, v1alpha1.SelfRescuedAnnotation) // It is about an earlier try.
+	}
 	a.Target.SetDesired(updated.Annotations)
 	label := m.Playground(a.Pool.Name).NodeLabel()
 	updated.Labels = state.Without(node.Labels, label)

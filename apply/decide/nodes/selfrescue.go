@@ -29,28 +29,25 @@ func staysArmed(arm v1alpha1.Task, node *corev1.Node) bool {
 // disarmTimeout is the longest that a node which is being disarmed holds the rollout up.
 func (m *Manager) disarmTimeout() time.Duration { return m.Spec.NodeTimeout.Value() }
 
+const rescuedItself = "could not return to the cluster, and restored its earlier config by itself"
+
 // hasRescuedItself reports whether a node has given up the target of its move.
 func hasRescuedItself(move v1alpha1.Move, node *corev1.Node) bool {
 	return move.Trial && move.State != v1alpha1.MoveFailed && node.Annotations[v1alpha1.SelfRescuedAnnotation] == move.To
 }
 
 // RemoveAnnotations takes the marks of a rescue off each node that is back, and that Perch no longer follows.
-func (m *Manager) RemoveAnnotations() (result state.Result) {
-	for _, pool := range m.ClusterPools {
-		for _, node := range m.Members(pool.Name) {
-			given, rescued := node.Annotations[v1alpha1.SelfRescuedAnnotation]
-			if _, repaired := node.Annotations[v1alpha1.RepairedAnnotation]; !rescued && !repaired || m.isFollowed(node.Name) {
-				continue
-			}
+func (m *Manager) RemoveAnnotations() state.Result {
+	var writes []state.Write
+	for _, node := range m.Cluster.Nodes {
+		_, rescued := node.Annotations[v1alpha1.SelfRescuedAnnotation]
+		if _, repaired := node.Annotations[v1alpha1.RepairedAnnotation]; (rescued || repaired) && !m.isFollowed(node.Name) {
 			updated := node.DeepCopy()
 			updated.Annotations = state.Without(node.Annotations, v1alpha1.SelfRescuedAnnotation, v1alpha1.RepairedAnnotation)
-			if rescued {
-				result = state.Noticing(v1alpha1.ReasonNodeRepaired, "node %s could not return to the cluster with %s, and restored its earlier config by itself", node.Name, given)
-			}
-			return result.Then(state.Writing(state.Update(node, updated)))
+			writes = append(writes, state.Update(node, updated))
 		}
 	}
-	return result
+	return state.Writing(writes...)
 }
 
 // isFollowed reports whether this Rollout or another has a move for a node.

@@ -54,6 +54,9 @@ func (m *Manager) UpdateTasks() state.Result {
 			result = result.WakeAt(task.Since.Add(preparedFor), task.Since.Add(m.disarmTimeout()))
 		case task.Action == v1alpha1.ActionArm:
 			kept = append(kept, m.newTask(task.Node, v1alpha1.ActionDisarm, task.To))
+			if node.Annotations[v1alpha1.SelfRescuedAnnotation] == task.To {
+				result = result.Then(state.Noticing(v1alpha1.ReasonNodeRepaired, "node %s %s", task.Node, rescuedItself))
+			}
 		case task.Action == v1alpha1.ActionDisarm && !task.Ended():
 			result = result.Then(state.Noticing(v1alpha1.ReasonInconclusive,
 				"self-rescue could not be removed from node %s (%s); see \"Self-rescue\" in docs/repair.md", task.Node, describeWait(task)))

@@ -73,7 +73,7 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 		return policy.Judgement{Move: deleted(move)}, false
 	}
 	if boot := node.Status.NodeInfo.BootID; boot != move.BootID {
-		move.BootID = boot
+		move.BootID, move.CalledBack = boot, false
 		v.Status.Reboots++
 	}
 	desired := machineconfig.Desired(node)
@@ -82,7 +82,7 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 	case move.State == v1alpha1.MoveLost:
 		return v.updateLost(move, node)
 	case hasRescuedItself(move, node):
-		move.State, move.Message, move.Deadline = v1alpha1.MoveFailed, "could not return to the cluster, and restored its earlier config by itself", nil
+		move.State, move.Message, move.Deadline = v1alpha1.MoveFailed, rescuedItself, nil
 		return policy.Judgement{Move: move}, true
 	case awaitsUncordon(move, node):
 		return policy.Judgement{Move: move}, true

@@ -34,8 +34,8 @@ type World struct {
 	Refusal *Refusal
 	// StoreFailure is set when the API server keeps refusing to store a set, so that no run can start.
 	StoreFailure string
-	// RepairFailure is set when the API server keeps refusing to restore the Secrets of a set that is in force.
-	RepairFailure string
+	// SetRestoreFailure is set when the API server keeps refusing to restore the Secrets of a set that is in force.
+	SetRestoreFailure string
 	// CheckFailure is set when the API server keeps refusing what the checks need, so that there is no Evidence.
 	CheckFailure string
 	// Self names the node that Perch runs on.
