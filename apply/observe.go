@@ -64,7 +64,7 @@ func (r *Reconciler) runChecks(ctx context.Context, seen *observation) error {
 	trial := check.Trial{
 		Rollout: rollout, Pool: due.Stage.Pool, ID: due.Stage.Trial, Nodes: due.Nodes, Moment: check.After,
 		From: seen.lookup.renderedOrEmpty(due.Stage.From), To: seen.lookup.renderedOrEmpty(due.Config), Sources: target.MachineConfigs,
-		Policy: seen.world.Cluster.Policy(), Soaked: !due.Before && soaked(rollout, due.Stage, seen.world.Now),
+		Policy: seen.world.Cluster.Policy(), Release: seen.world.Cluster.Release, Soaked: !due.Before && soaked(rollout, due.Stage, seen.world.Now),
 	}
 	if due.Before {
 		trial.Moment = check.Before

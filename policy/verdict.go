@@ -73,7 +73,9 @@ func judgeUpdate(move v1alpha1.Move, exam Examination) Judgement {
 		exam.Timeout = Grace(exam.Timeout)
 		return judgeWaiting(move, exam, daemonState(node, ""))
 	}
-	move.DaemonError = cmp.Or(move.DaemonError, DaemonError(node))
+	if move.DaemonError = cmp.Or(move.DaemonError, DaemonError(node)); Idle(node) {
+		move.DaemonError = "" // The daemon has got past it.
+	}
 	if RefusesDisk(node) {
 		return failed(move, "is "+daemonState(node, move.DaemonError)+", and its disk no longer matches its config")
 	}

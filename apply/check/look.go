@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -37,8 +38,9 @@ func (r *round) probeNode(ctx context.Context, node string) error {
 	if err != nil {
 		return err
 	}
-	seen, baseline := look{node: node}, r.baselineOf(node)
-	if change.AffectsPulls() && r.probeImage != "" && (baseline == nil || !baseline.CannotPull) {
+	seen, baseline := look{node: node}, cmp.Or(r.baselineOf(node), &v1alpha1.NodeBaseline{})
+	seen.pull.failedBefore, seen.kubelet.failedBefore = baseline.CannotPull, baseline.KubeletUnreachable
+	if change.AffectsPulls() && r.probeImage != "" && !baseline.CannotPull {
 		if seen.pull, err = r.pullImage(ctx, node); err != nil {
 			return err
 		}
@@ -50,7 +52,7 @@ func (r *round) probeNode(ctx context.Context, node string) error {
 		r.recordWait(node, outcome)
 		return err
 	}
-	if baseline == nil || !baseline.KubeletUnreachable {
+	if !baseline.KubeletUnreachable {
 		seen.kubelet = r.kubelets.poll(ctx, outcome.ended)
 	}
 	switch {
@@ -71,7 +73,7 @@ func (r *round) probeNode(ctx context.Context, node string) error {
 const noValidReport = "the probe left no valid report; use the controller's version as --probe-image"
 
 func (r *round) request(node string, change change) probe.Request {
-	request := probe.Request{Fingerprint: change.shown, EvenIfPrivate: change.listed}
+	request := probe.Request{Fingerprint: change.shown, EvenIfPrivate: change.listed, Release: r.trial.Release}
 	if r.trial.Moment == Before {
 		return request
 	}
@@ -163,6 +165,8 @@ func (r *round) recordFindings(seen look) (final bool) {
 func (r *round) recordAttempt(name, node string, tried attempt, success string) v1alpha1.Verdict {
 	var found probe.Finding
 	switch limit := policy.Grace(r.trial.Rollout.Spec.NodeTimeout.Value()); {
+	case tried.failedBefore:
+		found = probe.Pass("not checked, because this failed before the change too")
 	case tried.worked:
 		found = probe.Pass("%s", success)
 	case tried.failure != "" && r.waited() >= limit:

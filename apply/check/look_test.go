@@ -56,7 +56,7 @@ func TestACanaryMustStillPull(t *testing.T) {
 	// A commit that mends pulling must not wait for a pull.
 	r = start(cannotPull)
 	r.settle()
-	r.expect("files Pass", "units Pass")
+	r.expect("imagePull a.example Pass: not checked", "files Pass", "units Pass")
 }
 
 func TestTheAPIServerMustStillReachTheKubelet(t *testing.T) {
@@ -74,7 +74,7 @@ func TestTheAPIServerMustStillReachTheKubelet(t *testing.T) {
 	r.logError = refused
 	r.takeBaseline()
 	r.settle()
-	r.expect("files Pass", "units Pass")
+	r.expect("kubeletAccess a.example Pass: not checked", "files Pass", "units Pass")
 }
 
 func TestEveryWaitAfterTheChangeEnds(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 // attempt is what came of trying something on a node.
 type attempt struct {
 	pending bool
+	// failedBefore is set if it was not tried, because it had failed at the baseline.
+	failedBefore bool
 	// worked and failure are both unset if the attempt says nothing about the node.
 	worked  bool
 	failure string

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"nodeperch.dev/perch/node/selfrescue"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/release"
 )
 
 // Task is an entry of status.tasks that has not ended, with what its pod needs to know.
@@ -24,6 +26,7 @@ type Task struct {
 	Move v1alpha1.Move
 	// Changes lead to the config in To, from each config in From.
 	Changes []mco.DiskChange
+	Release release.Release
 }
 
 // RunTasks starts the pods of a Rollout's tasks, removes those of any other task, and returns the tasks with their results
@@ -71,7 +74,7 @@ func (p *pass) runTask(ctx context.Context, rollout *v1alpha1.Rollout, task Task
 func (t Task) program(rollout *v1alpha1.Rollout, now time.Time) (string, func() ([]byte, error)) {
 	switch t.Action {
 	case v1alpha1.ActionBaseline:
-		return ProbeProgram, encoder(probe.Request{})
+		return ProbeProgram, encoder(probe.Request{Release: t.Release})
 	case v1alpha1.ActionVerify:
 		return ProbeProgram, encoder(probe.Request{Expect: t.expectation(rollout, now)})
 	case v1alpha1.ActionArm:
@@ -81,7 +84,10 @@ func (t Task) program(rollout *v1alpha1.Rollout, now time.Time) (string, func() 
 	case v1alpha1.ActionDisarm:
 		return SelfRescueProgram, encoder(selfrescue.Request{Action: t.Action})
 	}
-	return RepairProgram, encoder(repair.Request{Action: t.Action, To: t.To, Changes: t.Changes, Interrupted: !t.Move.Trial && t.Move.DaemonError != ""})
+	return RepairProgram, encoder(repair.Request{
+		Action: t.Action, To: t.To, Changes: t.Changes, Interrupted: !t.Move.Trial && t.Move.DaemonError != "", OnTrial: t.Move.Trial,
+		Running: cmp.Or(t.Move.Baseline, &v1alpha1.NodeBaseline{}).RunningServices,
+	})
 }
 
 func encoder[T any](request T) func() ([]byte, error) {

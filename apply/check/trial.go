@@ -10,6 +10,7 @@ import (
 	operatorv1 "github.com/openshift/api/operator/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/render/release"
 )
 
 // Trial is one attempt to try a change on a pool's canaries.
@@ -25,8 +26,9 @@ type Trial struct {
 	// Sources are the configs that To was merged from. Their annotations say which files may be shown.
 	Sources []*mcfgv1.MachineConfig
 	// Policy says which services the daemon reloads or restarts in place of a reboot.
-	Policy operatorv1.NodeDisruptionPolicyClusterStatus
-	Moment Moment
+	Policy  operatorv1.NodeDisruptionPolicyClusterStatus
+	Release release.Release
+	Moment  Moment
 	// Soaked is true once the soak has ended. The probe's earlier results then no longer count.
 	Soaked bool
 }

@@ -64,12 +64,14 @@ func (d *decider) honourSuspend() state.Result {
 	if !d.Spec.Suspend || d.Deleting() {
 		if since := d.Status.SuspendedAt; since != nil {
 			d.stages.ExtendSoak(d.Timestamp().Sub(since.Time))
+			d.nodes.ExtendTasks(d.Timestamp().Sub(since.Time))
 		}
 		d.Status.SuspendedAt = nil
 		return state.Continue()
 	}
 	d.Status.SuspendedAt = cmp.Or(d.Status.SuspendedAt, d.Timestamp())
 	d.pools.RecordHolds()
+	d.stages.StopWaiting()
 	if len(d.Status.Held) == 0 {
 		return state.Waiting(v1alpha1.ReasonSuspended, "suspended until `perch resume`")
 	}

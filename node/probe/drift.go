@@ -6,14 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	ign "github.com/coreos/ignition/v2/config/v3_5/types"
+	"k8s.io/utils/ptr"
+
 	"nodeperch.dev/perch/node/host"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/release"
 )
 
-// drift says how the disk differs from the config that the daemon last wrote, or is "". The daemon makes the same comparison
-// before each update, and refuses the update if it finds a difference.
-func (h Host) drift(ctx context.Context) (string, error) {
+// drift says how the disk differs from the config that the daemon last wrote, or is "". The daemon compares these things and the
+// OS image before each update, and refuses the update if it finds a difference.
+func (h Host) drift(ctx context.Context, r release.Release) (string, error) {
 	config, err := h.CurrentConfig()
 	if host.IsAbsent(err) {
 		return "", nil // The daemon writes the file again from the node's annotation.
@@ -35,6 +39,14 @@ func (h Host) drift(ctx context.Context) (string, error) {
 		}
 	}
 	wrong, _ := h.mismatches(files)
+	for _, file := range files {
+		if found, _ := h.Get(file.Path); found != nil && found.Link != "" {
+			wrong = append(wrong, file.Path+" is a link, and not a file")
+		}
+	}
+	if r.Has(release.ValidatesEnablement) {
+		wrong = append(wrong, h.wronglyEnabled(ctx, ignition.Systemd.Units)...)
+	}
 	missing, err := h.missingArguments(ctx, mco.KernelArguments(config.Spec.KernelArguments))
 	for _, argument := range missing {
 		wrong = append(wrong, "the kernel argument "+argument+" is missing")
@@ -55,4 +67,18 @@ func (h Host) missingArguments(ctx context.Context, wanted []string) ([]string, 
 	}
 	present := strings.Fields(line)
 	return slices.DeleteFunc(wanted, func(argument string) bool { return slices.Contains(present, argument) }), nil
+}
+
+// wronglyEnabled looks at the units that the config has a file for. Like the daemon, it accepts any answer that it does not know.
+func (h Host) wronglyEnabled(ctx context.Context, units []ign.Unit) (wrong []string) {
+	for _, unit := range units {
+		if unit.Enabled == nil || ptr.Deref(unit.Contents, "") == "" || ptr.Deref(unit.Mask, false) {
+			continue
+		}
+		answer, _ := h.Run(ctx, "systemctl", "is-enabled", "--", unit.Name) // The exit code repeats the answer.
+		if state := strings.TrimSpace(answer); *unit.Enabled && state == "disabled" || !*unit.Enabled && strings.HasPrefix(state, "enabled") {
+			wrong = append(wrong, "the unit "+unit.Name+" is "+state)
+		}
+	}
+	return wrong
 }

@@ -37,16 +37,19 @@ func Run(ctx context.Context, h Host, request Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := Report{Fingerprints: h.fingerprints(request), Crashes: crashesOf(units, bootID)}
 	expect := request.Expect
+	if expect != nil {
+		units = expect.withRepeatsAsCrashes(units)
+	}
+	report := Report{Fingerprints: h.fingerprints(request), Crashes: crashesOf(units, bootID)}
 	if expect == nil {
 		report.Baseline = baselineOf(units)
-		if report.Drift, err = h.drift(ctx); err != nil {
+		if report.Drift, err = h.drift(ctx, request.Release); err != nil {
 			return nil, fmt.Errorf("comparing the disk with its config: %w", err)
 		}
 		return report.encode()
 	}
-	report.Findings = []Finding{h.checkFiles(expect.Change.Files), checkUnits(units, expect, bootID)}
+	report.Findings = []Finding{h.checkFiles(expect.Change.Files), h.checkUnits(units, expect, bootID)}
 	for _, check := range expect.Checks {
 		report.Findings = append(report.Findings, h.check(check, expect, units))
 	}

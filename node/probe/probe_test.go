@@ -159,7 +159,7 @@ func TestBaseline(t *testing.T) {
 func TestDrift(t *testing.T) {
 	const config = `{"spec": {"kernelArguments": ["nosmt hugepages=16"], "config": {"ignition": {"version": "3.4.0"},
 		"storage": {"files": [{"path": "/etc/a", "contents": {"source": "data:,a"}}, {"path": "/etc/kubernetes/kubelet-ca.crt", "contents": {"source": "data:,old"}}]},
-		"systemd": {"units": [{"name": "masked.service", "mask": true}]}}}}`
+		"systemd": {"units": [{"name": "masked.service", "mask": true}, {"name": "a.service", "enabled": true, "contents": "a"}]}}}}`
 	for _, test := range []struct {
 		contents, arguments string
 		err                 error
@@ -169,11 +169,13 @@ func TestDrift(t *testing.T) {
 		{"by hand", "rw nosmt hugepages=16", nil, "/etc/a has other contents than the config gives it"},
 		{"a", "rw nosmt", nil, "the kernel argument hugepages=16 is missing"},
 		{"a", "", fs.ErrNotExist, ""},
+		{"a", "disabled", fs.ErrNotExist, "the unit a.service is disabled"},
 	} {
 		n := newNode(t, nil)
 		n.Run = func(context.Context, string, ...string) (string, error) { return test.arguments, test.err }
 		n.write(mco.CurrentConfigFile, config, 0o644)
 		n.write("/etc/a", test.contents, 0o644)
+		n.write(mco.UnitDir+"a.service", "a", 0o644)
 		if got := run(t, n.Host, probe.Request{}).Drift; got != test.want {
 			t.Errorf("%+v: got %q", test, got)
 		}

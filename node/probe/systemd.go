@@ -142,7 +142,8 @@ func (r *unitReader) describe(ctx context.Context, listed listedUnit, all proper
 	if restart := property[string](all, "Restart"); unit.Crashes > 0 && (restart == "always" || restart == "on-success") {
 		entries, err := r.Run(ctx, "journalctl", "--boot", "--quiet", "--output=cat", fmt.Sprintf("--lines=%d", unit.Crashes),
 			"MESSAGE_ID="+succeededMessage, "UNIT="+listed.Name)
-		unit.Crashes -= int32(strings.Count(entries, "\n"))
+		unit.Repeats = int32(strings.Count(entries, "\n"))
+		unit.Crashes -= unit.Repeats
 		return unit, err
 	}
 	return unit, nil

@@ -56,6 +56,10 @@ func TestUnits(t *testing.T) {
 		{"one crash of a changed unit", unitStates{"changed.service": {State: probe.Active, Crashes: 1, Age: time.Hour}}, lastLook("boot-1"), "Fail: crashed since"},
 		{"the last look was in another boot", unitStates{"other.service": {State: probe.Active, Crashes: 3, Age: time.Hour}}, lastLook("boot-0"), "Pass"},
 
+		{"a running service keeps exiting with 0", unitStates{"running.service": {Repeats: 9, Skipped: true}}, waited(5 * time.Minute), "Fail: still crashing"},
+		{"a task repeats", unitStates{"other.service": {Repeats: 9, Skipped: true}}, waited(5 * time.Minute), "Pass"},
+		{"enabled for a target that does not exist", nil, func(e *probe.Expectation) { e.Change.Units[0].Name = "typo.service" }, "Fail: typo.service is enabled, but never starts, because the node has no multiuser.target"},
+		{"enabled for a target that comes later", nil, func(e *probe.Expectation) { e.Change.Units[0].Name = "hook.service" }, "Pass"},
 		{"never started", unitStates{"changed.service": dropped}, nil, "Fail: enabled, but never started"},
 		{"skipped by a condition", unitStates{"changed.service": {AtBoot: true, NeverStarted: true, Skipped: true}}, nil, "Pass"},
 		{"ran and ended", unitStates{"changed.service": {AtBoot: true, LongRunning: true}}, nil, "Pass"},
@@ -73,6 +77,7 @@ func TestUnits(t *testing.T) {
 		{"a cycle through a unit that the boot does not start", unitStates{"changed.service": after("b.service"), "b.service": {After: []string{"changed.service"}}}, nil, "Pass"},
 
 		{"gone back, with another unit failed", unitStates{"other.service": failed}, wentBack, "Pass"},
+		{"gone back, with a service down that was running", unitStates{"running.service": failed}, wentBack, "Fail: newly failed: running.service"},
 		{"gone back, with a changed unit failed", unitStates{"changed.service": failed}, wentBack, "Fail: newly failed: changed.service"},
 	} {
 		expect := &probe.Expectation{
@@ -83,7 +88,11 @@ func TestUnits(t *testing.T) {
 		if test.edit != nil {
 			test.edit(expect)
 		}
-		report := run(t, newNode(t, test.units).Host, probe.Request{Expect: expect})
+		n := newNode(t, test.units)
+		n.link(mco.UnitDir+"multiuser.target.wants/typo.service", "../typo.service")
+		n.link(mco.UnitDir+"sleep.target.wants/hook.service", "../hook.service")
+		n.write("/usr/lib/systemd/system/sleep.target", "", 0o644)
+		report := run(t, n.Host, probe.Request{Expect: expect})
 		if got := describe(report.Findings[1]); !strings.HasPrefix(got, test.want) {
 			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
 		}

@@ -34,7 +34,7 @@ func (r *repair) clean(ctx context.Context, change mco.DiskChange) (units []stri
 		r.note("took back %s", describe(paths))
 	}
 	for _, unit := range change.Units {
-		if r.Interrupted || slices.Contains(units, unit.Name) {
+		if !unit.OnlyFiles && (r.Interrupted || slices.Contains(units, unit.Name)) {
 			_, _ = r.Run(ctx, "systemctl", unit.Verb(), "--no-reload", "--", unit.Name) // Like the daemon, this passes over a unit that does not exist.
 		}
 	}

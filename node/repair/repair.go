@@ -1,6 +1,6 @@
 // Package repair does on a node what the MCO's daemon leaves undone when the node goes from one config to another. It runs
 // as root in a pod, and touches only the paths in which the two configs differ, the daemon's records of those paths, their
-// units, and the daemon's force file. Each step is safe to repeat. No message holds a file's contents.
+// units, the services that have stopped since, and the daemon's force file. Each step is safe to repeat. No message holds a file's contents.
 package repair
 
 import (
@@ -25,6 +25,10 @@ type Request struct {
 	Changes []mco.DiskChange `json:"changes,omitempty"`
 	// Interrupted is set if the daemon gave an update up, so that it may have written any part of that config.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// OnTrial is set if the node has gone forward to a change. The repair then only removes files that the daemon should have.
+	OnTrial bool `json:"onTrial,omitempty"`
+	// Running names the services that were running before the change.
+	Running []string `json:"running,omitempty"`
 }
 
 // Run carries a request out, and says what it has changed, if anything.
@@ -95,7 +99,7 @@ func (r *repair) afterUpdate(ctx context.Context) error {
 	}
 	for _, change := range r.Changes {
 		replaced, errClean := r.clean(ctx, change)
-		err = errors.Join(err, errClean, r.settleUnits(ctx, change, replaced))
+		err = errors.Join(err, errClean, r.settleUnits(ctx, change, replaced), r.restartServices(ctx, change))
 	}
 	return err
 }

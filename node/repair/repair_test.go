@@ -87,12 +87,21 @@ func TestUnits(t *testing.T) {
 		"it replaced a unit of the OS":     {ofUnit, false, "loaded active", []string{"disable a.service", "preset a.service", "daemon-reload", "reset-failed a.service", "restart a.service"}},
 		"the replacement was never in use": {ofUnit, true, "loaded active", []string{"disable a.service", "preset a.service", "daemon-reload"}},
 		"a restart has failed":             {mco.DiskChange{Services: []string{"b.service"}}, true, "loaded failed", []string{"reset-failed b.service", "restart b.service"}},
+		"a service has died on the side":   {mco.DiskChange{}, false, "loaded failed", []string{"reset-failed running.service", "restart running.service"}},
+		"the boot wanted a masked unit":    {mco.DiskChange{Files: ofUnit.Files, Units: ofUnit.Units, Reboots: true}, false, "loaded inactive", []string{"disable a.service", "preset a.service", "daemon-reload", "is-active b.target", "reset-failed a.service", "restart a.service"}},
+		"a unit that only files belong to": {mco.DiskChange{Units: []mco.UnitChange{{Name: "a.service", OnlyFiles: true}}}, true, "loaded active", []string{"daemon-reload"}},
 		"the daemon has restarted it":      {mco.DiskChange{Services: []string{"b.service"}}, false, "loaded active", nil},
 	} {
 		node := hosttest.New(t, files{unit: "bad"})
 		load, active, _ := strings.Cut(test.state, " ")
-		node.Answer = func(string) (string, error) { return "LoadState=" + load + "\nActiveState=" + active + "\n", nil }
-		run(t, node, good, repair.Request{Action: v1alpha1.ActionRepair, Interrupted: test.interrupted, Changes: []mco.DiskChange{test.change}})
+		node.Answer = func(string) (string, error) {
+			return "LoadState=" + load + "\nActiveState=" + active + "\nWantedBy=b.target\n", nil
+		}
+		request := repair.Request{Action: v1alpha1.ActionRepair, Interrupted: test.interrupted, Changes: []mco.DiskChange{test.change}}
+		if strings.Contains(name, "on the side") {
+			request.Running = []string{"running.service"}
+		}
+		run(t, node, good, request)
 		var got []string
 		for _, command := range node.Commands {
 			if words := slices.DeleteFunc(strings.Fields(command)[1:], func(word string) bool { return word[0] == '-' }); words[0] != "show" {

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/node/host"
 	"nodeperch.dev/perch/render/mco"
@@ -107,12 +109,23 @@ func kernelArguments(ctx context.Context, node host.Host) ([]string, error) {
 	return slices.DeleteFunc(strings.Fields(line), func(argument string) bool { return strings.HasPrefix(argument, "ostree=") }), err
 }
 
+// presentArguments returns none for a change that leaves the kernel arguments alone.
+func (b backup) presentArguments(ctx context.Context, node host.Host) ([]string, error) {
+	if len(b.KernelArguments) == 0 {
+		return nil, nil
+	}
+	return kernelArguments(ctx, node)
+}
+
+// hasArguments reports whether the node has the kernel arguments from before the change, in any order.
+func (b backup) hasArguments(ctx context.Context, node host.Host) bool {
+	present, err := b.presentArguments(ctx, node)
+	return err == nil && sets.New(present...).Equal(sets.New(b.KernelArguments...))
+}
+
 // restoreArguments stages the earlier kernel arguments in their order, which matters to some. It reports whether they differed.
 func (b backup) restoreArguments(ctx context.Context, node host.Host) (staged bool, err error) {
-	if len(b.KernelArguments) == 0 {
-		return false, nil
-	}
-	present, err := kernelArguments(ctx, node)
+	present, err := b.presentArguments(ctx, node)
 	if err != nil || slices.Equal(present, b.KernelArguments) {
 		return false, err
 	}

@@ -28,14 +28,15 @@ func (w *Watcher) rescue(ctx context.Context) (done bool, err error) {
 			w.Log.Error("a part of the earlier config could not be restored", "error", errors.Join(errPaths, err))
 		}
 	case w.RestoredIn == boot: // The reboot has yet to happen.
-	case w.ArgumentsRetried:
-		return w.handBack(ctx, saved)
 	default:
-		// A power cut loses a staged deployment, and the change may have kept rpm-ostree from running.
-		if w.ArgumentsRetried, err = saved.restoreArguments(ctx, w.Host); err != nil && w.reachesCluster(ctx) == nil {
+		if _, err := saved.presentArguments(ctx, w.Host); err != nil && w.reachesCluster(ctx) == nil {
 			return false, nil // Early in a boot, rpm-ostree cannot run yet.
 		}
-		if !w.ArgumentsRetried {
+		if w.ArgumentsRetried {
+			return w.handBack(ctx, saved)
+		}
+		// A power cut loses a staged deployment, and the change may have kept rpm-ostree from running.
+		if w.ArgumentsRetried, _ = saved.restoreArguments(ctx, w.Host); !w.ArgumentsRetried {
 			return w.handBack(ctx, saved)
 		}
 	}
@@ -63,8 +64,10 @@ func (w *Watcher) handBack(ctx context.Context, saved backup) (done bool, err er
 		w.Log.Info("waiting for the API server", "error", err)
 		return false, nil
 	}
-	// A daemon that found nothing to object to may have updated the disk meanwhile.
-	if current, err := w.Host.CurrentConfig(); err != nil || machineconfig.Hash(current.Name) == machineconfig.Hash(w.To) {
+	// A daemon that found nothing to object to may have updated the disk meanwhile. And if the kernel arguments are still those
+	// of the change, the daemon has to take the change back itself, which it does once Perch has forced it.
+	current, err := w.Host.CurrentConfig()
+	if (err != nil || machineconfig.Hash(current.Name) == machineconfig.Hash(w.To)) && saved.hasArguments(ctx, w.Host) {
 		if err := w.Host.Put(mco.CurrentConfigFile, saved.CurrentConfig); err != nil {
 			return true, err
 		}

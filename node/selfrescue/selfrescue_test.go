@@ -220,7 +220,7 @@ func TestKernelArgumentsThatDoNotStickCauseNoBootLoop(t *testing.T) {
 		_, err := m.answer(command)
 		return "rw hugepages=900", err
 	}
-	if m.pass(10 * timeout); m.reboots != 2 || m.isArmed() {
+	if m.pass(10 * timeout); m.reboots != 2 || m.isArmed() || m.Files()[mco.CurrentConfigFile] != hosttest.Config(bad) {
 		t.Errorf("it has rebooted %d times", m.reboots)
 	}
 }

@@ -36,7 +36,9 @@ func NoOriginalFile(file string) string {
 type DiskEntry struct {
 	SHA256 string      `json:"sha256,omitempty"`
 	Mode   fs.FileMode `json:"mode,omitempty"`
-	Mask   bool        `json:"mask,omitempty"`
+	// Owner only tells two entries apart, since the node alone knows which IDs the names stand for.
+	Owner string `json:"owner,omitempty"`
+	Mask  bool   `json:"mask,omitempty"`
 }
 
 const defaultMode = 0o644
@@ -55,7 +57,11 @@ func Disk(files []ign.File, units []ign.Unit) (map[string]DiskEntry, error) {
 			return nil, fmt.Errorf("%s: %w", file.Path, err)
 		}
 		if !rewrittenByDaemon(file.Path) {
-			disk[file.Path] = FileEntry(contents, fs.FileMode(ptr.Deref(file.Mode, defaultMode)&0o777))
+			entry := FileEntry(contents, fs.FileMode(ptr.Deref(file.Mode, defaultMode)&0o777))
+			if user, group := file.User, file.Group; user != (ign.NodeUser{}) || group != (ign.NodeGroup{}) {
+				entry.Owner = fmt.Sprint(ptr.Deref(user.Name, ""), ptr.Deref(user.ID, 0), ":", ptr.Deref(group.Name, ""), ptr.Deref(group.ID, 0))
+			}
+			disk[file.Path] = entry
 		}
 	}
 	for name, contents := range UnitFiles(units) {

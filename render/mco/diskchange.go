@@ -46,6 +46,8 @@ type UnitChange struct {
 	Name string `json:"name"`
 	// Enabled is what the new config says. If it says nothing, the OS's preset decides.
 	Enabled *bool `json:"enabled,omitempty"`
+	// OnlyFiles is set if the unit's files are plain files of the config. The daemon then neither enables nor disables it.
+	OnlyFiles bool `json:"onlyFiles,omitempty"`
 }
 
 // Verb is the command of systemctl that the daemon runs for the unit.
@@ -126,6 +128,7 @@ func changedUnits(files []PathChange, entries []render.EntryPair[ign.Unit], want
 	for _, entry := range entries {
 		names = append(names, entry.Key)
 	}
+	withEntry := slices.Clone(names)
 	for _, file := range files {
 		if name := UnitOf(file.Path); name != "" {
 			names = append(names, name)
@@ -134,7 +137,7 @@ func changedUnits(files []PathChange, entries []render.EntryPair[ign.Unit], want
 	slices.Sort(names)
 	listed := render.IndexEntries(wanted)
 	for _, name := range slices.Compact(names) {
-		changes = append(changes, UnitChange{Name: name, Enabled: ptr.Deref(listed[name], ign.Unit{}).Enabled})
+		changes = append(changes, UnitChange{Name: name, Enabled: ptr.Deref(listed[name], ign.Unit{}).Enabled, OnlyFiles: !slices.Contains(withEntry, name)})
 	}
 	return changes
 }
@@ -183,6 +186,14 @@ func (c DiskChange) StalePaths() (paths []string) {
 		}
 	}
 	return paths
+}
+
+// MayLeaveFiles reports whether the daemon may fail to remove a path. Beside a stale unit, that can be any file in /etc: on a
+// node that was installed with the file, the daemon takes the config's version for the OS's own, and puts it back.
+func (c DiskChange) MayLeaveFiles() bool {
+	return slices.ContainsFunc(c.Files, func(file PathChange) bool {
+		return file.Stale || file.After == nil && strings.HasPrefix(file.Path, "/etc/") && UnitOf(file.Path) == ""
+	})
 }
 
 // FirstPath returns the first changed path that starts with one of the prefixes, or "".

@@ -44,6 +44,8 @@ const (
 	ReloadsForCRIOPolicies Rule = "ReloadsForCRIOPolicies"
 	// RestartsForCredentials means that the kubelet's credential providers and the internal release registry cost a restart and no reboot.
 	RestartsForCredentials Rule = "RestartsForCredentials"
+	// ValidatesEnablement means that the daemon refuses a disk on which a unit is enabled or disabled against its config.
+	ValidatesEnablement Rule = "ValidatesEnablement"
 	// CordonsEveryDrain means that the MCO cordons a node for a drain even if an earlier drain of that node was called back.
 	CordonsEveryDrain Rule = "CordonsEveryDrain"
 	// RefusesRecursiveReadOnlyRoot means that CRI-O creates no container that mounts the host's / recursively read-only.
@@ -62,7 +64,7 @@ func (r Release) Has(rule Rule) bool {
 		holds = span{oldest, 21}
 	case HasDisruptionPolicies:
 		holds = span{17, newest}
-	case AdmitsPoolSelectors, ReloadsForCRIOPolicies, CordonsEveryDrain, RefusesRecursiveReadOnlyRoot:
+	case AdmitsPoolSelectors, ReloadsForCRIOPolicies, CordonsEveryDrain, ValidatesEnablement, RefusesRecursiveReadOnlyRoot:
 		holds = span{18, newest}
 	case ReadsIgnition35:
 		holds = span{19, newest}

@@ -38,20 +38,29 @@ func (m *Manager) repairCommands(move v1alpha1.Move, force bool) string {
 func (m *Manager) cleanupCommands(move v1alpha1.Move) (commands []string) {
 	interrupted := policy.IsWriteError(move.DaemonError)
 	for _, change := range m.diskChanges(move) {
-		for _, file := range change.Files {
-			if file.Stale || interrupted && file.After == nil {
-				commands = append(commands, removalCommands(file)...)
-			}
+		commands = append(commands, undoCommands(change, interrupted)...)
+	}
+	return commands
+}
+
+func undoCommands(change mco.DiskChange, interrupted bool) (commands []string) {
+	for _, file := range change.Files {
+		if file.Stale || interrupted && file.After == nil {
+			commands = append(commands, removalCommands(file)...)
 		}
-		for _, unit := range change.Units {
-			if interrupted || slices.Contains(change.StalePaths(), mco.UnitDir+unit.Name) {
-				commands = append(commands, "systemctl "+unit.Verb()+" "+quote(unit.Name)+" 2>/dev/null")
-			}
+	}
+	for _, unit := range change.Units {
+		// systemctl fails for a unit that no longer exists.
+		setLinks := "systemctl " + unit.Verb() + " " + quote(unit.Name) + " 2>/dev/null"
+		if interrupted && !unit.OnlyFiles {
+			commands = append(commands, setLinks)
+		} else if slices.Contains(change.StalePaths(), mco.UnitDir+unit.Name) {
+			commands = append(commands, setLinks, "systemctl daemon-reload", "systemctl try-restart "+quote(unit.Name))
 		}
-		for _, service := range change.Services {
-			if interrupted {
-				commands = append(commands, "systemctl reset-failed "+quote(service), "systemctl restart "+quote(service))
-			}
+	}
+	for _, service := range change.Services {
+		if interrupted {
+			commands = append(commands, "systemctl reset-failed "+quote(service), "systemctl restart "+quote(service))
 		}
 	}
 	return commands

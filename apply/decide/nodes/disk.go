@@ -54,7 +54,7 @@ func (v verifier) judgeDisk(move v1alpha1.Move, node *corev1.Node) diskVerdict {
 	case !v.Spec.Probes():
 		return v.judgeWithoutProbe(move)
 	}
-	if !move.Trial || slices.ContainsFunc(v.diskChanges(move), func(change mco.DiskChange) bool { return len(change.StalePaths()) > 0 }) {
+	if !move.Trial || slices.ContainsFunc(v.diskChanges(move), mco.DiskChange.MayLeaveFiles) {
 		if verdict := v.awaitTask(move, v1alpha1.ActionRepair, "is being repaired"); verdict != (diskVerdict{}) {
 			return verdict
 		}
@@ -77,7 +77,7 @@ func (v verifier) awaitTask(move v1alpha1.Move, action v1alpha1.Action, doing st
 		return diskVerdict{}
 	case task.Verdict == v1alpha1.Fail:
 		return diskVerdict{fault: "failed " + task.Message, again: task.Since.Add(reverifyInterval)}
-	case !v.Now.Before(deadline):
+	case task.Verdict == v1alpha1.Inconclusive && !v.Now.Before(deadline): // A pod that has had no try says nothing.
 		return diskVerdict{fault: fmt.Sprintf("could not be verified within %s: %s", timeout, describeWait(task))}
 	case task.Message != "":
 		return diskVerdict{waitsFor: doing + ": " + task.Message, again: deadline}

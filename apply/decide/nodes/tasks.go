@@ -110,3 +110,12 @@ func describeWait(task v1alpha1.Task) string {
 	}
 	return task.Message
 }
+
+// ExtendTasks moves the limits of the open tasks back by a time in which none of their pods ran.
+func (m *Manager) ExtendTasks(by time.Duration) {
+	for i := range m.Status.Tasks {
+		if task := &m.Status.Tasks[i]; !task.Ended() {
+			task.Since.Time = task.Since.Add(by)
+		}
+	}
+}

@@ -109,9 +109,13 @@ func TestAPromotedNode(t *testing.T) {
 		"is inspected": {Want: "continue [worker-0 Healthy worker-1 Moving] [worker-1 Verify]"},
 		"passes":       {Want: "continue [worker-0 Healthy] [worker-1 Verify]", Given: verified(passed())},
 		"fails":        {Want: "restart; failure: node worker-1 failed check units" + failed + "[worker-1 Verify]", Given: verified(result{Verdict: v1alpha1.Fail, Message: "check units"})},
-		"cannot run the probe": {Want: "restart; failure: node worker-1 could not be verified within 30m0s: its pod has not run" + failed + "[worker-1 Verify]", Given: func(f *fixture) {
-			verified(result{})(f)
+		"cannot run the probe": {Want: "restart; failure: node worker-1 could not be verified within 30m0s: it cannot start" + failed + "[worker-1 Verify]", Given: func(f *fixture) {
+			verified(result{Verdict: v1alpha1.Inconclusive, Message: "it cannot start"})(f)
 			f.Now = f.Now.Add(31 * time.Minute)
+		}},
+		"is not blamed while Perch was down": {Want: "continue [worker-0 Healthy worker-1 Moving] [worker-1 Verify]", Given: func(f *fixture) {
+			verified(result{})(f)
+			f.Now = f.Now.Add(time.Hour)
 		}},
 		"keeps a mask": {Want: "continue [worker-0 Healthy worker-1 Moving] [worker-1 Repair]", Given: func(f *fixture) { f.Disk.Files = []mco.PathChange{{Stale: true}} }},
 		"is disarmed first": {Want: "continue [worker-0 Healthy worker-1 Moving] [worker-1 Disarm]", Given: func(f *fixture) {

@@ -88,3 +88,10 @@ func (t trial) resetEvidence() {
 	})
 	t.stage.Evidence = v1alpha1.Evidence{Baseline: v1alpha1.Baseline{Nodes: baselines}}
 }
+
+// StopWaiting makes the limits on a look at the canaries count from that look's next try.
+func (m *Manager) StopWaiting() {
+	if stage := m.ActiveStage(); stage != nil {
+		stage.Evidence.WaitingSince = nil
+	}
+}
