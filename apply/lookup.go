@@ -15,6 +15,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/machineconfig"
@@ -36,7 +37,7 @@ type lookup struct {
 
 	// pods has a resource version only where the list was loaded, and not taken from a watch.
 	pods    map[string]corev1.PodList
-	budgets map[string][]policyv1.PodDisruptionBudget
+	budgets *policyv1.PodDisruptionBudgetList
 	// err is the first read that failed.
 	err error
 }
@@ -90,16 +91,21 @@ func (l *lookup) Pods(node string) []corev1.Pod {
 
 func onNode(node string) client.ListOption { return client.MatchingFields{"spec.nodeName": node} }
 
-func (l *lookup) Budgets(namespace string) []policyv1.PodDisruptionBudget {
-	if _, known := l.budgets[namespace]; !known {
-		var list policyv1.PodDisruptionBudgetList
-		l.note(l.Direct.List(l.ctx, &list, client.InNamespace(namespace)))
-		if l.budgets == nil {
-			l.budgets = map[string][]policyv1.PodDisruptionBudget{}
-		}
-		l.budgets[namespace] = list.Items
+func (l *lookup) Budgets() []policyv1.PodDisruptionBudget {
+	if l.budgets == nil {
+		l.budgets = &policyv1.PodDisruptionBudgetList{}
+		l.note(l.Direct.List(l.ctx, l.budgets))
 	}
-	return l.budgets[namespace]
+	return l.budgets.Items
+}
+
+func (l *lookup) PodsOf(budget *policyv1.PodDisruptionBudget) []corev1.Pod {
+	var list corev1.PodList
+	// A budget without a selector, or with an invalid one, protects no pod.
+	if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && budget.Spec.Selector != nil {
+		l.note(l.Direct.List(l.ctx, &list, client.InNamespace(budget.Namespace), client.MatchingLabelsSelector{Selector: selector}))
+	}
+	return list.Items
 }
 
 func (l *lookup) MachineSet(name string) *machinev1beta1.MachineSet {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/apply/decide/stage"
@@ -66,6 +69,9 @@ func (r *Reconciler) runChecks(ctx context.Context, seen *observation) error {
 		From: seen.lookup.renderedOrEmpty(due.Stage.From), To: seen.lookup.renderedOrEmpty(due.Config), Sources: target.MachineConfigs,
 		Policy: seen.world.Cluster.Policy(), Release: seen.world.Cluster.Release, Soaked: !due.Before && soaked(rollout, due.Stage, seen.world.Now),
 	}
+	if due.Wave {
+		trial.Updated = updatedNodes(seen.world.Cluster.Nodes, due.Stage)
+	}
 	if due.Before {
 		trial.Moment = check.Before
 	}
@@ -86,4 +92,16 @@ func (r *Reconciler) runChecks(ctx context.Context, seen *observation) error {
 func soaked(rollout *v1alpha1.Rollout, status *v1alpha1.StageStatus, now time.Time) bool {
 	soak := policy.Soak(policy.Stage(rollout.Spec.Stages, status.Pool).Canary)
 	return status.Step != v1alpha1.StepSoak || !now.Before(status.Since.Add(soak))
+}
+
+// updatedNodes names the nodes that run a stage's change, but for those that someone has taken out of service since.
+func updatedNodes(nodes []*corev1.Node, status *v1alpha1.StageStatus) (names []string) {
+	for _, node := range nodes {
+		current := machineconfig.Current(node)
+		if current.Hash() == status.Hash && machineconfig.RenderedFor(current.Config) == status.Pool && !policy.Withdrawn(node) && !policy.Skipped(node) {
+			names = append(names, node.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

@@ -1,8 +1,11 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -39,6 +42,9 @@ func (l *lookup) prepareTask(task v1alpha1.Task) (check.Task, bool) {
 	if i := slices.IndexFunc(moves, func(move v1alpha1.Move) bool { return move.Node == task.Node }); i >= 0 {
 		prepared.Move = moves[i]
 	}
+	if task.Action.RunsChecks() {
+		prepared.NodeIP = l.addressOf(task.Node)
+	}
 	for _, from := range task.From {
 		change, ok := l.DiskChange(machineconfig.Target{Config: from}, machineconfig.Target{Config: task.To})
 		if !ok {
@@ -47,4 +53,14 @@ func (l *lookup) prepareTask(task v1alpha1.Task) (check.Task, bool) {
 		prepared.Changes = append(prepared.Changes, change)
 	}
 	return prepared, true
+}
+
+// addressOf returns a node's internal address, which the cache does not keep, or "" if the node is gone.
+func (l *lookup) addressOf(name string) string {
+	for _, address := range cmp.Or(l.Node(name), &corev1.Node{}).Status.Addresses {
+		if address.Type == corev1.NodeInternalIP {
+			return address.Address
+		}
+	}
+	return ""
 }

@@ -132,3 +132,36 @@ func describeFreeze(freeze *v1alpha1.Freeze) string {
 	}
 	return fmt.Sprintf("the freeze %q", freeze.Reason)
 }
+
+// CalendarOf returns the calendar for an update of a pool's node: the pool's own windows or else the Rollout's, unless the
+// disruption needs none, and the freezes. It leaves out what a person has overridden for the run under way.
+func CalendarOf(rollout *v1alpha1.Rollout, pool string, disruption v1alpha1.Disruption) (Calendar, error) {
+	spec, status := &rollout.Spec, &rollout.Status
+	windows, freezes, field := spec.Windows, spec.Freezes, ""
+	if own := Stage(spec.Stages, pool).Windows; len(own) > 0 {
+		windows, field = own, "the stage of pool "+pool+": "
+	}
+	overridden := status.Run != nil && status.WindowOverride.Covers(status.Run.Target.Digest, pool)
+	if overridden || spec.Anytime != "" && disruption.Severity() <= spec.Anytime.Severity() {
+		windows = nil
+	}
+	if overridden && status.WindowOverride.Force {
+		freezes = nil
+	}
+	calendar, err := NewCalendar(windows, freezes)
+	if err != nil {
+		err = fmt.Errorf("%s%w", field, err)
+	}
+	return calendar, err
+}
+
+// CheckSchedules returns the first mistake in a spec's windows and freezes, those of its stages included.
+func CheckSchedules(spec v1alpha1.RolloutSpec) error {
+	_, err := NewCalendar(spec.Windows, spec.Freezes)
+	for _, stage := range spec.Stages {
+		if err == nil {
+			_, err = CalendarOf(&v1alpha1.Rollout{Spec: spec}, stage.Pool, v1alpha1.DisruptionReboot)
+		}
+	}
+	return err
+}

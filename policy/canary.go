@@ -46,7 +46,7 @@ type Choice struct {
 	// Keep names the canaries of an earlier attempt. They are chosen first, so that no further node is put at risk. An
 	// unhealthy one is kept even beyond the number asked for, since the new attempt may repair it.
 	Keep []string
-	// Avoid names nodes that are chosen only if no other can be.
+	// Avoid names nodes that are chosen only if no other can be, and a later one only after those before it.
 	Avoid []string
 	// Self is the node that Perch runs on.
 	Self string
@@ -81,7 +81,7 @@ func ChooseCanaries(choice Choice) ([]string, error) {
 		}
 		chosen := choice.pick(groups[value], CanaryCount(choice.Canary, size), zones)
 		if len(chosen) == 0 {
-			return nil, fmt.Errorf("no healthy node can be the canary: %s is not in service", groups[value][0].Name)
+			return nil, fmt.Errorf("no healthy node can be the canary: %s is skipped or not in service", groups[value][0].Name)
 		}
 		canaries = append(canaries, chosen...)
 	}
@@ -99,7 +99,7 @@ func (c Choice) pick(group []*corev1.Node, count int, zones map[string]int) []st
 		if slices.Contains(c.Keep, node.Name) && (!InService(node) || Withdrawn(node)) {
 			chosen = append(chosen, node.Name)
 			zones[zoneOf(node)]++
-		} else if InService(node) && !Withdrawn(node) {
+		} else if InService(node) && Deferral(node) == "" {
 			free = append(free, node)
 		}
 	}
@@ -107,7 +107,7 @@ func (c Choice) pick(group []*corev1.Node, count int, zones map[string]int) []st
 		best := slices.MinFunc(free, func(a, b *corev1.Node) int {
 			return cmp.Or(
 				last(!slices.Contains(c.Keep, a.Name), !slices.Contains(c.Keep, b.Name)),
-				last(slices.Contains(c.Avoid, a.Name), slices.Contains(c.Avoid, b.Name)),
+				cmp.Compare(slices.Index(c.Avoid, a.Name), slices.Index(c.Avoid, b.Name)),
 				last(a.Name == c.Self, b.Name == c.Self),
 				cmp.Compare(zones[zoneOf(a)], zones[zoneOf(b)]),
 				cmp.Compare(a.Name, b.Name),

@@ -13,11 +13,14 @@ import (
 func Finish(rollout *v1alpha1.Rollout, now time.Time) (time.Time, bool) {
 	spec, status := &rollout.Spec, &rollout.Status
 	at, going := resumption(rollout, now)
-	calendar, err := CalendarOf(rollout)
-	if !going || err != nil || len(status.Timings) == 0 {
+	if !going || len(status.Timings) == 0 {
 		return time.Time{}, false
 	}
 	for _, stage := range status.Stages {
+		calendar, err := CalendarOf(rollout, stage.Pool, PlannedDisruption(status, stage.Pool))
+		if err != nil {
+			return time.Time{}, false
+		}
 		for _, task := range remaining(spec, status, stage, now) {
 			if permit := calendar.Permit(at, task.length); task.windowed && !permit.Open {
 				if at = permit.Next; at.IsZero() {
@@ -44,49 +47,56 @@ func resumption(rollout *v1alpha1.Rollout, now time.Time) (time.Time, bool) {
 	}
 }
 
-// CalendarOf returns the calendar that applies to a Rollout's run, without the windows and freezes that a person has overridden.
-func CalendarOf(rollout *v1alpha1.Rollout) (Calendar, error) {
-	windows, freezes := rollout.Spec.Windows, rollout.Spec.Freezes
-	if override, run := rollout.Status.WindowOverride, rollout.Status.Run; override != nil && run != nil && run.Target.Digest == override.Digest {
-		windows = nil
-		if override.Force {
-			freezes = nil
-		}
-	}
-	return NewCalendar(windows, freezes)
-}
-
 type task struct {
 	length   time.Duration
 	windowed bool
 }
 
-// remaining returns a stage's waves of nodes and its soak, as far as they are still to come.
+// remaining returns a stage's batches of nodes and its soaks, as far as they are still to come.
 func remaining(spec *v1alpha1.RolloutSpec, status *v1alpha1.RolloutStatus, stage v1alpha1.StageStatus, now time.Time) []task {
 	if stage.Step == v1alpha1.StepDone || stage.Nodes == 0 {
 		return nil
 	}
-	wave := task{length: StageTime(status, stage.Pool), windowed: true}
-	canary := Stage(spec.Stages, stage.Pool).Canary
-	canaries := cmp.Or(len(stage.Canaries), CanaryCount(canary, int(stage.Nodes)))
-	flying, rest := inFlight(status, stage.Pool, wave.length, now)
+	batch := task{length: StageTime(status, stage.Pool), windowed: true}
+	wanted := Stage(spec.Stages, stage.Pool)
+	canaries := cmp.Or(len(stage.Canaries), CanaryCount(wanted.Canary, int(stage.Nodes)))
+	flying, rest := inFlight(status, stage.Pool, batch.length, now)
 	begun := int(stage.Updated) + flying
 
 	// A node that is already updating finishes even if the window closes.
 	tasks := []task{{length: rest}}
 	switch {
 	case stage.Step == v1alpha1.StepSoak:
-		tasks = append(tasks, task{length: max(0, stage.Since.Add(Soak(canary)).Sub(now))})
+		tasks = append(tasks, task{length: max(0, stage.Since.Add(Soak(wanted.Canary)).Sub(now))})
 	case stage.Step != v1alpha1.StepApproval && stage.Step != v1alpha1.StepPromote && stage.Strategy != v1alpha1.NoCanary:
-		tasks = append(append(tasks, waves(wave, canaries-begun, stage)...), task{length: Soak(canary)})
+		tasks = append(append(tasks, batches(batch, canaries-begun, stage)...), task{length: Soak(wanted.Canary)})
 		begun = max(begun, canaries)
 	}
-	return append(tasks, waves(wave, int(stage.Nodes)-begun, stage)...)
+	present := cmp.Or(stage.Wave, &v1alpha1.WaveStatus{Number: 1})
+	for number := present.Number; int(number) <= len(wanted.Waves)+1; number++ {
+		wave := Wave(wanted, number)
+		total, soak := min(WaveTotal(wave, int(stage.Nodes)), int(stage.Nodes)-deferredIn(status, stage.Pool)), wave.Soak.Value()
+		if number == present.Number && present.IsSoaking() {
+			soak = max(0, present.SoakingSince.Add(soak).Sub(now))
+		}
+		tasks, begun = append(append(tasks, batches(batch, total-begun, stage)...), task{length: soak}), max(begun, total)
+	}
+	return tasks
 }
 
-func waves(wave task, nodes int, stage v1alpha1.StageStatus) []task {
+// batches returns one task for each group of nodes that maxUnavailable lets go together.
+func batches(batch task, nodes int, stage v1alpha1.StageStatus) []task {
 	width := int(max(stage.MaxUnavailable, 1))
-	return slices.Repeat([]task{wave}, (max(nodes, 0)+width-1)/width)
+	return slices.Repeat([]task{batch}, (max(nodes, 0)+width-1)/width)
+}
+
+func deferredIn(status *v1alpha1.RolloutStatus, pool string) (nodes int) {
+	for _, deferred := range status.Deferred {
+		if deferred.Pool == pool && deferred.Reason != v1alpha1.DeferredReturned {
+			nodes++
+		}
+	}
+	return nodes
 }
 
 // inFlight counts a pool's nodes that are in the middle of an update, and says how long the last of them still needs.
@@ -99,12 +109,20 @@ func inFlight(status *v1alpha1.RolloutStatus, pool string, length time.Duration,
 	return nodes, rest
 }
 
+// PlannedDisruption returns what the plan says of a pool. For a pool that the plan has missed, it assumes a reboot.
+func PlannedDisruption(status *v1alpha1.RolloutStatus, pool string) v1alpha1.Disruption {
+	for _, planned := range status.Plan.Pools {
+		if planned.Name == pool {
+			return planned.Disruption
+		}
+	}
+	return v1alpha1.DisruptionReboot
+}
+
 // StageTime returns how long one node of a pool is likely to take over the planned change.
 func StageTime(status *v1alpha1.RolloutStatus, pool string) time.Duration {
-	for _, planned := range status.Plan.Pools {
-		if planned.Name == pool && (planned.Disruption == v1alpha1.DisruptionReboot || planned.Disruption == v1alpha1.DisruptionDrain) {
-			return UpdateTime(status.Timings, pool)
-		}
+	if PlannedDisruption(status, pool).Drains() {
+		return UpdateTime(status.Timings, pool)
 	}
 	return 0
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
 )
 
 // Ready reports whether the kubelet is healthy, by the same conditions that the MCO checks.
@@ -52,6 +53,25 @@ func Draining(node *corev1.Node) bool {
 // maintenance or for good. What happens to it then says nothing about a commit.
 func Withdrawn(node *corev1.Node) bool {
 	return beingRemoved(node) || (node.Spec.Unschedulable && Idle(node))
+}
+
+// Skipped reports whether a person has told Perch to leave the node alone.
+func Skipped(node *corev1.Node) bool {
+	_, skipped := node.Labels[v1alpha1.SkipLabel]
+	return skipped
+}
+
+// Deferral says why an update of the node's pool would go on without the node, or is "".
+func Deferral(node *corev1.Node) v1alpha1.DeferralReason {
+	switch {
+	case Skipped(node):
+		return v1alpha1.DeferredSkipped
+	case Withdrawn(node):
+		return v1alpha1.DeferredCordoned
+	case Idle(node) && !Ready(node):
+		return v1alpha1.DeferredNotReady
+	}
+	return ""
 }
 
 func beingRemoved(node *corev1.Node) bool {

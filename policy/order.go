@@ -107,7 +107,11 @@ func last(a, b bool) int {
 	}
 }
 
-// AwaitsApproval reports whether a stage has passed its canary, and the spec wants a person to promote it.
+// AwaitsApproval reports whether a stage has passed its canary or a wave, and the spec wants a person to let it go on.
 func AwaitsApproval(stages []v1alpha1.Stage, status *v1alpha1.StageStatus) bool {
-	return status.Step == v1alpha1.StepApproval && !status.Approved && Stage(stages, status.Pool).Approval == v1alpha1.Manual
+	spec := Stage(stages, status.Pool)
+	if wave := status.Wave; status.Step == v1alpha1.StepPromote && wave != nil {
+		return wave.Soaked && !wave.Approved && Wave(spec, wave.Number).Approval == v1alpha1.Manual
+	}
+	return status.Step == v1alpha1.StepApproval && !status.Approved && spec.Approval == v1alpha1.Manual
 }

@@ -1,15 +1,12 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 )
 
 // A crash loop backs off for at most five minutes, so a pod that has run longer than this is not in one.
@@ -66,23 +63,6 @@ func lastRestarted(pods []corev1.Pod, excused []string) string {
 		}
 	}
 	return name
-}
-
-// DrainBlocker says which of a node's pods a disruption budget keeps from being evicted, or "".
-func DrainBlocker(pods []corev1.Pod, budgetsIn func(namespace string) []policyv1.PodDisruptionBudget) string {
-	for i := range pods {
-		pod := &pods[i]
-		if daemonSetOf(pod) != "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-			continue
-		}
-		for _, budget := range budgetsIn(pod.Namespace) {
-			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-			if err == nil && budget.Status.DisruptionsAllowed == 0 && selector.Matches(labels.Set(pod.Labels)) {
-				return fmt.Sprintf("PodDisruptionBudget %s keeps pod %s/%s from being evicted", budget.Name, pod.Namespace, pod.Name)
-			}
-		}
-	}
-	return ""
 }
 
 // daemonSetOf returns the name of a pod's DaemonSet, or "". A static pod, such as a master's etcd, counts as a DaemonSet

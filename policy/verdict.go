@@ -27,7 +27,7 @@ type Examination struct {
 	Node    *corev1.Node
 	// Pods and Budgets are called only when the verdict depends on them.
 	Pods    func() []corev1.Pod
-	Budgets func(namespace string) []policyv1.PodDisruptionBudget
+	Budgets func() []policyv1.PodDisruptionBudget
 	// DegradedOperator names a ClusterOperator that was not degraded before, if there is one.
 	DegradedOperator string
 }
@@ -93,7 +93,7 @@ func judgeDrain(move v1alpha1.Move, exam Examination) Judgement {
 			return Judgement{Move: move, Again: graceEnd}
 		}
 	}
-	blocker := DrainBlocker(exam.Pods(), exam.Budgets)
+	blocker := DrainBlocker(exam.Pods(), exam.Budgets())
 	switch {
 	case blocker != "":
 		move.Message = "cannot drain: " + blocker

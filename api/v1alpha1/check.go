@@ -7,8 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Check is an additional condition that must hold on the canaries before a change is promoted.
+// Check is an additional condition that must hold on the canaries before a change is promoted, or before or after each node.
 //
+// +kubebuilder:validation:XValidation:rule="!has(self.when) || has(self.prometheus) || has(self.job)",message="when is only for prometheus and job checks"
 // +kubebuilder:validation:XValidation:rule="[has(self.prometheus), has(self.job), has(self.mount), has(self.selinux), has(self.unit), has(self.sysctl), has(self.kernelArgument), has(self.module)].exists_one(set, set)",message="must have exactly one of prometheus, job, mount, selinux, unit, sysctl, kernelArgument and module"
 type Check struct {
 	// name identifies the check in the status.
@@ -22,6 +23,12 @@ type Check struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	// +optional
 	Pools []string `json:"pools,omitempty"`
+	// when lists the times at which a prometheus or job check runs: Canary (the default), BeforeNode and AfterNode. A
+	// BeforeNode check that does not hold makes the rollout wait. An AfterNode check must pass before the next node starts.
+	// +kubebuilder:validation:MaxItems=3
+	// +listType=set
+	// +optional
+	When []When `json:"when,omitempty"`
 
 	// prometheus runs a query repeatedly while the canaries try the change, and compares the result with a bound.
 	// +optional
@@ -54,6 +61,23 @@ func (c Check) AppliesTo(pool string) bool {
 	return len(c.Pools) == 0 || slices.Contains(c.Pools, pool)
 }
 
+// When is a time at which a check runs.
+//
+// +kubebuilder:validation:Enum=Canary;BeforeNode;AfterNode
+type When string
+
+// The times.
+const (
+	WhenCanary     When = "Canary"
+	WhenBeforeNode When = "BeforeNode"
+	WhenAfterNode  When = "AfterNode"
+)
+
+// RunsAt reports whether the check runs at a time.
+func (c Check) RunsAt(when When) bool {
+	return slices.Contains(c.When, when) || len(c.When) == 0 && when == WhenCanary
+}
+
 // NeedsProbe reports whether the check looks inside the node.
 func (c Check) NeedsProbe() bool { return c.Prometheus == nil && c.Job == nil }
 
@@ -61,8 +85,8 @@ func (c Check) NeedsProbe() bool { return c.Prometheus == nil && c.Job == nil }
 //
 // +kubebuilder:validation:XValidation:rule="has(self.url) || !has(self.secretRef)",message="secretRef needs url: the cluster's own monitoring takes Perch's ServiceAccount"
 type PrometheusCheck struct {
-	// query is a PromQL instant query. Perch replaces $nodes with a regular expression that matches the canaries' names, and
-	// $pool with the name of the pool.
+	// query is a PromQL instant query. Perch replaces $nodes with a regular expression that matches the names of the nodes
+	// in question, and $pool with the name of the pool.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Query string `json:"query"`
@@ -72,7 +96,7 @@ type PrometheusCheck struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(<|<=|==|!=|>=|>) *-?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,2})?$')",message="must be one of < <= == != >= > and a number, such as '< 0.05'"
 	Expect string `json:"expect"`
 	// for is how long a value may miss the bound before the check fails. Until then, the check is Inconclusive and the
-	// rollout waits.
+	// rollout waits. For an AfterNode check, this is how long the node may take to recover. A BeforeNode check never fails.
 	// +kubebuilder:default="2m"
 	// +optional
 	For Duration `json:"for,omitempty"`
@@ -100,7 +124,7 @@ type JobCheck struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Image string `json:"image"`
 	// command replaces the image's entrypoint and arguments. The environment variables NODE_NAME and NODE_IP identify the
-	// canary, and POOL names its pool.
+	// node in question, and POOL names its pool.
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=16384
 	// +optional

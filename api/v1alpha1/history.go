@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Transition is one step in the history of a Rollout. With spec.report, each transition becomes a status commit.
 type Transition struct {
@@ -112,3 +116,11 @@ const (
 	DisruptionReboot         Disruption = "Reboot"
 	DisruptionIrreconcilable Disruption = "Irreconcilable"
 )
+
+// Severity ranks a disruption. A worse one has a higher number, and the empty one has -1.
+func (d Disruption) Severity() int {
+	return slices.Index([]Disruption{DisruptionNone, DisruptionReload, DisruptionRestart, DisruptionDrain, DisruptionReboot, DisruptionIrreconcilable}, d)
+}
+
+// Drains reports whether a node is drained for the disruption.
+func (d Disruption) Drains() bool { return d == DisruptionDrain || d == DisruptionReboot }

@@ -21,11 +21,16 @@ const (
 	// ScaleDownDisabledAnnotation belongs to the cluster autoscaler. Perch removes it only from a node that also has
 	// ProtectedAnnotation.
 	ScaleDownDisabledAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	// UpdatePendingTaint, with the effect PreferNoSchedule, is on the nodes that a Rollout is about to drain. Its value names the Rollout.
+	UpdatePendingTaint = "nodeperch.dev/update-pending"
 	// Finalizer keeps a deleted Rollout until Perch has reverted any unverified change and unpaused the Rollout's pools.
 	Finalizer = "nodeperch.dev/rollout"
 	// NodeRulesAnnotation records the labels and taints that each Rollout set on a node. Perch removes no others.
 	NodeRulesAnnotation = "nodeperch.dev/dressed"
 )
+
+// SkipLabel is set on a node by a person, with any value. Perch leaves that node alone, and does not count it against maxUnavailable.
+const SkipLabel = "nodeperch.dev/skip"
 
 // Annotations on a node that has failed. Perch removes them once it has acted.
 const (
@@ -56,16 +61,18 @@ const (
 	RetryAnnotation = "nodeperch.dev/retry"
 	// RollbackAnnotation rolls an earlier good set out, and stays on it until Git's digest changes.
 	RollbackAnnotation = "nodeperch.dev/rollback"
-	// NowAnnotation lets the rollout ignore windows, but not freezes.
+	// NowAnnotation lets the rollout ignore windows, but not freezes. To limit it to some pools, list them after the digest, as in DIGEST:worker,gpu.
 	NowAnnotation = "nodeperch.dev/now"
-	// ForceAnnotation lets the rollout ignore windows and freezes.
+	// ForceAnnotation lets the rollout ignore windows and freezes. It takes pools as NowAnnotation does.
 	ForceAnnotation = "nodeperch.dev/force"
+	// SkipUpstreamAnnotation lets the rollout start without waiting for the clusters in spec.after.
+	SkipUpstreamAnnotation = "nodeperch.dev/skip-upstream"
 )
 
 // Requests returns the steering annotations of a Rollout that Perch has not handled yet.
 func Requests(rollout *Rollout) []string {
 	var requests []string
-	for _, annotation := range []string{PromoteAnnotation, AbortAnnotation, RetryAnnotation, RollbackAnnotation, NowAnnotation, ForceAnnotation} {
+	for _, annotation := range []string{PromoteAnnotation, AbortAnnotation, RetryAnnotation, RollbackAnnotation, NowAnnotation, ForceAnnotation, SkipUpstreamAnnotation} {
 		if _, ok := rollout.Annotations[annotation]; ok {
 			requests = append(requests, annotation)
 		}

@@ -14,6 +14,7 @@ const (
 	// What a rollout can wait for. A closed window and a freeze have the calendar's own reasons.
 	ReasonSourceNotReady   = "SourceNotReady"
 	ReasonAwaitingApproval = "AwaitingApproval"
+	ReasonAwaitingCheck    = "AwaitingCheck"
 	ReasonAwaitingTurn     = "AwaitingTurn"
 	ReasonAwaitingUpstream = "AwaitingUpstream"
 	ReasonUpstreamFailed   = "UpstreamFailed"
@@ -29,6 +30,8 @@ const (
 	// What Perch noticed and repaired.
 	ReasonDrifted         = "Drifted"
 	ReasonNodeDrifted     = "NodeDrifted"
+	ReasonNodeReturned    = "NodeReturned"
+	ReasonUpstreamSkipped = "UpstreamSkipped"
 	ReasonNodeRepaired    = "NodeRepaired"
 	ReasonHoldLifted      = "HoldLifted"
 	ReasonCanaryRestarted = "CanaryRestarted"

@@ -61,6 +61,11 @@ type RolloutSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Windows []Window `json:"windows,omitempty"`
+	// anytime names the worst disruption that needs no window: None, as for an SSH key, Reload or Restart. Freezes still
+	// apply. By default, every change waits for a window.
+	// +kubebuilder:validation:XValidation:rule="self in ['None', 'Reload', 'Restart']",message="must be None, Reload or Restart; to drain or reboot nodes at any time, remove the windows"
+	// +optional
+	Anytime Disruption `json:"anytime,omitempty"`
 	// freezes lists the periods in which no node starts an update, even inside a maintenance window.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
@@ -71,7 +76,8 @@ type RolloutSpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
 	// +optional
 	NodeTimeout Duration `json:"nodeTimeout,omitempty"`
-	// checks lists additional checks that must pass on the canaries before a change is promoted to the rest of a pool.
+	// checks lists additional checks that must pass on the canaries before a change is promoted to the rest of a pool, or
+	// before or after each node.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=map
 	// +listMapKey=name
@@ -117,6 +123,15 @@ type Stage struct {
 	// +kubebuilder:default=Automatic
 	// +optional
 	Approval Approval `json:"approval,omitempty"`
+	// waves splits the promotion into parts, each with a soak or an approval of its own. The rest of the pool follows the
+	// last wave.
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Waves []Wave `json:"waves,omitempty"`
+	// windows replaces the Rollout's maintenance windows for this pool. Freezes apply to every pool.
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Windows []Window `json:"windows,omitempty"`
 }
 
 // Canary says which nodes try a change first, and for how long.

@@ -108,6 +108,9 @@ type StageStatus struct {
 	// drifted lists the nodes whose disk did not match their config before the change. Perch prefers other canaries.
 	// +optional
 	Drifted []string `json:"drifted,omitempty"`
+	// wave is the progress of a promotion in waves. It is unset if the stage has none.
+	// +optional
+	Wave *WaveStatus `json:"wave,omitempty"`
 	// replaced counts the canaries that were deleted while they were healthy, such as spot instances. Too many of them fail
 	// the stage.
 	// +optional

@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,6 +48,9 @@ type RolloutStatus struct {
 	// tasks lists the pods that Perch runs, or has run, on the nodes that it updates.
 	// +optional
 	Tasks []Task `json:"tasks,omitempty"`
+	// deferred lists the nodes that rollouts have left out, and that do not run their pool's config yet.
+	// +optional
+	Deferred []DeferredNode `json:"deferred,omitempty"`
 	// held lists the MachineConfigPools that Perch has paused.
 	// +optional
 	Held []string `json:"held,omitempty"`
@@ -63,6 +67,9 @@ type RolloutStatus struct {
 	// urgency is set while one digest is allowed to update nodes outside the maintenance windows.
 	// +optional
 	WindowOverride *WindowOverride `json:"urgency,omitempty"`
+	// skipUpstream is a digest that may start without waiting for the clusters in spec.after.
+	// +optional
+	SkipUpstream string `json:"skipUpstream,omitempty"`
 	// suspendedAt is when Perch saw spec.suspend become true. The time since then does not count towards a soak.
 	// +optional
 	SuspendedAt *metav1.Time `json:"suspendedAt,omitempty"`
@@ -215,6 +222,14 @@ type WindowOverride struct {
 	// force is true if the change may also ignore freezes.
 	// +optional
 	Force bool `json:"force,omitempty"`
+	// pools limits the override to these pools. If the list is empty, the override applies to all.
+	// +optional
+	Pools []string `json:"pools,omitempty"`
+}
+
+// Covers reports whether there is an override, and it applies to a digest in a pool.
+func (o *WindowOverride) Covers(digest, pool string) bool {
+	return o != nil && o.Digest == digest && (len(o.Pools) == 0 || slices.Contains(o.Pools, pool))
 }
 
 // Timing is how long one node took to drain, update and become healthy.

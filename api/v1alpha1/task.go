@@ -2,14 +2,18 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Task is a short-lived pod that Perch runs on a node before or after the node's update. A node has at most one task for
-// each action.
+// Task is work that Perch does before or after a node's update: a short-lived pod on the node, or the Rollout's own checks. A
+// node has at most one task for each action.
 type Task struct {
 	// node is the name of the node.
 	Node string `json:"node"`
-	// action is what the pod does. Before an update: Baseline (note what is already broken) and Arm (install self-rescue).
+	// pool is the MachineConfigPool of the node. It is set for the tasks that begin before the update.
+	// +optional
+	Pool string `json:"pool,omitempty"`
+	// action is what the task does. Before an update: Baseline (note what is already broken) and Arm (install self-rescue).
 	// After it: Disarm (remove self-rescue), Repair (remove what the MCO's daemon left behind) and Verify (check files and
-	// units). For a daemon that is stuck: Force (create the MCO's force file) and RestartDaemon (call a drain back).
+	// units). For a daemon that is stuck: Force (create the MCO's force file) and RestartDaemon (call a drain back). For
+	// spec.checks: Gate (the BeforeNode queries), BeforeNode (the BeforeNode Jobs) and AfterNode.
 	Action Action `json:"action"`
 	// from lists the rendered MachineConfigs that the node is leaving.
 	// +optional
@@ -45,10 +49,10 @@ func (r TaskResult) Ended() bool { return r.Verdict == Pass || r.Verdict == Fail
 
 // Action is what a task does.
 //
-// +kubebuilder:validation:Enum=Baseline;Arm;Disarm;Repair;Verify;Force;RestartDaemon
+// +kubebuilder:validation:Enum=Baseline;Arm;Disarm;Repair;Verify;Force;RestartDaemon;Gate;BeforeNode;AfterNode
 type Action string
 
-// The actions. Baseline and Verify only read.
+// The actions. Of those that run on the node, Baseline and Verify only read.
 const (
 	ActionBaseline      Action = "Baseline"
 	ActionArm           Action = "Arm"
@@ -57,4 +61,12 @@ const (
 	ActionVerify        Action = "Verify"
 	ActionForce         Action = "Force"
 	ActionRestartDaemon Action = "RestartDaemon"
+	ActionGate          Action = "Gate"
+	ActionBeforeNode    Action = "BeforeNode"
+	ActionAfterNode     Action = "AfterNode"
 )
+
+// RunsChecks reports whether the action runs entries of spec.checks, and no pod on the node.
+func (a Action) RunsChecks() bool {
+	return a == ActionGate || a == ActionBeforeNode || a == ActionAfterNode
+}

@@ -62,11 +62,11 @@ func New(client client.Client, secrets client.Reader, readLog ReadLog, clock clo
 // applies has at least one result.
 func (c *Checker) Run(ctx context.Context, trial Trial, previous v1alpha1.Evidence) (evidence v1alpha1.Evidence, again time.Time, err error) {
 	if !trial.probes() && len(trial.checks()) == 0 {
-		c.queries.forget(trial.Rollout.Name, "")
+		c.queries.forget(trial.Rollout.Name, false)
 		return v1alpha1.Evidence{}, time.Time{}, nil
 	}
 	r := newRound(c, trial, previous)
-	if r.workloads, err = c.listWorkloads(ctx, trial.Rollout.Name); err != nil {
+	if r.workloads, err = c.listWorkloads(ctx, trial.Rollout.Name, false); err != nil {
 		return previous, time.Time{}, err
 	}
 	r.runQueries(ctx)
@@ -82,8 +82,8 @@ func (c *Checker) Run(ctx context.Context, trial Trial, previous v1alpha1.Eviden
 
 // Clear stops a Rollout's queries and removes the pods and Jobs of its checks. Where there are none, it only reads the cache.
 func (c *Checker) Clear(ctx context.Context, rollout string) error {
-	c.queries.forget(rollout, "")
-	found, err := c.listWorkloads(ctx, rollout)
+	c.queries.forget(rollout, false)
+	found, err := c.listWorkloads(ctx, rollout, false)
 	if err != nil {
 		return err
 	}

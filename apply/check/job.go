@@ -16,8 +16,12 @@ import (
 	"nodeperch.dev/perch/node/probe"
 )
 
-// jobServiceAccount has no rights.
-const jobServiceAccount = "perch-check"
+const (
+	// jobServiceAccount has no rights.
+	jobServiceAccount = "perch-check"
+	nodeNameVariable  = "NODE_NAME"
+	nodeIPVariable    = "NODE_IP"
+)
 
 // runJobs runs each Job check on each canary, once the canaries have the change.
 func (r *round) runJobs(ctx context.Context) error {
@@ -26,7 +30,8 @@ func (r *round) runJobs(ctx context.Context) error {
 			continue
 		}
 		for _, node := range r.trial.Nodes {
-			found, err := r.runJob(ctx, check, node)
+			job := newJob(r.workloadMeta(v1alpha1.Namespace, check.Name, node), r.trial.Rollout, check.Job, r.trial.Pool, node)
+			found, err := r.runJob(ctx, job, check.Job, r.previousResult(check.Name, node))
 			if err != nil {
 				return fmt.Errorf("starting the Job of check %s on %s: %w", check.Name, node, err)
 			}
@@ -36,40 +41,38 @@ func (r *round) runJobs(ctx context.Context) error {
 	return nil
 }
 
-// runJob leaves a Job in place while the trial lasts, so that its log can be read.
-func (r *round) runJob(ctx context.Context, check v1alpha1.Check, node string) (probe.Finding, error) {
-	meta := r.workloadMeta(v1alpha1.Namespace, check.Name, node)
-	earlier := r.previousResult(check.Name, node)
+// runJob creates a Job, or judges it. It leaves a Job that has a verdict in place, so that its log can be read.
+func (p *pass) runJob(ctx context.Context, wanted *batchv1.Job, check *v1alpha1.JobCheck, earlier probe.Finding) (probe.Finding, error) {
 	if earlier.Verdict == v1alpha1.Pass || earlier.Verdict == v1alpha1.Fail {
-		r.inUse.Insert(meta.Name)
+		p.inUse.Insert(wanted.Name)
 		return earlier, nil
 	}
 	// The reason why an earlier run gave no verdict stays, so that status does not flap.
-	running := cmp.Or(earlier, probe.Inconclusive("waiting for the Job %s", meta.Name))
-	job := r.workloads.jobs[meta.Name]
+	running := cmp.Or(earlier, probe.Inconclusive("waiting for the Job %s", wanted.Name))
+	job := p.workloads.jobs[wanted.Name]
 	if job == nil {
-		err := client.IgnoreAlreadyExists(r.client.Create(ctx, r.newJob(meta, check.Job, node)))
+		err := client.IgnoreAlreadyExists(p.client.Create(ctx, wanted))
 		if isRejection(err) {
-			r.wakeAt(r.now.Add(retryInterval))
+			p.wakeAt(p.now.Add(retryInterval))
 			return probe.Inconclusive("the cluster refuses the Job: %v", err), nil
 		}
 		return running, err
 	}
 
-	pod := r.workloads.jobPods[string(job.UID)]
-	found := cmp.Or(judgeJob(job, pod, check.Job), running)
+	pod := p.workloads.jobPods[string(job.UID)]
+	found := cmp.Or(judgeJob(job, pod, check), running)
 	switch {
 	case found.Verdict != v1alpha1.Inconclusive:
-		r.inUse.Insert(job.Name)
+		p.inUse.Insert(job.Name)
 	case pod == nil:
-		if !r.keepFor(job, time.Minute) {
+		if !p.keepFor(job, time.Minute) {
 			found = probe.Inconclusive("the Job has no pod, and is tried again; see oc -n %s describe job %s", job.Namespace, job.Name)
 		}
 	case finished(pod):
-		r.keepFor(job, retryInterval)
+		p.keepFor(job, retryInterval)
 	default:
 		// The kubelet stops a pod at its deadline. A pod that still runs a minute later is stuck, so its Job is replaced.
-		r.keepFor(job, check.Job.Timeout.Value()+time.Minute)
+		p.keepFor(job, check.Timeout.Value()+time.Minute)
 	}
 	return found, nil
 }
@@ -109,18 +112,18 @@ func judgeFailure(pod *corev1.Pod, check *v1alpha1.JobCheck) probe.Finding {
 }
 
 // newJob returns a Job whose pod meets the restricted Pod Security Standard.
-func (r *round) newJob(meta metav1.ObjectMeta, check *v1alpha1.JobCheck, node string) *batchv1.Job {
+func newJob(meta metav1.ObjectMeta, rollout *v1alpha1.Rollout, check *v1alpha1.JobCheck, pool, node string) *batchv1.Job {
 	meta.OwnerReferences = []metav1.OwnerReference{{
-		APIVersion: v1alpha1.GroupVersion.String(), Kind: "Rollout", Name: r.trial.Rollout.Name, UID: r.trial.Rollout.UID,
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: "Rollout", Name: rollout.Name, UID: rollout.UID,
 	}}
 	container := corev1.Container{
 		Name:    "check",
 		Image:   check.Image,
 		Command: check.Command,
 		Env: []corev1.EnvVar{
-			{Name: "NODE_NAME", Value: node},
-			{Name: "NODE_IP", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.hostIP"}}},
-			{Name: "POOL", Value: r.trial.Pool},
+			{Name: nodeNameVariable, Value: node},
+			{Name: nodeIPVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.hostIP"}}},
+			{Name: "POOL", Value: pool},
 		},
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false),

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,7 +23,12 @@ type queries struct {
 	state map[queryKey]*queryState
 }
 
-type queryKey struct{ rollout, round, check, query string }
+type queryKey struct {
+	rollout string
+	// ofTask is set for a query before or after a node. Its round is the key of the task.
+	ofTask              bool
+	round, check, query string
+}
 
 type queryState struct {
 	latest queryResult
@@ -65,12 +71,12 @@ func (q *queries) finish(key queryKey, state *queryState, asked time.Time, next 
 	q.finished.Enqueue(key.rollout)
 }
 
-// forget drops a Rollout's queries, except those of one round.
-func (q *queries) forget(rollout, exceptRound string) {
+// forget drops the queries of a Rollout's tasks, or those of its stage, except those of some rounds.
+func (q *queries) forget(rollout string, ofTasks bool, exceptRounds ...string) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	for key, state := range q.state {
-		if key.rollout != rollout || key.round == exceptRound {
+		if key.rollout != rollout || key.ofTask != ofTasks || slices.Contains(exceptRounds, key.round) {
 			continue
 		}
 		if state.cancel != nil {

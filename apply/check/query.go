@@ -19,13 +19,13 @@ const nodesPlaceholder = "$nodes"
 // runQueries records the latest answer of each Prometheus check. A query that uses $nodes is skipped while there are no
 // canaries.
 func (r *round) runQueries(ctx context.Context) {
-	r.queries.forget(r.trial.Rollout.Name, r.evidence.Round)
+	r.queries.forget(r.rollout, false, r.evidence.Round)
 	for _, check := range r.trial.checks() {
 		switch {
 		case check.Prometheus == nil:
 		case r.trial.Moment == Before:
 			r.recordQueryBaseline(ctx, check)
-		case len(r.trial.Nodes) > 0 || !strings.Contains(check.Prometheus.Query, nodesPlaceholder):
+		case len(r.trial.queriedNodes()) > 0 || !strings.Contains(check.Prometheus.Query, nodesPlaceholder):
 			r.record(check.Name, "", r.judgeQuery(ctx, check))
 		}
 	}
@@ -34,7 +34,7 @@ func (r *round) runQueries(ctx context.Context) {
 // recordQueryBaseline makes the stage wait until Prometheus answers, because a change that cannot be checked should not
 // start. Any answer is enough, since the change itself may add the metric or fix its value.
 func (r *round) recordQueryBaseline(ctx context.Context, check v1alpha1.Check) {
-	latest := r.poll(ctx, check)
+	latest := r.ask(ctx, check)
 	if !latest.answered {
 		r.record(check.Name, "", latest.Finding)
 		return
@@ -49,40 +49,49 @@ func (r *round) judgeQuery(ctx context.Context, check v1alpha1.Check) probe.Find
 	if earlier := r.previousResult(check.Name, ""); earlier.Verdict == v1alpha1.Fail {
 		return earlier
 	}
-	spec, latest := check.Prometheus, r.poll(ctx, check)
+	spec, latest := check.Prometheus, r.ask(ctx, check)
 	// Only the final verdict shows a value, which would otherwise rewrite status at each query.
 	switch {
 	case latest.Verdict != v1alpha1.Fail:
 		return latest.Finding
 	case slices.Contains(r.evidence.Baseline.Failing, check.Name):
 		return probe.Inconclusive("a value is not %s, as before the change; fix its cause, or edit the check", spec.Expect)
-	case latest.asked.Sub(latest.failingSince) < spec.For.Value():
+	}
+	return latest.afterGrace(spec)
+}
+
+// afterGrace fails a query that misses its bound only once that has lasted.
+func (q queryResult) afterGrace(spec *v1alpha1.PrometheusCheck) probe.Finding {
+	if q.asked.Sub(q.failingSince) < spec.For.Value() {
 		return probe.Inconclusive("a value is not %s; the check fails if that lasts for %s", spec.Expect, spec.For)
 	}
-	return latest.Finding
+	return q.Finding
+}
+
+func (r *round) ask(ctx context.Context, check v1alpha1.Check) queryResult {
+	return r.poll(ctx, queryKey{rollout: r.rollout, round: r.evidence.Round, check: check.Name}, *check.Prometheus, r.trial.Pool, r.trial.queriedNodes())
 }
 
 // poll returns the check's latest result if that is recent, and starts the next query when it is due.
-func (r *round) poll(ctx context.Context, check v1alpha1.Check) queryResult {
-	spec := *check.Prometheus
-	spec.Query = expand(spec.Query, r.trial)
-	key := queryKey{rollout: r.trial.Rollout.Name, round: r.evidence.Round, check: check.Name, query: spec.Query}
-	latest, due := r.queries.poll(ctx, key, spec, r.now)
-	r.wakeAt(due)
+func (p *pass) poll(ctx context.Context, key queryKey, spec v1alpha1.PrometheusCheck, pool string, nodes []string) queryResult {
+	spec.Query = expand(spec.Query, pool, nodes)
+	key.query = spec.Query
+	latest, due := p.queries.poll(ctx, key, spec, p.now)
+	p.wakeAt(due)
 
 	expires := latest.asked.Add(spec.Interval.Value() + queryTimeout)
-	if !r.now.Before(expires) {
+	if !p.now.Before(expires) {
 		return queryResult{Finding: probe.Inconclusive("waiting for Prometheus to answer")}
 	}
-	r.wakeAt(expires)
+	p.wakeAt(expires)
 	return latest
 }
 
 // expand fills in the placeholders. Names of nodes and pools hold nothing that
 // PromQL treats specially, except that a dot in a pattern must match only itself.
-func expand(query string, trial Trial) string {
-	nodes := strings.ReplaceAll(strings.Join(trial.Nodes, "|"), ".", "[.]")
-	return strings.NewReplacer(nodesPlaceholder, "(?:"+nodes+")", "$pool", trial.Pool).Replace(query)
+func expand(query, pool string, nodes []string) string {
+	pattern := strings.ReplaceAll(strings.Join(nodes, "|"), ".", "[.]")
+	return strings.NewReplacer(nodesPlaceholder, "(?:"+pattern+")", "$pool", pool).Replace(query)
 }
 
 // queryResult is the outcome of one query.

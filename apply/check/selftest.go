@@ -63,7 +63,7 @@ var ErrUnreachable = errors.New("the server cannot be reached")
 // TryQuery runs a check's query once, with placeholder names for the node and the pool. It succeeds if the server answers at
 // all.
 func TryQuery(ctx context.Context, secrets client.Reader, check v1alpha1.PrometheusCheck) error {
-	check.Query = expand(check.Query, Trial{Nodes: []string{"node"}, Pool: "worker"})
+	check.Query = expand(check.Query, "worker", []string{"node"})
 	switch answer := (prometheus{secrets: secrets}).read(ctx, check); {
 	case answer.unreachable:
 		return fmt.Errorf("%w: %s", ErrUnreachable, answer.Message)

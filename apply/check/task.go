@@ -27,29 +27,39 @@ type Task struct {
 	// Changes lead to the config in To, from each config in From.
 	Changes []mco.DiskChange
 	Release release.Release
+	// NodeIP is the node's address, for a Job that runs elsewhere.
+	NodeIP string
 }
+
+func (t Task) key() string { return shortHash(t.Node, string(t.Action), t.ID) }
 
 // RunTasks starts the pods of a Rollout's tasks, removes those of any other task, and returns the tasks with their results
 // so far. Call it again at the returned time, if that is not zero, and whenever one of the Sources fires.
 func (c *Checker) RunTasks(ctx context.Context, rollout *v1alpha1.Rollout, tasks []Task) (results []v1alpha1.Task, again time.Time, err error) {
 	p := c.newPass(rollout.Name)
-	if p.workloads, err = c.listTaskPods(ctx, rollout.Name); err != nil {
+	if p.workloads, err = c.listWorkloads(ctx, rollout.Name, true); err != nil {
 		return nil, time.Time{}, err
 	}
+	var keys []string
 	for _, task := range tasks {
-		if task.TaskResult, err = p.runTask(ctx, rollout, task); err != nil {
+		run := p.runTask
+		if task.Action.RunsChecks() {
+			run, keys = p.runHook, append(keys, task.key())
+		}
+		if task.TaskResult, err = run(ctx, rollout, task); err != nil {
 			return nil, time.Time{}, fmt.Errorf("running the task %s on %s: %w", task.Action, task.Node, err)
 		}
 		task.Message = tidy(task.Message)
 		results = append(results, task.Task)
 	}
+	c.queries.forget(rollout.Name, true, keys...)
 	return results, p.again, c.removeAll(ctx, p.workloads, p.inUse)
 }
 
 func (p *pass) runTask(ctx context.Context, rollout *v1alpha1.Rollout, task Task) (v1alpha1.TaskResult, error) {
 	run := nodePod{node: task.Node}
 	run.program, run.request = task.program(rollout, p.now)
-	run.meta = p.newMeta(ProbeNamespace, strings.ToLower(string(task.Action)), shortHash(string(rollout.UID), task.Node, task.ID))
+	run.meta = p.newMeta(ProbeNamespace, strings.ToLower(string(task.Action)), shortHash(string(rollout.UID), task.key()))
 	run.meta.Labels[taskLabel] = string(task.Action)
 	outcome, err := p.runOnNode(ctx, run)
 	switch {

@@ -21,6 +21,8 @@ type Trial struct {
 	ID string
 	// Nodes are the canaries.
 	Nodes []string
+	// Updated, if it is set, takes the place of Nodes in the queries.
+	Updated []string
 	// From and To are the rendered configs before and after the change.
 	From, To *mcfgv1.MachineConfig
 	// Sources are the configs that To was merged from. Their annotations say which files may be shown.
@@ -44,10 +46,10 @@ const (
 	After
 )
 
-// checks returns those of the Rollout's checks that apply to the pool.
+// checks returns those of the Rollout's checks that apply to the pool's canaries.
 func (t Trial) checks() []v1alpha1.Check {
 	return slices.DeleteFunc(slices.Clone(t.Rollout.Spec.Checks), func(check v1alpha1.Check) bool {
-		return !check.AppliesTo(t.Pool)
+		return !check.AppliesTo(t.Pool) || !check.RunsAt(v1alpha1.WhenCanary)
 	})
 }
 
@@ -78,4 +80,12 @@ func shortHash(parts ...string) string {
 		hash.Write(append([]byte(part), 0))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:6])
+}
+
+// queriedNodes are those that $nodes stands for.
+func (t Trial) queriedNodes() []string {
+	if len(t.Updated) > 0 {
+		return t.Updated
+	}
+	return t.Nodes
 }

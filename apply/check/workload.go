@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -42,11 +44,15 @@ type workloads struct {
 	probes  map[string]*corev1.Pod
 }
 
-func (c *Checker) listWorkloads(ctx context.Context, rollout string) (workloads, error) {
+// listWorkloads returns those of a Rollout's tasks, or those of its stage's checks.
+func (c *Checker) listWorkloads(ctx context.Context, rollout string, ofTasks bool) (workloads, error) {
 	var jobs batchv1.JobList
 	var jobPods, probes corev1.PodList
+	hasTask := map[bool]selection.Operator{true: selection.Exists, false: selection.DoesNotExist}[ofTasks]
+	kind, _ := labels.NewRequirement(taskLabel, hasTask, nil) // The key is valid.
+	selector := client.MatchingLabelsSelector{Selector: labels.SelectorFromSet(labels.Set{RolloutLabel: rollout}).Add(*kind)}
 	list := func(into client.ObjectList, namespace string) error {
-		return c.client.List(ctx, into, client.InNamespace(namespace), client.MatchingLabels{RolloutLabel: rollout})
+		return c.client.List(ctx, into, client.InNamespace(namespace), selector)
 	}
 	if err := errors.Join(list(&jobs, v1alpha1.Namespace), list(&jobPods, v1alpha1.Namespace), list(&probes, ProbeNamespace)); err != nil {
 		return workloads{}, fmt.Errorf("listing the checks' pods and Jobs: %w", err)
@@ -60,23 +66,7 @@ func (c *Checker) listWorkloads(ctx context.Context, rollout string) (workloads,
 		found.jobPods[pod.Labels[batchv1.ControllerUidLabel]] = &pod
 	}
 	for _, pod := range probes.Items {
-		if pod.Labels[taskLabel] == "" {
-			found.probes[pod.Name] = &pod
-		}
-	}
-	return found, nil
-}
-
-func (c *Checker) listTaskPods(ctx context.Context, rollout string) (workloads, error) {
-	var pods corev1.PodList
-	if err := c.client.List(ctx, &pods, client.InNamespace(ProbeNamespace), client.MatchingLabels{RolloutLabel: rollout}); err != nil {
-		return workloads{}, fmt.Errorf("listing the tasks' pods: %w", err)
-	}
-	found := workloads{probes: map[string]*corev1.Pod{}}
-	for _, pod := range pods.Items {
-		if pod.Labels[taskLabel] != "" {
-			found.probes[pod.Name] = &pod
-		}
+		found.probes[pod.Name] = &pod
 	}
 	return found, nil
 }

@@ -83,6 +83,8 @@ func (d *decider) steps() []step {
 		{"rescueNodes", nil, d.nodes.Rescue},
 		{"freeDaemons", nil, d.nodes.FreeDaemons},
 		{"removeAnnotations", nil, d.nodes.RemoveAnnotations},
+		{"updateDeferred", nil, d.nodes.UpdateDeferred},
+		{"taintPending", nil, d.nodes.TaintPending},
 		{"waitForRecovery", lost, d.waitForRecovery},
 		{"requireSets", nil, d.requireSets},
 		{"resetUnverifiedStages", forward, d.stages.ResetUnverified},

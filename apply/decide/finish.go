@@ -1,9 +1,11 @@
 package decide
 
 import (
+	"slices"
 	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/nodes"
 	"nodeperch.dev/perch/apply/decide/objects"
 	"nodeperch.dev/perch/apply/decide/run"
 	"nodeperch.dev/perch/apply/decide/state"
@@ -38,7 +40,9 @@ func (d *decider) waitForCleanup() state.Result {
 	if result := d.nodes.WaitForMoves(); !result.Continues() {
 		return result
 	}
-	left := d.HeldPools()
+	left := slices.DeleteFunc(d.HeldPools(), func(pool string) bool {
+		return !d.Deleting() && slices.ContainsFunc(d.Status.Deferred, func(deferred v1alpha1.DeferredNode) bool { return deferred.Pool == pool })
+	})
 	for _, pool := range d.stages.PoolsWithPlayground() {
 		left = state.Including(left, d.Playground(pool).Name())
 	}
@@ -59,7 +63,7 @@ func (d *decider) waitForCleanup() state.Result {
 }
 
 func (d *decider) complete() state.Result {
-	return state.InPhase(v1alpha1.PhaseComplete, v1alpha1.ReasonSucceeded, "the nodes run %s", d.Status.Good[0])
+	return state.InPhase(v1alpha1.PhaseComplete, v1alpha1.ReasonSucceeded, "the nodes run %s%s", d.Status.Good[0], nodes.DescribeDeferred(d.Status.Deferred))
 }
 
 func (d *decider) rolledBack(why string) state.Result {
@@ -67,7 +71,7 @@ func (d *decider) rolledBack(why string) state.Result {
 	if len(d.Status.Good) > 0 {
 		running = d.Status.Good[0].String()
 	}
-	return state.InPhase(v1alpha1.PhaseRolledBack, v1alpha1.ReasonFailed, "%s; the nodes run %s", why, running)
+	return state.InPhase(v1alpha1.PhaseRolledBack, v1alpha1.ReasonFailed, "%s; the nodes run %s%s", why, running, nodes.DescribeDeferred(d.Status.Deferred))
 }
 
 // describeAtRest says how Git's newest commit stands while no run is under way.
@@ -84,7 +88,8 @@ func (d *decider) describeAtRest() state.Result {
 		subject.Digest, result = "", state.InPhase(v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, "%s", latest.Problem)
 	case pin != nil && d.IsGood(pin.Set.Digest):
 		result = state.InPhase(v1alpha1.PhaseRolledBack, v1alpha1.ReasonPinned,
-			"the nodes run %s after `perch rollback`; to follow Git again, push a fix for the pools that were rolled back, or run `perch retry`", pin.Set)
+			"the nodes run %s after `perch rollback`%s; to follow Git again, push a fix for the pools that were rolled back, or run `perch retry`",
+			pin.Set, nodes.DescribeDeferred(d.Status.Deferred))
 	case failure != nil:
 		result = d.rolledBack(failure.Message)
 	case d.IsGood(latest.Digest):
@@ -117,7 +122,7 @@ func (d *decider) changeSubject(subject v1alpha1.StoredSet) {
 // withObstacles adds to an outcome what would stop the next rollout. The phase stays, since it is still true of the commit.
 func (d *decider) withObstacles(outcome state.Result) state.Result {
 	reason, why := v1alpha1.ReasonUnknownPool, d.stages.UnknownPool()
-	if _, err := policy.NewCalendar(d.Spec.Windows, d.Spec.Freezes); err != nil {
+	if err := policy.CheckSchedules(*d.Spec); err != nil {
 		reason, why = v1alpha1.ReasonInvalidSchedule, err.Error()
 	}
 	if d.SetRestoreFailure != "" {

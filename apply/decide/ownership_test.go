@@ -15,10 +15,10 @@ import (
 // assignments through the Snapshot and through a variable named run.
 func TestEachPartOfTheStatusHasOneWriter(t *testing.T) {
 	owners := map[string]*regexp.Regexp{
-		"run":     regexp.MustCompile(`\bStatus\.(Run|Good|Failed|Pin|Latest|WindowOverride)\b|^run\.`),
+		"run":     regexp.MustCompile(`\bStatus\.(Run|Good|Failed|Pin|Latest|WindowOverride|SkipUpstream)\b|^run\.`),
 		"pools":   regexp.MustCompile(`\bStatus\.(Held|Outdated)\b`),
 		"objects": regexp.MustCompile(`\bStatus\.Synced\b`),
-		"nodes":   regexp.MustCompile(`\bStatus\.(Moves|Tasks|Timings)\b`),
+		"nodes":   regexp.MustCompile(`\bStatus\.(Moves|Tasks|Deferred|Timings)\b`),
 		"stage":   regexp.MustCompile(`\bstage\.(Step|Applied)$`),
 		".":       regexp.MustCompile(`\bStatus\.History\b`),
 	}

@@ -26,6 +26,7 @@ func (d *decider) handleRequests() state.Result {
 		{v1alpha1.PromoteAnnotation, requests.Promote},
 		{v1alpha1.NowAnnotation, requests.SkipWindows},
 		{v1alpha1.ForceAnnotation, requests.SkipFreezes},
+		{v1alpha1.SkipUpstreamAnnotation, requests.SkipUpstream},
 	} {
 		digest, asked := d.Rollout.Annotations[request.annotation]
 		if !asked {
@@ -59,7 +60,7 @@ func (d *decider) retry(digest string) (state.Result, error) {
 // byHand points to the commands, which are too long for a status and differ by case.
 const byHand = `"Finishing by hand" in docs/mco.md`
 
-// honourSuspend touches nothing while the Rollout is suspended. That time does not count towards a soak, since nobody watches the canaries.
+// honourSuspend only takes Perch's taints off the nodes while the Rollout is suspended. That time does not count towards a soak, since nobody watches the canaries.
 func (d *decider) honourSuspend() state.Result {
 	if !d.Spec.Suspend || d.Deleting() {
 		if since := d.Status.SuspendedAt; since != nil {
@@ -72,6 +73,9 @@ func (d *decider) honourSuspend() state.Result {
 	d.Status.SuspendedAt = cmp.Or(d.Status.SuspendedAt, d.Timestamp())
 	d.pools.RecordHolds()
 	d.stages.StopWaiting()
+	if untainted := d.nodes.TaintPending(); !untainted.Continues() {
+		return untainted
+	}
 	if len(d.Status.Held) == 0 {
 		return state.Waiting(v1alpha1.ReasonSuspended, "suspended until `perch resume`")
 	}

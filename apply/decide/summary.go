@@ -22,7 +22,7 @@ type summary struct {
 // write sums up the joined result of a decision's steps. Without a report, the phase and the conditions stay as they are.
 func (s summary) write(result state.Result) {
 	status := s.Status
-	report := s.withPhase(result.Report)
+	report := s.withPhase(s.besideOutcome(result.Report))
 	if run := status.Run; run != nil {
 		if report == nil && (s.Rollout.Status.Run == nil || s.Rollout.Status.Digest != run.Target.Digest) {
 			report = s.withPhase(state.Progressing("starting").Report)
@@ -46,6 +46,19 @@ func (s summary) write(result state.Result) {
 	}
 	s.history.trim()
 	fitStatus(status)
+}
+
+// besideOutcome keeps the outcome of the last run while Perch updates a pool that it holds for deferred nodes, since that
+// outcome is still true of the commit. The report, which may be nil, then only adds to the message.
+func (s summary) besideOutcome(report *state.Report) *state.Report {
+	if report == nil || s.Status.Run != nil || len(s.Status.Deferred) == 0 || report.Kind == state.ReportPhase || s.Spec.Suspend {
+		return report
+	}
+	outcome := s.describeAtRest().Report
+	if outcome != nil && outcome.Message != report.Message {
+		outcome.Message += "; " + report.Message
+	}
+	return outcome
 }
 
 // writeRefusal says what the API server keeps refusing, or is "". An invalid object that has just failed the run is told as that failure.
@@ -86,6 +99,8 @@ func (s summary) phaseOfWork() v1alpha1.Phase {
 	switch stage := s.ActiveStage(); {
 	case s.RunState() == state.Pending:
 		return v1alpha1.PhaseWaiting
+	case stage != nil && stage.Wave.IsSoaking():
+		return v1alpha1.PhaseSoaking
 	case stage == nil || stage.Step == v1alpha1.StepPromote || stage.Strategy == v1alpha1.NoCanary:
 		return v1alpha1.PhasePromoting
 	case stage.Step == v1alpha1.StepSoak || stage.Step == v1alpha1.StepApproval:

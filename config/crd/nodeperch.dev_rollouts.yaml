@@ -103,12 +103,30 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              anytime:
+                description: |-
+                  anytime names the worst disruption that needs no window: None, as for an SSH key, Reload or Restart. Freezes still
+                  apply. By default, every change waits for a window.
+                enum:
+                - None
+                - Reload
+                - Restart
+                - Drain
+                - Reboot
+                - Irreconcilable
+                type: string
+                x-kubernetes-validations:
+                - message: must be None, Reload or Restart; to drain or reboot nodes
+                    at any time, remove the windows
+                  rule: self in ['None', 'Reload', 'Restart']
               checks:
-                description: checks lists additional checks that must pass on the
-                  canaries before a change is promoted to the rest of a pool.
+                description: |-
+                  checks lists additional checks that must pass on the canaries before a change is promoted to the rest of a pool, or
+                  before or after each node.
                 items:
                   description: Check is an additional condition that must hold on
-                    the canaries before a change is promoted.
+                    the canaries before a change is promoted, or before or after each
+                    node.
                   properties:
                     job:
                       description: job runs a container once on each canary, after
@@ -117,7 +135,7 @@ spec:
                         command:
                           description: |-
                             command replaces the image's entrypoint and arguments. The environment variables NODE_NAME and NODE_IP identify the
-                            canary, and POOL names its pool.
+                            node in question, and POOL names its pool.
                           items:
                             maxLength: 16384
                             type: string
@@ -251,7 +269,7 @@ spec:
                           default: 2m
                           description: |-
                             for is how long a value may miss the bound before the check fails. Until then, the check is Inconclusive and the
-                            rollout waits.
+                            rollout waits. For an AfterNode check, this is how long the node may take to recover. A BeforeNode check never fails.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -272,8 +290,8 @@ spec:
                             rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                         query:
                           description: |-
-                            query is a PromQL instant query. Perch replaces $nodes with a regular expression that matches the canaries' names, and
-                            $pool with the name of the pool.
+                            query is a PromQL instant query. Perch replaces $nodes with a regular expression that matches the names of the nodes
+                            in question, and $pool with the name of the pool.
                           maxLength: 4096
                           minLength: 1
                           type: string
@@ -370,10 +388,26 @@ spec:
                       required:
                       - name
                       type: object
+                    when:
+                      description: |-
+                        when lists the times at which a prometheus or job check runs: Canary (the default), BeforeNode and AfterNode. A
+                        BeforeNode check that does not hold makes the rollout wait. An AfterNode check must pass before the next node starts.
+                      items:
+                        description: When is a time at which a check runs.
+                        enum:
+                        - Canary
+                        - BeforeNode
+                        - AfterNode
+                        type: string
+                      maxItems: 3
+                      type: array
+                      x-kubernetes-list-type: set
                   required:
                   - name
                   type: object
                   x-kubernetes-validations:
+                  - message: when is only for prometheus and job checks
+                    rule: '!has(self.when) || has(self.prometheus) || has(self.job)'
                   - message: must have exactly one of prometheus, job, mount, selinux,
                       unit, sysctl, kernelArgument and module
                     rule: '[has(self.prometheus), has(self.job), has(self.mount),
@@ -659,6 +693,84 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
+                    waves:
+                      description: |-
+                        waves splits the promotion into parts, each with a soak or an approval of its own. The rest of the pool follows the
+                        last wave.
+                      items:
+                        description: Wave is a part of a promotion, after which Perch
+                          watches the updated nodes before it goes on.
+                        properties:
+                          approval:
+                            default: Automatic
+                            description: approval says whether the next wave starts
+                              as soon as the soak is over (Automatic), or only after
+                              `perch promote` (Manual).
+                            enum:
+                            - Automatic
+                            - Manual
+                            type: string
+                          nodes:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: |-
+                              nodes is how many nodes have the change when the wave ends, canaries and earlier waves included: a number, or a
+                              percentage of the pool, rounded up.
+                            maxLength: 4
+                            pattern: ^([1-9][0-9]?|100)%$
+                            x-kubernetes-int-or-string: true
+                          soak:
+                            description: soak is how long all updated nodes must stay
+                              healthy before the next wave starts. By default there
+                              is no soak.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration in h, m, s or ms, such as
+                                45m or 1h30m
+                              rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                        required:
+                        - nodes
+                        type: object
+                      maxItems: 16
+                      type: array
+                    windows:
+                      description: windows replaces the Rollout's maintenance windows
+                        for this pool. Freezes apply to every pool.
+                      items:
+                        description: Window is a recurring maintenance window, in
+                          which nodes may start an update.
+                        properties:
+                          duration:
+                            description: duration is how long the window stays open.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be at least 1m
+                              rule: duration(self) >= duration('1m')
+                            - message: must be a duration in h, m, s or ms, such as
+                                45m or 1h30m
+                              rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                          schedule:
+                            description: |-
+                              schedule says when the window opens, as a cron expression with five fields. For example, "0 2 * * 6" is each Saturday
+                              at 02:00.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          timeZone:
+                            default: UTC
+                            description: timeZone is the IANA time zone in which schedule
+                              is read, such as Europe/Berlin.
+                            maxLength: 64
+                            type: string
+                        required:
+                        - duration
+                        - schedule
+                        type: object
+                      maxItems: 16
+                      type: array
                   required:
                   - pool
                   type: object
@@ -788,6 +900,35 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deferred:
+                description: deferred lists the nodes that rollouts have left out,
+                  and that do not run their pool's config yet.
+                items:
+                  description: DeferredNode is a node that a rollout has left out,
+                    because someone else had taken it out of service.
+                  properties:
+                    node:
+                      description: node is the name of the node.
+                      type: string
+                    pool:
+                      description: pool is the node's MachineConfigPool. Perch keeps
+                        it paused until the node has caught up.
+                      type: string
+                    reason:
+                      description: reason is Cordoned, NotReady, Skipped (by `perch
+                        skip`) or Returned (back in service, and not updated yet).
+                      enum:
+                      - Cordoned
+                      - NotReady
+                      - Skipped
+                      - Returned
+                      type: string
+                  required:
+                  - node
+                  - pool
+                  - reason
+                  type: object
+                type: array
               digest:
                 description: |-
                   digest is a hash of what the commit in revision puts on nodes. Commits with the same effect have the same digest.
@@ -1368,6 +1509,49 @@ spec:
                                   pool that run the change.
                                 format: int32
                                 type: integer
+                              wave:
+                                description: wave is the progress of a promotion in
+                                  waves. It is unset if the stage has none.
+                                properties:
+                                  approved:
+                                    description: approved is true once someone has
+                                      approved the next wave.
+                                    type: boolean
+                                  nodes:
+                                    description: nodes is how many nodes have the
+                                      change when this wave ends.
+                                    format: int32
+                                    type: integer
+                                  number:
+                                    description: number counts the waves from 1. The
+                                      nodes that are left after the waves of the spec
+                                      are the last wave.
+                                    format: int32
+                                    type: integer
+                                  of:
+                                    description: of is the number of the last wave.
+                                    format: int32
+                                    type: integer
+                                  since:
+                                    description: since is when the wave began.
+                                    format: date-time
+                                    type: string
+                                  soaked:
+                                    description: soaked is true once the soak is over.
+                                      The probe then looks at the updated nodes again.
+                                    type: boolean
+                                  soakingSince:
+                                    description: soakingSince is when the wave's last
+                                      node became healthy. It is unset while nodes
+                                      are being updated.
+                                    format: date-time
+                                    type: string
+                                required:
+                                - nodes
+                                - number
+                                - of
+                                - since
+                                type: object
                             required:
                             - pool
                             - step
@@ -1872,6 +2056,10 @@ spec:
                 - base
                 - target
                 type: object
+              skipUpstream:
+                description: skipUpstream is a digest that may start without waiting
+                  for the clusters in spec.after.
+                type: string
               stages:
                 description: stages lists the progress of each affected pool.
                 items:
@@ -2197,6 +2385,47 @@ spec:
                         run the change.
                       format: int32
                       type: integer
+                    wave:
+                      description: wave is the progress of a promotion in waves. It
+                        is unset if the stage has none.
+                      properties:
+                        approved:
+                          description: approved is true once someone has approved
+                            the next wave.
+                          type: boolean
+                        nodes:
+                          description: nodes is how many nodes have the change when
+                            this wave ends.
+                          format: int32
+                          type: integer
+                        number:
+                          description: number counts the waves from 1. The nodes that
+                            are left after the waves of the spec are the last wave.
+                          format: int32
+                          type: integer
+                        of:
+                          description: of is the number of the last wave.
+                          format: int32
+                          type: integer
+                        since:
+                          description: since is when the wave began.
+                          format: date-time
+                          type: string
+                        soaked:
+                          description: soaked is true once the soak is over. The probe
+                            then looks at the updated nodes again.
+                          type: boolean
+                        soakingSince:
+                          description: soakingSince is when the wave's last node became
+                            healthy. It is unset while nodes are being updated.
+                          format: date-time
+                          type: string
+                      required:
+                      - nodes
+                      - number
+                      - of
+                      - since
+                      type: object
                   required:
                   - pool
                   - step
@@ -2221,14 +2450,15 @@ spec:
                   the nodes that it updates.
                 items:
                   description: |-
-                    Task is a short-lived pod that Perch runs on a node before or after the node's update. A node has at most one task for
-                    each action.
+                    Task is work that Perch does before or after a node's update: a short-lived pod on the node, or the Rollout's own checks. A
+                    node has at most one task for each action.
                   properties:
                     action:
                       description: |-
-                        action is what the pod does. Before an update: Baseline (note what is already broken) and Arm (install self-rescue).
+                        action is what the task does. Before an update: Baseline (note what is already broken) and Arm (install self-rescue).
                         After it: Disarm (remove self-rescue), Repair (remove what the MCO's daemon left behind) and Verify (check files and
-                        units). For a daemon that is stuck: Force (create the MCO's force file) and RestartDaemon (call a drain back).
+                        units). For a daemon that is stuck: Force (create the MCO's force file) and RestartDaemon (call a drain back). For
+                        spec.checks: Gate (the BeforeNode queries), BeforeNode (the BeforeNode Jobs) and AfterNode.
                       enum:
                       - Baseline
                       - Arm
@@ -2237,6 +2467,9 @@ spec:
                       - Verify
                       - Force
                       - RestartDaemon
+                      - Gate
+                      - BeforeNode
+                      - AfterNode
                       type: string
                     baseline:
                       description: baseline is what the action Baseline found.
@@ -2293,6 +2526,10 @@ spec:
                       type: string
                     node:
                       description: node is the name of the node.
+                      type: string
+                    pool:
+                      description: pool is the MachineConfigPool of the node. It is
+                        set for the tasks that begin before the update.
                       type: string
                     since:
                       description: since is when the task began. Once it has passed
@@ -2355,6 +2592,12 @@ spec:
                   force:
                     description: force is true if the change may also ignore freezes.
                     type: boolean
+                  pools:
+                    description: pools limits the override to these pools. If the
+                      list is empty, the override applies to all.
+                    items:
+                      type: string
+                    type: array
                 required:
                 - digest
                 type: object

@@ -125,7 +125,7 @@ func (p *statusPage) window() string {
 	if permit.Open {
 		return "open"
 	}
-	if overridden, err := policy.CalendarOf(p.rollout); err == nil && overridden.Permit(p.now, 0).Open {
+	if overridden, err := policy.CalendarOf(p.rollout, "", v1alpha1.DisruptionReboot); err == nil && overridden.Permit(p.now, 0).Open {
 		return printable.Cell(permit.Why) + "; going ahead on request"
 	}
 	if permit.Next.IsZero() {

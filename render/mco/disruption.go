@@ -84,18 +84,10 @@ func DisruptUnchecked(from, to NodeConfig, policy operatorv1.NodeDisruptionPolic
 
 // Worsen makes the change as disruptive as the one given, unless it is so already.
 func (c *Change) Worsen(disruption v1alpha1.Disruption, cause string) {
-	if c.Empty || Severity(disruption) > Severity(c.Disruption) {
+	if c.Empty || disruption.Severity() > c.Disruption.Severity() {
 		*c = Change{Disruption: disruption, Cause: cause}
-		c.Drains = disruption == v1alpha1.DisruptionDrain || disruption == v1alpha1.DisruptionReboot
+		c.Drains = disruption.Drains()
 	}
-}
-
-// Severity ranks a disruption. A worse one has a higher number.
-func Severity(disruption v1alpha1.Disruption) int {
-	return slices.Index([]v1alpha1.Disruption{
-		v1alpha1.DisruptionNone, v1alpha1.DisruptionReload, v1alpha1.DisruptionRestart,
-		v1alpha1.DisruptionDrain, v1alpha1.DisruptionReboot, v1alpha1.DisruptionIrreconcilable,
-	}, disruption)
 }
 
 // bootField names a changed field that needs a reboot under every disruption policy.

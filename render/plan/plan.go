@@ -212,7 +212,7 @@ func (p *builder) addTransition(plan *Pool, source string) {
 	default:
 		plan.OneWay = plan.OneWay || !change.Empty && len(p.obstacles(after, before)) > 0
 	}
-	if !change.Empty && (plan.Empty || mco.Severity(change.Disruption) > mco.Severity(plan.Disruption)) {
+	if !change.Empty && (plan.Empty || change.Disruption.Severity() > plan.Disruption.Severity()) {
 		plan.Change, plan.before, plan.after = change, before, after
 	}
 }

@@ -24,6 +24,8 @@ type Assignment struct {
 	InPlayground bool
 	// Stage is set when the target is on trial.
 	Stage *v1alpha1.StageStatus
+	// Limit, if it is not zero, is how many of the pool's nodes are to have the assignment for now.
+	Limit int
 }
 
 // StageAssignment returns the assignment that tries a stage's candidate.

@@ -59,8 +59,8 @@ func (v verifier) judgeDisk(move v1alpha1.Move, node *corev1.Node) diskVerdict {
 			return verdict
 		}
 	}
-	// The stage's checks look at a canary, and a node that is about to go back needs no verdict.
-	if v.isCanary(move) || move.Trial && v.RunState() == state.RollingBack {
+	// The stage's checks look at a canary until its promotion, and a node that is about to go back needs no verdict.
+	if v.isCanary(move) && v.Stage(move.Pool).Step != v1alpha1.StepPromote || move.Trial && v.RunState() == state.RollingBack {
 		return diskVerdict{}
 	}
 	if task := v.taskOf(move.Node, v1alpha1.ActionVerify); task != nil && task.Verdict == v1alpha1.Fail && !v.Now.Before(task.Since.Add(reverifyInterval)) {

@@ -26,7 +26,7 @@ func (v verifier) followNewcomersOf(stage *v1alpha1.StageStatus) {
 	// Until other nodes move, each node that has the candidate is a canary.
 	canary := v.GoingForward() && !v.Status.Run.PastCanary && stage.Strategy != v1alpha1.NoCanary
 	for _, node := range v.Members(stage.Pool) {
-		if machineconfig.Desired(node).Hash() != stage.Hash || policy.Withdrawn(node) || v.MoveOf(node.Name) != nil {
+		if machineconfig.Desired(node).Hash() != stage.Hash || policy.Withdrawn(node) || policy.Skipped(node) || v.MoveOf(node.Name) != nil {
 			continue
 		}
 		if canary {

@@ -1,5 +1,5 @@
 // Package nodes moves nodes to a target, verifies them, and sends those that fail back. A move is the record
-// of one node that Perch follows. The package is the only writer of Moves, Tasks and Timings in the status.
+// of one node that Perch follows. The package is the only writer of Moves, Tasks, Deferred and Timings in the status.
 package nodes
 
 import (
@@ -56,7 +56,36 @@ func (m *Manager) isCanary(move v1alpha1.Move) bool {
 
 // hasOneWayChange reports whether a node was sent to an earlier one-way change. What is broken on such a node is no baseline.
 func (m *Manager) hasOneWayChange(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
-	return stage.OneWay && m.Status.Run.Irreversible && stage.From != "" && !machineconfig.Desired(node).SameContent(Before(stage))
+	return stage.OneWay && m.Status.Run.Irreversible && stage.From != "" && !machineconfig.Desired(node).SameContent(Before(stage)) && !m.Status.Defers(node.Name)
+}
+
+// mayRepair reports whether a stage, which may be nil, may bring the fix for a node that a one-way change has broken.
+func (m *Manager) mayRepair(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
+	return stage != nil && m.Status.Run.IsIrreversible() && !policy.Withdrawn(node) &&
+		(slices.Contains(stage.Canaries, node.Name) || m.hasOneWayChange(node, stage))
+}
+
+// cannotGoBack reports whether a stage, which may be nil, has begun a change that its nodes must keep.
+func (m *Manager) cannotGoBack(stage *v1alpha1.StageStatus) bool {
+	return stage != nil && stage.OneWay && !stage.Rescuable && m.Status.Run.Irreversible
+}
+
+// maxWatched bounds the healthy nodes that Perch follows through a wave's soak. Of any others it sees only whether they stay in service.
+const maxWatched = 250
+
+// staysWatched reports whether a node that has passed is still followed: as a canary, or until the last wave begins.
+func (m *Manager) staysWatched(move v1alpha1.Move) bool {
+	return m.isCanary(move) || move.Trial && m.onTrial(move) && m.Stage(move.Pool).Wave.HasMore() &&
+		slices.IndexFunc(m.Status.Moves, func(other v1alpha1.Move) bool { return other.Node == move.Node }) < maxWatched
+}
+
+// InspectAgain has the probe look at each node that has taken a stage's change, for a unit that has failed since.
+func (m *Manager) InspectAgain(stage *v1alpha1.StageStatus) {
+	for i := range m.Status.Moves {
+		if move := &m.Status.Moves[i]; m.Spec.Probes() && move.Pool == stage.Pool && move.State == v1alpha1.MoveHealthy && move.Baseline != nil {
+			move.State, move.Previous = v1alpha1.MoveMoving, []string{move.From}
+		}
+	}
 }
 
 // NoteUnreadyDaemonSets records in a stage which DaemonSets are not ready on a node that does not have the candidate.

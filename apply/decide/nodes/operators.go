@@ -20,7 +20,7 @@ func (v verifier) judgeOperators(stage *v1alpha1.StageStatus) state.Result {
 	}
 	operator := v.NewlyDegraded(stage)
 	rebooting := slices.ContainsFunc(v.Status.Moves, func(move v1alpha1.Move) bool { return underWay(move) && !move.Verified })
-	if operator == "" || rebooting || stage.Step == v1alpha1.StepApproval {
+	if operator == "" || rebooting || stage.Step == v1alpha1.StepApproval || policy.AwaitsApproval(v.Spec.Stages, stage) {
 		stage.DegradedSince = nil
 		return state.Continue()
 	}
@@ -39,7 +39,9 @@ func (v verifier) reachedNoNode(stage *v1alpha1.StageStatus) bool {
 		return stage.Trial == "" && len(stage.Canaries) == 0
 	}
 	return len(v.Status.Moves) == 0 && !v.anyMoved(stage) &&
-		!slices.ContainsFunc(v.Members(stage.Pool), func(node *corev1.Node) bool { return machineconfig.Desired(node) != Before(stage) })
+		!slices.ContainsFunc(v.Members(stage.Pool), func(node *corev1.Node) bool {
+			return machineconfig.Desired(node) != Before(stage) && !v.Status.Defers(node.Name)
+		})
 }
 
 func (m *Manager) anyMoved(stage *v1alpha1.StageStatus) bool {

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,16 +17,43 @@ import (
 // maxDrifted bounds the nodes that are passed over for their drift, since the probe keeps looking at each.
 const maxDrifted = 20
 
-// prepare takes a node's baseline, and arms its self-rescue. It continues once the node may get a target that is on trial.
+// prepare does all that comes before a node's update. It continues once the node may be sent.
 func (m *Manager) prepare(node *corev1.Node, a Assignment) state.Result {
-	current := machineconfig.Current(node)
 	// A node that a one-way change has broken may not be able to run a pod, and gets the fix all the same.
-	if a.Stage == nil || !m.Spec.Probes() || current.SameContent(a.Target) || render.InPlayground(node) || !policy.InService(node) {
+	if machineconfig.Current(node).SameContent(a.Target) || render.InPlayground(node) || !policy.InService(node) {
 		return state.Continue()
 	}
-	if m.baselineOf(node, a.Stage) == nil {
-		return m.waitForTask(m.ensureTask(node.Name, v1alpha1.ActionBaseline, a.Target.Config), a, "is being inspected before its update")
+	// What is left of the node's last update ends first.
+	if earlier := m.taskOf(node.Name, v1alpha1.ActionAfterNode); earlier != nil && earlier.Verdict != v1alpha1.Pass {
+		return m.waitForChecks(*earlier)
 	}
+	for _, step := range []func(*corev1.Node, Assignment) state.Result{m.waitForGate, m.waitForBaseline, m.waitUntilArmed, m.waitForBeforeNode} {
+		if result := step(node, a); !result.Continues() {
+			return result
+		}
+	}
+	return state.Continue()
+}
+
+// prepareTask returns a node's task that comes before its update, and adds it if need be.
+func (m *Manager) prepareTask(node *corev1.Node, a Assignment, action v1alpha1.Action, from ...string) v1alpha1.Task {
+	m.ensureTask(node.Name, action, a.Target.Config, from...)
+	task := m.taskOf(node.Name, action)
+	// A task that began for a playground's config, or for an earlier candidate, serves this update too.
+	task.Pool, task.To = a.Pool.Name, a.Target.Config
+	return *task
+}
+
+// waitForBaseline is for a node that gets a config which it has not run: a candidate, or what it missed while it was deferred.
+func (m *Manager) waitForBaseline(node *corev1.Node, a Assignment) state.Result {
+	if !m.Spec.Probes() || a.Stage == nil && !m.Status.Defers(node.Name) || m.baselineOf(node, a.Stage) != nil {
+		return state.Continue()
+	}
+	return m.waitForTask(m.prepareTask(node, a, v1alpha1.ActionBaseline), a, "is being inspected before its update")
+}
+
+func (m *Manager) waitUntilArmed(node *corev1.Node, a Assignment) state.Result {
+	current := machineconfig.Current(node)
 	if !m.shouldArm(current, a) {
 		return state.Continue()
 	}
@@ -36,7 +64,7 @@ func (m *Manager) prepare(node *corev1.Node, a Assignment) state.Result {
 	if earlier := m.taskOf(node.Name, v1alpha1.ActionArm); earlier != nil && (earlier.To != a.Target.Config || earlier.From[0] != current.Config) {
 		m.dropTask(node.Name, v1alpha1.ActionArm)
 	}
-	return m.waitForTask(m.ensureTask(node.Name, v1alpha1.ActionArm, a.Target.Config, current.Config), a, "is being armed for self-rescue")
+	return m.waitForTask(m.prepareTask(node, a, v1alpha1.ActionArm, current.Config), a, "is being armed for self-rescue")
 }
 
 // waitForTask says what a task waits for. Pods take seconds, so only a longer wait is worth a commit to the status branch.
@@ -52,7 +80,7 @@ func (m *Manager) waitForTask(task v1alpha1.Task, a Assignment, doing string) st
 
 // baselineOf returns what the probe found on a node before the change, or nil if it has not looked yet.
 func (m *Manager) baselineOf(node *corev1.Node, stage *v1alpha1.StageStatus) *v1alpha1.NodeBaseline {
-	ofCanaries := stage.Evidence.Baseline.Nodes
+	ofCanaries := cmp.Or(stage, &v1alpha1.StageStatus{}).Evidence.Baseline.Nodes
 	if i := slices.IndexFunc(ofCanaries, func(baseline v1alpha1.NodeBaseline) bool { return baseline.Name == node.Name }); i >= 0 {
 		return ofCanaries[i].DeepCopy()
 	}

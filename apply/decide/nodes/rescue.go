@@ -60,11 +60,6 @@ func (r rescuer) adoptFailedNodes() {
 	})
 }
 
-// cannotGoBack reports whether a stage, which may be nil, has begun a change that its nodes must keep.
-func (r rescuer) cannotGoBack(stage *v1alpha1.StageStatus) bool {
-	return stage != nil && stage.OneWay && !stage.Rescuable && r.Status.Run.Irreversible
-}
-
 // shouldRecall reports whether to send back a node that is still on its way to a target that was given up.
 // Unless its drain is blocked, it may apply that target first, so the window must last for both updates.
 func (r rescuer) shouldRecall(move v1alpha1.Move, node *corev1.Node) bool {
@@ -72,8 +67,8 @@ func (r rescuer) shouldRecall(move v1alpha1.Move, node *corev1.Node) bool {
 	if r.RunState() != state.RollingBack || !move.Trial || move.State != v1alpha1.MoveMoving || !started {
 		return false
 	}
-	return policy.Degraded(node) || r.revertsToBase(move) && r.Permit(2*policy.UpdateTime(r.Status.Timings, move.Pool)).Open ||
-		r.canCallDrainBack(node, origin(move)) && policy.DrainBlocker(r.Pods(node.Name), r.Lookup.Budgets) != ""
+	return policy.Degraded(node) || r.revertsToBase(move) && r.Permit(move.Pool, policy.PlannedDisruption(r.Status, move.Pool), 2*policy.UpdateTime(r.Status.Timings, move.Pool)).Open ||
+		r.canCallDrainBack(node, origin(move)) && policy.DrainBlocker(r.Pods(node.Name), r.Lookup.Budgets()) != ""
 }
 
 // serving reports whether a node takes workloads, as it does on its way between two targets with the same content.

@@ -6,6 +6,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render/noderules"
 )
 
@@ -20,7 +21,8 @@ func (m *Manager) ApplyRules() state.Result {
 		rules := m.objects.DueRules(pool.Name)
 		for _, node := range m.Members(pool.Name) {
 			updated, err := noderules.Apply(node, pool, rules, m.Name)
-			if err == nil && updated != node && (m.Status.Run == nil || m.hasNoManagedMetadata(node, pool)) {
+			// A deferred node gets its labels and taints with its config, since they may promise what only that config brings.
+			if err == nil && updated != node && !m.Status.Defers(node.Name) && !policy.Skipped(node) && (m.Status.Run == nil || m.hasNoManagedMetadata(node, pool)) {
 				writes = append(writes, state.Update(node, updated))
 			}
 		}

@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,7 +13,7 @@ import (
 
 // shouldArm is false for a change that restoring files cannot undo: a one-way change, or another OS.
 func (m *Manager) shouldArm(current machineconfig.Target, a Assignment) bool {
-	if !m.Spec.SelfRescue || a.Stage.OneWay {
+	if !m.Spec.SelfRescue || a.Stage == nil || a.Stage.OneWay {
 		return false
 	}
 	change, _ := m.Lookup.DiskChange(current, a.Target)
@@ -25,9 +24,6 @@ func (m *Manager) shouldArm(current machineconfig.Target, a Assignment) bool {
 func staysArmed(arm v1alpha1.Task, node *corev1.Node) bool {
 	return arm.Ended() && !(policy.Idle(node) && policy.Ready(node))
 }
-
-// disarmTimeout is the longest that a node which is being disarmed holds the rollout up.
-func (m *Manager) disarmTimeout() time.Duration { return m.Spec.NodeTimeout.Value() }
 
 const rescuedItself = "could not return to the cluster, and restored its earlier config by itself"
 
@@ -55,14 +51,4 @@ func (m *Manager) isFollowed(node string) bool {
 	return m.MoveOf(node) != nil || slices.ContainsFunc(m.Rollouts, func(other v1alpha1.Rollout) bool {
 		return other.Name != m.Name && slices.ContainsFunc(other.Status.Moves, func(move v1alpha1.Move) bool { return move.Node == node })
 	})
-}
-
-// waitForDisarming continues once no node has Perch's unit. A node that was armed and never sent has no move.
-func (m *Manager) waitForDisarming() state.Result {
-	for _, task := range m.Status.Tasks {
-		if task.Action == v1alpha1.ActionDisarm || task.Action == v1alpha1.ActionArm {
-			return state.Progressing("removing self-rescue from node %s", task.Node)
-		}
-	}
-	return state.Continue()
 }

@@ -8,7 +8,9 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/pools"
 	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/policy"
 )
 
 // A node that was prepared this long ago, and has not been sent since, is prepared again.
@@ -37,6 +39,13 @@ func (m *Manager) newTask(node string, action v1alpha1.Action, to string, from .
 	return v1alpha1.Task{Node: node, Action: action, From: slices.Clone(from), To: to, ID: m.Rollout.ResourceVersion, Since: *m.Timestamp()}
 }
 
+// followUp returns the task that undoes what an earlier one did.
+func (m *Manager) followUp(earlier v1alpha1.Task, action v1alpha1.Action) v1alpha1.Task {
+	task := m.newTask(earlier.Node, action, earlier.To)
+	task.Pool = earlier.Pool
+	return task
+}
+
 func (m *Manager) dropTask(node string, action v1alpha1.Action) {
 	m.Status.Tasks = slices.DeleteFunc(m.Status.Tasks, func(task v1alpha1.Task) bool { return task.Node == node && task.Action == action })
 }
@@ -48,12 +57,21 @@ func (m *Manager) UpdateTasks() state.Result {
 	for _, task := range m.Status.Tasks {
 		node := m.Node(task.Node)
 		switch {
-		case node == nil:
 		case m.isNeeded(task, node):
 			kept = append(kept, task)
-			result = result.WakeAt(task.Since.Add(preparedFor), task.Since.Add(m.disarmTimeout()))
+			result = result.WakeAt(m.expiry(task))
+		case task.Action == v1alpha1.ActionBeforeNode:
+			kept = append(kept, m.followUp(task, v1alpha1.ActionAfterNode))
+		case task.Action == v1alpha1.ActionAfterNode && task.Verdict == v1alpha1.Fail:
+			// The checks are still owed, once the failed node is back.
+			owed := m.followUp(task, v1alpha1.ActionBeforeNode)
+			owed.Verdict = v1alpha1.Pass
+			if kept = append(kept, owed); !m.owesAfterNodeLater(owed, node) {
+				kept[len(kept)-1] = m.followUp(task, v1alpha1.ActionAfterNode)
+			}
+		case node == nil:
 		case task.Action == v1alpha1.ActionArm:
-			kept = append(kept, m.newTask(task.Node, v1alpha1.ActionDisarm, task.To))
+			kept = append(kept, m.followUp(task, v1alpha1.ActionDisarm))
 			if node.Annotations[v1alpha1.SelfRescuedAnnotation] == task.To {
 				result = result.Then(state.Noticing(v1alpha1.ReasonNodeRepaired, "node %s %s", task.Node, rescuedItself))
 			}
@@ -83,24 +101,70 @@ func (m *Manager) collectResults() (result state.Result) {
 	return result
 }
 
+// isNeeded reports whether a task stays as it is. The node is nil if it has been deleted.
 func (m *Manager) isNeeded(task v1alpha1.Task, node *corev1.Node) bool {
+	move := m.MoveOf(task.Node)
+	switch {
+	case task.Action == v1alpha1.ActionBeforeNode:
+		return m.owesAfterNodeLater(task, node)
+	case task.Action == v1alpha1.ActionAfterNode:
+		// A failure stays until it has failed the node's move.
+		return !task.Ended() || task.Verdict == v1alpha1.Fail && move != nil && move.State == v1alpha1.MoveMoving && move.To == task.To && m.onTrial(*move)
+	case node == nil:
+		return false
+	}
 	switch task.Action {
+	case v1alpha1.ActionGate:
+		return m.awaitsUpdate(task, node)
 	case v1alpha1.ActionBaseline:
 		return m.Spec.Probes() && m.awaitsUpdate(task, node)
 	case v1alpha1.ActionArm:
 		return m.Spec.SelfRescue && m.awaitsUpdate(task, node) || staysArmed(task, node)
 	case v1alpha1.ActionDisarm:
-		return !task.Ended() && m.Now.Before(task.Since.Add(m.disarmTimeout()))
+		return !task.Ended() && m.Now.Before(m.expiry(task))
 	}
-	move := m.MoveOf(node.Name)
-	return m.Spec.Probes() && move != nil && move.To == task.To && move.State != v1alpha1.MoveFailed && len(move.Previous) > 0
+	return m.Spec.Probes() && servesMove(task, move)
+}
+
+func servesMove(task v1alpha1.Task, move *v1alpha1.Move) bool {
+	return move != nil && move.To == task.To && move.State != v1alpha1.MoveFailed && len(move.Previous) > 0
+}
+
+// expiry returns when a node that was prepared and not sent has to be prepared again, or when Perch gives up disarming a node.
+func (m *Manager) expiry(task v1alpha1.Task) time.Time {
+	switch task.Action {
+	case v1alpha1.ActionDisarm:
+		return task.Since.Add(m.Spec.NodeTimeout.Value())
+	case v1alpha1.ActionGate:
+		return task.Since.Add(gateValidFor)
+	}
+	return task.Since.Add(preparedFor)
 }
 
 // awaitsUpdate reports whether a task has prepared a node, or is preparing it, for an update that may still be about to start.
 func (m *Manager) awaitsUpdate(task v1alpha1.Task, node *corev1.Node) bool {
-	stage := m.ActiveStage()
-	return m.RunState() == state.Running && stage != nil && stage.Hash == machineconfig.Hash(task.To) &&
-		machineconfig.Desired(node).Hash() != stage.Hash && !(task.Ended() && !m.Now.Before(task.Since.Add(preparedFor)))
+	wanted := machineconfig.Hash(task.To)
+	if machineconfig.Desired(node).Hash() == wanted || policy.Deferral(node) != "" || task.Ended() && !m.Now.Before(m.expiry(task)) {
+		return false
+	}
+	if stage := m.ActiveStage(); stage != nil && stage.Pool == task.Pool {
+		return m.RunState() == state.Running && stage.Hash == wanted
+	}
+	pool := m.Pool(task.Pool)
+	return pool != nil && pools.TargetOf(pool).Hash() == wanted
+}
+
+// waitForTasks continues once no node is armed, or owed its AfterNode checks. Such a node may have no move.
+func (m *Manager) waitForTasks() state.Result {
+	for _, task := range m.Status.Tasks {
+		switch task.Action {
+		case v1alpha1.ActionArm, v1alpha1.ActionDisarm:
+			return state.Progressing("removing self-rescue from node %s", task.Node)
+		case v1alpha1.ActionBeforeNode:
+			return state.Progressing("waiting to run the AfterNode checks of node %s", task.Node)
+		}
+	}
+	return m.waitForAfterNode()
 }
 
 // describeWait says why a task has no verdict.

@@ -15,27 +15,26 @@ import (
 	"nodeperch.dev/perch/render/mco"
 )
 
-// Update starts as many of the nodes as may go now. It continues only once they all have the assignment and are verified.
+// Update starts as many of the nodes as may go now. It continues only once they all have the assignment and are verified,
+// but for those that are deferred, or beyond the assignment's limit.
 func (m *Manager) Update(nodes []*corev1.Node, a Assignment) state.Result {
 	if result := m.waitForRescues(); !result.Continues() {
 		return result
 	}
 	budget := m.newBudget(a)
-	var writes []state.Write
 	var waiting bool
-	for _, node := range nodes {
+	for _, node := range m.preparedFirst(nodes) {
 		move := m.MoveOf(node.Name)
 		updated, err := m.assigned(node, a)
 		switch {
+		case m.IsLeftOut(node, a.Pool.Name, a.Stage):
+			m.deferNode(node, a)
 		case err != nil:
-			return state.Writing(writes...).Then(state.Inconclusive("node %s: %v", node.Name, err)).WakeAt(budget.refusal.Deadlines...)
+			return state.Writing(budget.writes...).Then(state.Inconclusive("node %s: %v", node.Name, err)).WakeAt(budget.refusal.Deadlines...)
 		case move != nil && move.State == v1alpha1.MoveMoving:
 			waiting = true
 		case updated != node:
-			waiting = true
-			if budget.start(node) {
-				writes = append(writes, state.Update(node, updated))
-			}
+			waiting = budget.start(node) || waiting
 		case move == nil && (!a.Target.IsOn(node) || slices.Contains(a.canaries(), node.Name)):
 			// Someone else has sent the node, and it has yet to be verified.
 			waiting = true
@@ -43,9 +42,23 @@ func (m *Manager) Update(nodes []*corev1.Node, a Assignment) state.Result {
 		}
 	}
 	if !waiting && budget.blocked == "" {
-		return state.Continue()
+		return state.Continue().WakeAt(budget.deadlines...)
 	}
-	return state.Writing(writes...).Then(budget.drifted).Then(budget.refusal).Then(budget.preparing).Then(m.describeMoves(a.Pool.Name, budget.blocked))
+	return budget.result().Then(m.describeMoves(a.Pool.Name, budget.blocked))
+}
+
+// preparedFirst keeps a free place for the node that is being prepared for it, even if a node before it has become ready to go.
+func (m *Manager) preparedFirst(nodes []*corev1.Node) []*corev1.Node {
+	if len(m.Status.Tasks) == 0 {
+		return nodes
+	}
+	prepared := map[string]int{}
+	for _, task := range m.Status.Tasks {
+		if task.Action == v1alpha1.ActionBeforeNode || task.Action == v1alpha1.ActionArm {
+			prepared[task.Node] = 1
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(nodes), func(a, b *corev1.Node) int { return prepared[b.Name] - prepared[a.Name] })
 }
 
 func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change) {
@@ -59,7 +72,7 @@ func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change)
 	if current := machineconfig.Current(node); !current.SameContent(a.Target) {
 		move.Previous = []string{current.Config}
 	}
-	if a.Stage != nil && len(move.Previous) > 0 {
+	if len(move.Previous) > 0 {
 		move.Baseline = m.baselineOf(node, a.Stage)
 	}
 	switch earlier := m.MoveOf(node.Name); {
@@ -105,7 +118,7 @@ func (m *Manager) WaitForMoves() state.Result {
 		return result
 	}
 	if len(m.Status.Moves) == 0 {
-		return m.waitForDisarming()
+		return m.waitForTasks()
 	}
 	return m.describeMoves(m.Status.Moves[0].Pool, verifier{m}.blocked())
 }

@@ -159,6 +159,9 @@ func (v verifier) conclude(move v1alpha1.Move, node *corev1.Node) (policy.Judgem
 			return judged, true
 		}
 	}
+	if judged.State == v1alpha1.MoveHealthy && move.Trial && v.onTrial(move) {
+		judged = v.awaitAfterNode(move, judged)
+	}
 	switch {
 	case judged.Inconclusive:
 		// A node that has the target and that someone has cordoned is theirs, unless it is down with the change, as it is before a MachineHealthCheck deletes it.
@@ -169,7 +172,7 @@ func (v verifier) conclude(move v1alpha1.Move, node *corev1.Node) (policy.Judgem
 			v.noteTiming(judged.Move)
 			judged.StartedAt = nil
 		}
-		return judged, canary
+		return judged, v.staysWatched(move)
 	}
 	return judged, true
 }

@@ -97,7 +97,7 @@ func (m *Manager) ReturnCanary(node *corev1.Node, pool string) state.Write {
 func (m *Manager) WaitUntilHoldable(pool *mcfgv1.MachineConfigPool) state.Result {
 	holder := pool.Annotations[v1alpha1.HoldAnnotation]
 	switch {
-	case !pool.Spec.Paused || holder == m.Name:
+	case !pool.Spec.Paused || holder == m.Name || m.isHeldOnlyForDeferred(pool.Name, holder):
 		return state.Continue()
 	case holder != "":
 		return state.Waiting(v1alpha1.ReasonAwaitingTurn, "pool %s is held by Rollout %s", pool.Name, holder)
@@ -105,6 +105,13 @@ func (m *Manager) WaitUntilHoldable(pool *mcfgv1.MachineConfigPool) state.Result
 		return state.Continue()
 	}
 	return state.Waiting(v1alpha1.ReasonPoolPaused, "someone else paused pool %s; waiting until they unpause it", pool.Name)
+}
+
+// isHeldOnlyForDeferred reports whether another Rollout's hold may be taken over. The deferred nodes are then this Rollout's to update.
+func (m *Manager) isHeldOnlyForDeferred(pool, holder string) bool {
+	return slices.ContainsFunc(m.Rollouts, func(other v1alpha1.Rollout) bool {
+		return other.Name == holder && !other.Spec.Suspend && other.Status.HoldsOnlyForDeferred(pool)
+	})
 }
 
 // WaitUntilIdle continues unless the pool is paused by someone else, degraded, or being updated by the MCO.
@@ -123,7 +130,7 @@ func (m *Manager) WaitUntilIdle(pool *mcfgv1.MachineConfigPool) state.Result {
 	}
 	for _, node := range m.Members(pool.Name) {
 		switch {
-		case m.InPlayground(node, pool.Name) || m.MoveOf(node.Name) != nil:
+		case m.InPlayground(node, pool.Name) || m.MoveOf(node.Name) != nil || policy.Deferral(node) != "":
 		case policy.Degraded(node):
 			return state.Waiting(v1alpha1.ReasonPoolBusy, "pool %s is already degraded: node %s is %s", pool.Name, node.Name, node.Annotations[machineconfig.State])
 		case !TargetOf(pool).IsOn(node) || !policy.Idle(node):

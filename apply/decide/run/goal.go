@@ -16,6 +16,9 @@ func (m *Machine) NoteLatest() {
 	case git.Problems != nil:
 		m.reject(git.Problems)
 	default:
+		if skipped := m.Status.SkipUpstream; skipped != git.Digest && (m.Status.Run == nil || m.Status.Run.Target.Digest != skipped) {
+			m.Status.SkipUpstream = "" // Should that digest come back one day, it waits for the other clusters.
+		}
 		if latest.Digest != git.Digest {
 			latest.Origin = v1alpha1.Origin{Revision: git.Revision, Subject: git.Subject}
 		}
@@ -65,7 +68,7 @@ func (m *Machine) GoalDigest() string {
 
 // UpstreamVerdict says whether the clusters that this one follows let it start a commit. Going back needs no other cluster's consent.
 func (m *Machine) UpstreamVerdict(revision, digest string) state.UpstreamVerdict {
-	if m.Status.Pin != nil || m.IsGood(digest) {
+	if m.Status.Pin != nil || m.IsGood(digest) || digest != "" && m.Status.SkipUpstream == digest {
 		return state.UpstreamVerdict{}
 	}
 	return m.Upstream(revision)

@@ -1,5 +1,5 @@
 // Package run is the state machine of a run, which takes a Rollout's nodes from one set to another. It also decides which set
-// is to run next. It is the only writer of Run, Good, Failed, Pin, Latest and WindowOverride in the status.
+// is to run next. It is the only writer of Run, Good, Failed, Pin, Latest, WindowOverride and SkipUpstream in the status.
 package run
 
 import (
@@ -82,30 +82,11 @@ func (m *Machine) Start() state.Result {
 	if run.Approval != "" {
 		return state.Waiting(v1alpha1.ReasonAwaitingApproval, "%s, and waits for `perch promote`: %s", run.Approval, describePlan(m.Status.Plan))
 	}
-	for i := range m.Rollouts {
-		other := &m.Rollouts[i]
-		if other.Name == m.Name || !m.yieldsTo(&other.Status) {
-			continue
-		}
-		for _, pool := range other.Status.Run.Pools {
-			if slices.Contains(run.Pools, pool) {
-				return state.Waiting(v1alpha1.ReasonAwaitingTurn, "Rollout %s is at work on pool %s", other.Name, pool)
-			}
-		}
+	if result := m.WaitForTurn(); !result.Continues() {
+		return result
 	}
 	m.transition(started, func() { run.StartedAt = m.Timestamp() })
 	return state.Restart()
-}
-
-// yieldsTo reports whether another Rollout has the turn on the pools of its run. A run that has replaced one has not started, but keeps
-// the turn while it holds a pool or has a one-way change on some nodes. If this Rollout has as good a claim, each would wait for ever.
-func (m *Machine) yieldsTo(other *v1alpha1.RolloutStatus) bool {
-	if other.Run == nil || (other.Run.StartedAt == nil && len(other.Held) == 0 && (!other.Run.Irreversible || m.Status.Run.Irreversible)) {
-		return false
-	}
-	return !slices.ContainsFunc(other.Run.Pools, func(pool string) bool {
-		return slices.Contains(m.Status.Held, pool) || slices.Contains(m.Status.Held, m.Playground(pool).Name())
-	})
 }
 
 func describePlan(plan v1alpha1.PlanSummary) string {
@@ -161,6 +142,9 @@ func (m *Machine) End() {
 	}
 	if override := m.Status.WindowOverride; override != nil && override.Digest == run.Target.Digest {
 		m.Status.WindowOverride = nil
+	}
+	if m.Status.SkipUpstream == run.Target.Digest {
+		m.Status.SkipUpstream = ""
 	}
 	m.transition(ended, func() { m.Status.Run = nil })
 }

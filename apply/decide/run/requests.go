@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
@@ -28,37 +29,69 @@ func (r Requests) runOf(digest string) (*v1alpha1.Run, error) {
 	return run, nil
 }
 
-// Promote approves the plan or the stage that waits for a person.
+// Promote approves the plan, the stage or the wave that waits for a person.
 func (r Requests) Promote(digest string) (state.Result, error) {
 	run, err := r.runOf(digest)
 	switch stage := r.ActiveStage(); {
 	case err != nil:
 	case run.Approval != "":
 		run.Approval = ""
-	case stage != nil && policy.AwaitsApproval(r.Spec.Stages, stage):
-		stage.Approved = true
-	default:
+	case stage == nil || !policy.AwaitsApproval(r.Spec.Stages, stage):
 		err = errors.New("the rollout does not wait for approval")
+	case stage.Step == v1alpha1.StepPromote:
+		stage.Wave.Approved = true
+	default:
+		stage.Approved = true
 	}
 	return state.Continue(), err
 }
 
-// SkipWindows lets a digest roll out outside the windows.
-func (r Requests) SkipWindows(digest string) (state.Result, error) {
-	return state.Continue(), r.override(digest, false)
+// SkipWindows lets a digest roll out outside the windows. The request may name pools after the digest, as in DIGEST:worker,gpu.
+func (r Requests) SkipWindows(request string) (state.Result, error) {
+	return state.Continue(), r.override(request, false)
 }
 
-// SkipFreezes lets a digest roll out outside the windows, and during a freeze too.
-func (r Requests) SkipFreezes(digest string) (state.Result, error) {
-	return state.Continue(), r.override(digest, true)
+// SkipFreezes is SkipWindows, and also crosses a freeze.
+func (r Requests) SkipFreezes(request string) (state.Result, error) {
+	return state.Continue(), r.override(request, true)
 }
 
-func (r Requests) override(digest string, force bool) error {
-	// The digest of a retry or a rollback has no run yet.
-	if _, err := r.runOf(digest); err != nil && digest != r.GoalDigest() {
+func (r Requests) override(request string, force bool) error {
+	digest, list, limited := strings.Cut(request, ":")
+	if err := r.checkIsCurrent(digest); err != nil {
 		return err
 	}
-	r.Status.WindowOverride = &v1alpha1.WindowOverride{Digest: digest, Force: force}
+	override := &v1alpha1.WindowOverride{Digest: digest, Force: force}
+	if limited {
+		override.Pools = strings.Split(list, ",")
+	}
+	// A misspelt pool must not look like an override that was granted.
+	for _, pool := range override.Pools {
+		if r.Pool(pool) == nil && r.Stage(pool) == nil {
+			return fmt.Errorf("there is no pool %.63q", pool)
+		}
+	}
+	r.Status.WindowOverride = override
+	return nil
+}
+
+// SkipUpstream lets one digest start without waiting for the clusters that this one follows.
+func (r Requests) SkipUpstream(digest string) (state.Result, error) {
+	if err := r.checkIsCurrent(digest); err != nil || r.Status.SkipUpstream == digest {
+		return state.Continue(), err
+	}
+	if len(r.Spec.After) == 0 {
+		return state.Continue(), errors.New("the Rollout has no spec.after")
+	}
+	r.Status.SkipUpstream = digest
+	return state.Noticing(v1alpha1.ReasonUpstreamSkipped, "on request, digest %s does not wait for the clusters in spec.after", digest), nil
+}
+
+// checkIsCurrent accepts the digest of the run, and that of the goal, which may have no run yet.
+func (r Requests) checkIsCurrent(digest string) error {
+	if _, err := r.runOf(digest); err != nil && (digest == "" || digest != r.GoalDigest()) {
+		return err
+	}
 	return nil
 }
 

@@ -31,7 +31,13 @@ func (m *Manager) Begin() state.Result {
 	if m.RunState() == state.Pending {
 		return m.run.Start()
 	}
+	if !m.Status.HasBegun() {
+		if result := m.run.WaitForTurn(); !result.Continues() {
+			return result
+		}
+	}
 	if i := slices.IndexFunc(m.Status.Stages, isPending); i >= 0 {
+		m.putUrgentFirst(m.Status.Stages[i:])
 		return m.begin(&m.Status.Stages[i])
 	}
 	if result := m.waitForPools(nil); !result.Continues() {
@@ -43,6 +49,20 @@ func (m *Manager) Begin() state.Result {
 
 func isPending(stage v1alpha1.StageStatus) bool { return stage.Step == v1alpha1.StepPending }
 
+// putUrgentFirst lets a pool for which a person has skipped the windows go ahead of one that would wait for its window. A stage
+// without a canary keeps its place, since it relies on those before it.
+func (m *Manager) putUrgentFirst(pending []v1alpha1.StageStatus) {
+	i := slices.IndexFunc(pending, func(stage v1alpha1.StageStatus) bool {
+		return isPending(stage) && m.Status.WindowOverride.Covers(m.Status.Run.Target.Digest, stage.Pool) &&
+			policy.Stage(m.Spec.Stages, stage.Pool).Canary.Strategy != v1alpha1.NoCanary
+	})
+	if i > 0 && !m.WaitForStageWindow(pending[0].Pool).Continues() {
+		urgent := pending[i]
+		copy(pending[1:], pending[:i])
+		pending[0] = urgent
+	}
+}
+
 func (m *Manager) begin(stage *v1alpha1.StageStatus) state.Result {
 	strategyChooser{m}.choose(stage)
 	t := trial{m, stage}
@@ -50,7 +70,7 @@ func (m *Manager) begin(stage *v1alpha1.StageStatus) state.Result {
 		return result
 	}
 	if t.strategy().usesPoolNodes() {
-		if result := m.WaitForWindow(policy.StageTime(m.Status, stage.Pool)); !result.Continues() {
+		if result := m.WaitForStageWindow(stage.Pool); !result.Continues() {
 			return result
 		}
 	}
@@ -73,7 +93,7 @@ func (m *Manager) begin(stage *v1alpha1.StageStatus) state.Result {
 // running returns what a pool's nodes run. The pool's own target may have the change already, through an earlier stage.
 func (m *Manager) running(pool *mcfgv1.MachineConfigPool) machineconfig.Target {
 	for _, node := range m.Members(pool.Name) {
-		if m.Holds(pool) && policy.Idle(node) && m.MoveOf(node.Name) == nil && !m.InPlayground(node, pool.Name) {
+		if m.Holds(pool) && policy.Idle(node) && policy.Deferral(node) == "" && !m.Status.Defers(node.Name) && m.MoveOf(node.Name) == nil && !m.InPlayground(node, pool.Name) {
 			return machineconfig.Current(node)
 		}
 	}

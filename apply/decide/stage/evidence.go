@@ -15,6 +15,8 @@ type Subject struct {
 	// Before is set until the canaries move.
 	Before bool
 	Nodes  []string
+	// Wave is set during a wave's soak, when the queries are about every node that has the change.
+	Wave bool
 	// Config is the rendered config on trial.
 	Config string
 }
@@ -26,7 +28,7 @@ func SubjectOf(rollout *v1alpha1.Rollout) (Subject, bool) {
 	if stage == nil || status.Run.StopReason != "" || rollout.Spec.Suspend {
 		return Subject{}, false
 	}
-	subject := Subject{Stage: stage, Config: "rendered-" + stage.Pool + "-" + stage.Hash}
+	subject := Subject{Stage: stage, Wave: stage.Wave.IsSoaking(), Config: "rendered-" + stage.Pool + "-" + stage.Hash}
 	if stage.Strategy == v1alpha1.Playground {
 		subject.Config = "rendered-" + mco.Playground{Target: stage.Pool}.Name() + "-" + stage.Hash
 	}
@@ -43,7 +45,8 @@ func SubjectOf(rollout *v1alpha1.Rollout) (Subject, bool) {
 	default:
 		return Subject{}, false
 	}
-	return subject, len(rollout.Spec.Checks) > 0 || (len(subject.Nodes) > 0 && rollout.Spec.Probes())
+	hasChecks := slices.ContainsFunc(rollout.Spec.Checks, func(check v1alpha1.Check) bool { return check.RunsAt(v1alpha1.WhenCanary) })
+	return subject, hasChecks || (len(subject.Nodes) > 0 && rollout.Spec.Probes())
 }
 
 // WeighEvidence fails the run on a failed check, and says what an inconclusive check waits for.
@@ -77,7 +80,8 @@ func (m *Manager) WeighEvidence(stage *v1alpha1.StageStatus) (undecided string, 
 // hasEvidenceOf is false for a step that this decision has only just reached, because the checks ran before the decision.
 func (m *Manager) hasEvidenceOf(subject Subject) bool {
 	checked, ran := SubjectOf(m.Rollout)
-	return ran && m.Evidence != nil && checked.Before == subject.Before && checked.Stage.Trial == subject.Stage.Trial && slices.Equal(checked.Nodes, subject.Nodes)
+	return ran && m.Evidence != nil && checked.Before == subject.Before && checked.Wave == subject.Wave &&
+		checked.Stage.Trial == subject.Stage.Trial && slices.Equal(checked.Nodes, subject.Nodes)
 }
 
 // resetEvidence clears the evidence for a new candidate. A canary that still runs an earlier

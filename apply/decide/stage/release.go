@@ -47,12 +47,13 @@ func (m *Manager) ReleasePools() state.Result {
 	if len(writes) > 0 {
 		return state.Writing(writes...)
 	}
+	var result state.Result
 	for _, assignment := range behind {
-		if result := r.updateNodes(assignment); !result.Continues() {
+		if result = result.Then(r.updateNodes(assignment)); !result.Continues() {
 			return result
 		}
 	}
-	return unrendered()
+	return result.Then(unrendered())
 }
 
 // releaser has the methods that only ReleasePools needs.
@@ -113,7 +114,8 @@ func (r releaser) releasable(pool *mcfgv1.MachineConfigPool, target machineconfi
 		return true
 	}
 	return !slices.ContainsFunc(r.Members(pool.Name), func(node *corev1.Node) bool {
-		return !r.isOthersCanary(node, pool) && (!target.IsOn(node) || r.MoveOf(node.Name) != nil)
+		// Once the Rollout is gone, the MCO updates a deferred node when it returns.
+		return !r.isOthersCanary(node, pool) && !(r.Deleting() && r.Status.Defers(node.Name) && r.MoveOf(node.Name) == nil) && (!target.IsOn(node) || r.MoveOf(node.Name) != nil)
 	})
 }
 
@@ -163,7 +165,9 @@ func (r releaser) updateNodes(a nodes.Assignment) state.Result {
 	members = slices.DeleteFunc(members, func(node *corev1.Node) bool { return r.awaitsStage(future.Pool(node)) })
 	// The plan can be out of date, since the cluster changes while a run waits. A pool that it missed gets a stage too.
 	if !r.Deleting() && r.Stage(pool.Name) == nil && r.appliedTo(pool.Name) &&
-		slices.ContainsFunc(members, func(node *corev1.Node) bool { return r.nodes.Changes(node, a) }) {
+		slices.ContainsFunc(members, func(node *corev1.Node) bool {
+			return r.nodes.Changes(node, a) && !r.Status.Defers(node.Name) && !r.nodes.IsLeftOut(node, pool.Name, nil)
+		}) {
 		r.run.AddStage(pool.Name)
 		return state.Restart()
 	}

@@ -105,15 +105,20 @@ func (m *Manager) Retry() {
 	}
 	stage.Evidence.Checks, stage.Evidence.Probed, stage.Evidence.Round, stage.Evidence.Crashes = nil, nil, "", nil
 	stage.Since, stage.DegradedSince, stage.Replaced = m.Timestamp(), nil, 0
+	restartSoak(stage.Wave)
 	if stage.Step == v1alpha1.StepSoak || stage.Step == v1alpha1.StepApproval {
 		stage.Step = v1alpha1.StepCanary
 	}
 }
 
-// ExtendSoak moves the end of a soak back by a time for which nobody watched the canaries.
+// ExtendSoak moves the end of a soak back by a time for which nobody watched the nodes.
 func (m *Manager) ExtendSoak(by time.Duration) {
-	if stage := m.ActiveStage(); stage != nil && stage.Step == v1alpha1.StepSoak {
+	switch stage := m.ActiveStage(); {
+	case stage == nil:
+	case stage.Step == v1alpha1.StepSoak:
 		stage.Since = new(metav1.NewTime(stage.Since.Add(by)))
+	case stage.Wave.IsSoaking() && !stage.Wave.Soaked:
+		stage.Wave.SoakingSince = new(metav1.NewTime(stage.Wave.SoakingSince.Add(by)))
 	}
 }
 

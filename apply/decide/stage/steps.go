@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/policy"
@@ -40,7 +41,7 @@ func (t trial) waitUntilApplicable() state.Result {
 	if result := t.waitForPools(t.stage); !result.Continues() {
 		return result
 	}
-	return t.WaitForWindow(policy.StageTime(t.Status, t.stage.Pool))
+	return t.WaitForStageWindow(t.stage.Pool)
 }
 
 func (t trial) render() state.Result {
@@ -60,22 +61,22 @@ func (t trial) render() state.Result {
 	if stage.Trial == "" {
 		t.nodes.NoteUnreadyDaemonSets(stage, candidate)
 	}
-	stage.Hash = candidate.Hash()
+	stage.Hash, stage.Wave = candidate.Hash(), nil
 	stage.Trial = fmt.Sprintf("%s-%s-%d", t.Status.Run.Target.Digest, stage.Hash, t.Status.LastSequence())
 	t.resetEvidence()
 	return checked.Then(t.enter(stage, v1alpha1.StepBaseline))
 }
 
-// hasLeft reports whether a canary has been deleted, or has gone to another pool.
+// hasLeft reports whether a canary has been deleted, has gone to another pool, or went out of service before Perch moved it.
 func (t trial) hasLeft(canary string) bool {
 	node := t.Node(canary)
-	return node == nil || !t.strategy().mayBeCanary(node)
+	return node == nil || !t.strategy().mayBeCanary(node) || t.nodes.IsLeftOut(node, t.stage.Pool, t.stage)
 }
 
 func (t trial) takeBaseline() state.Result {
 	stage := t.stage
-	// A canary that has been deleted is replaced before it costs a baseline.
-	if t.strategy().usesPoolNodes() && slices.ContainsFunc(stage.Canaries, func(name string) bool { return t.Node(name) == nil }) {
+	// A canary that has left is replaced before it costs a baseline.
+	if t.strategy().usesPoolNodes() && slices.ContainsFunc(stage.Canaries, t.hasLeft) {
 		return t.enter(stage, v1alpha1.StepRender)
 	}
 	undecided, result := t.WeighEvidence(stage)
@@ -206,30 +207,44 @@ func (t trial) promote() state.Result {
 	if !result.Continues() {
 		return result
 	}
+	t.updateWave()
 	switch undecided, result := t.WeighEvidence(stage); {
 	case !result.Continues():
 		return result
 	case undecided != "":
-		return state.Inconclusive("%s", undecided)
+		return t.waitForVerdict(undecided)
 	}
 	if operator := t.nodes.NewlyDegraded(stage); operator != "" {
 		return state.Progressing("pool %s: waiting for ClusterOperator %s to recover", stage.Pool, operator)
 	}
 
-	// The canaries go first. Their way back from a playground needs no reboot.
+	result = t.updateNodes(candidate)
+	switch {
+	case result.Continues() && !stage.Wave.HasMore():
+		t.CountNodes(stage)
+		return t.enter(stage, v1alpha1.StepDone)
+	case result.Continues():
+		result = t.endWave()
+	case stage.Wave != nil && !stage.Wave.Soaked:
+		restartSoak(stage.Wave)
+	}
+	// A promotion can wait for days, so the playground is deleted meanwhile. Its own machines stay to the end, because they are the canaries.
+	if result.Flow == state.FlowStop && len(result.Writes) == 0 && t.strategy().usesPoolNodes() {
+		return t.deletePlayground(stage.Pool).Then(result)
+	}
+	return result
+}
+
+// updateNodes moves the nodes of the present wave, or all. The canaries go first, and their way back from a playground needs no reboot.
+func (t trial) updateNodes(candidate machineconfig.Target) state.Result {
+	stage := t.stage
 	assignment, members := t.nodes.StageAssignment(stage, candidate), t.Members(stage.Pool)
+	if stage.Wave.HasMore() {
+		assignment.Limit = int(stage.Wave.Nodes)
+	}
 	canaries := slices.DeleteFunc(slices.Clone(members), func(node *corev1.Node) bool { return !slices.Contains(stage.Canaries, node.Name) })
-	for _, group := range [][]*corev1.Node{canaries, members} {
-		result := t.nodes.Update(group, assignment)
-		if result.Continues() {
-			continue
-		}
-		// A promotion can wait for days, so the playground is deleted meanwhile. Its own machines stay to the end, because they are the canaries.
-		if len(result.Writes) == 0 && t.strategy().usesPoolNodes() {
-			return t.deletePlayground(stage.Pool).Then(result)
-		}
+	if result := t.nodes.Update(canaries, assignment); !result.Continues() {
 		return result
 	}
-	t.CountNodes(stage)
-	return t.enter(stage, v1alpha1.StepDone)
+	return t.nodes.Update(members, assignment)
 }

@@ -55,12 +55,29 @@ func (s inPlace) chooseCanaries(candidate machineconfig.Target) state.Result {
 		stage.Canaries, stage.Note = nil, "no canary ran, because the change affects no node of the pool"
 		return state.Continue()
 	}
-	canaries, err := policy.ChooseCanaries(policy.Choice{Canary: s.canarySpec(), Nodes: affected, Keep: stage.Canaries, Avoid: stage.Drifted, Self: s.Self})
+	// A zone whose nodes are all deferred gets no canary. If the whole pool is deferred, the error says so.
+	if present := slices.DeleteFunc(slices.Clone(affected), func(node *corev1.Node) bool { return s.nodes.IsLeftOut(node, stage.Pool, stage) }); len(present) > 0 {
+		affected = present
+	}
+	canaries, err := policy.ChooseCanaries(policy.Choice{Canary: s.canarySpec(), Nodes: affected, Keep: stage.Canaries, Avoid: s.poorCanaries(affected), Self: s.Self})
 	if err != nil {
 		return state.Inconclusive("pool %s: %v", stage.Pool, err)
 	}
 	stage.Canaries = canaries
 	return state.Continue()
+}
+
+// poorCanaries names the nodes to choose last, the worst last: those that run an older config than the others, those whose
+// drain would wait, and those whose daemon would refuse the update.
+func (s inPlace) poorCanaries(nodes []*corev1.Node) (names []string) {
+	for _, deferred := range s.Status.Deferred {
+		names = append(names, deferred.Node)
+	}
+	if policy.PlannedDisruption(s.Status, s.stage.Pool).Drains() {
+		names = append(names, s.nodes.BlockedNodes(nodes)...)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(s.stage.Drifted, name) })
+	return append(names, s.stage.Drifted...)
 }
 
 func (inPlace) provideCanaries() state.Result { return state.Continue() }

@@ -32,18 +32,22 @@ func (s *Snapshot) WaitForUpgrade() Result {
 	return Continue()
 }
 
-// Permit says whether the windows and freezes let a node start an update that takes so long.
-func (s *Snapshot) Permit(need time.Duration) policy.Permit {
-	calendar, err := policy.CalendarOf(&v1alpha1.Rollout{Spec: *s.Spec, Status: *s.Status})
+// Permit says whether the windows and freezes let a node of a pool start an update that has such a disruption, and takes so long.
+func (s *Snapshot) Permit(pool string, disruption v1alpha1.Disruption, need time.Duration) policy.Permit {
+	calendar, err := policy.CalendarOf(&v1alpha1.Rollout{Spec: *s.Spec, Status: *s.Status}, pool, disruption)
 	if err != nil {
 		return policy.Permit{Reason: v1alpha1.ReasonInvalidSchedule, Why: "no node may start an update: " + err.Error()}
 	}
 	return calendar.Permit(s.Now, need)
 }
 
-// WaitForWindow continues if work that takes so long may start now.
-func (s *Snapshot) WaitForWindow(need time.Duration) Result {
-	permit := s.Permit(need)
+// WaitForStageWindow continues if a node of a pool may start on the planned change now.
+func (s *Snapshot) WaitForStageWindow(pool string) Result {
+	return WaitForWindow(s.Permit(pool, policy.PlannedDisruption(s.Status, pool), policy.StageTime(s.Status, pool)))
+}
+
+// WaitForWindow continues if the permit is open.
+func WaitForWindow(permit policy.Permit) Result {
 	switch {
 	case permit.Open:
 		return Continue()

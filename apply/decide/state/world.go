@@ -51,7 +51,9 @@ type Lookup interface {
 	// Node reads a node from the API server and not from the cache. It returns nil if there is none.
 	Node(name string) *corev1.Node
 	Pods(node string) []corev1.Pod
-	Budgets(namespace string) []policyv1.PodDisruptionBudget
+	// Budgets returns those of all namespaces, and PodsOf the pods that one selects.
+	Budgets() []policyv1.PodDisruptionBudget
+	PodsOf(budget *policyv1.PodDisruptionBudget) []corev1.Pod
 	// MachineSet returns nil if there is none.
 	MachineSet(name string) *machinev1beta1.MachineSet
 	// HasLatencyProfile reports whether the cluster tunes the kubelets of the pool named worker.

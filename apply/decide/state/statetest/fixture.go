@@ -7,6 +7,7 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
@@ -34,7 +35,9 @@ type Fixture struct {
 	// StaleRender makes each rendered config differ from its sources.
 	StaleRender bool
 	// Disk is how any two configs differ on a node.
-	Disk mco.DiskChange
+	Disk              mco.DiskChange
+	Workloads         []corev1.Pod
+	DisruptionBudgets []policyv1.PodDisruptionBudget
 }
 
 // AtRest returns Rollout prod with an empty good set, on a cluster with three healthy workers.

@@ -29,11 +29,16 @@ func (f *Fixture) Node(name string) *corev1.Node {
 	return nil
 }
 
-// Pods finds none.
-func (*Fixture) Pods(string) []corev1.Pod { return nil }
+// Pods answers from Workloads.
+func (f *Fixture) Pods(node string) []corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(f.Workloads), func(pod corev1.Pod) bool { return pod.Spec.NodeName != node })
+}
 
-// Budgets finds none.
-func (*Fixture) Budgets(string) []policyv1.PodDisruptionBudget { return nil }
+// Budgets answers from DisruptionBudgets.
+func (f *Fixture) Budgets() []policyv1.PodDisruptionBudget { return f.DisruptionBudgets }
+
+// PodsOf returns all of Workloads.
+func (f *Fixture) PodsOf(*policyv1.PodDisruptionBudget) []corev1.Pod { return f.Workloads }
 
 // MachineSet finds none.
 func (*Fixture) MachineSet(string) *machinev1beta1.MachineSet { return nil }

@@ -1,0 +1,45 @@
+package v1alpha1
+
+import "slices"
+
+// DeferredNode is a node that a rollout has left out, because someone else had taken it out of service.
+type DeferredNode struct {
+	// node is the name of the node.
+	Node string `json:"node"`
+	// pool is the node's MachineConfigPool. Perch keeps it paused until the node has caught up.
+	Pool string `json:"pool"`
+	// reason is Cordoned, NotReady, Skipped (by `perch skip`) or Returned (back in service, and not updated yet).
+	Reason DeferralReason `json:"reason"`
+}
+
+// DeferralReason says why a node is deferred.
+//
+// +kubebuilder:validation:Enum=Cordoned;NotReady;Skipped;Returned
+type DeferralReason string
+
+// The reasons.
+const (
+	DeferredCordoned DeferralReason = "Cordoned"
+	DeferredNotReady DeferralReason = "NotReady"
+	DeferredSkipped  DeferralReason = "Skipped"
+	DeferredReturned DeferralReason = "Returned"
+)
+
+// Defers reports whether a node is listed as deferred.
+func (s *RolloutStatus) Defers(node string) bool {
+	return slices.ContainsFunc(s.Deferred, func(deferred DeferredNode) bool { return deferred.Node == node })
+}
+
+// HoldsOnlyForDeferred reports whether a pool is paused only to keep the MCO from updating its deferred nodes. Such a hold is
+// no rollout in progress, and another Rollout may take it over.
+func (s *RolloutStatus) HoldsOnlyForDeferred(pool string) bool {
+	atWork := s.HasBegun() && slices.Contains(s.Run.Pools, pool) || slices.ContainsFunc(s.Moves, func(move Move) bool { return move.Pool == pool })
+	return !atWork && slices.ContainsFunc(s.Deferred, func(deferred DeferredNode) bool { return deferred.Pool == pool })
+}
+
+// HasBegun reports whether there is a run, and it or a run that it has replaced has begun to change the cluster.
+func (s *RolloutStatus) HasBegun() bool {
+	run := s.Run
+	return run != nil && (run.Final || run.RollingBack || run.PastCanary || run.Irreversible ||
+		slices.ContainsFunc(s.Stages, func(stage StageStatus) bool { return stage.Step != StepPending || stage.From != "" }))
+}

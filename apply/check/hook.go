@@ -1,0 +1,115 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/node/probe"
+)
+
+// runHook runs the checks of a task before or after a node: its Jobs one after the other, and then its queries. Only the
+// AfterNode checks of a node on trial can fail. Any others are tried until they pass.
+func (p *pass) runHook(ctx context.Context, rollout *v1alpha1.Rollout, task Task) (v1alpha1.TaskResult, error) {
+	if task.Action == v1alpha1.ActionAfterNode && p.runsBeforeNodeJob(task.Node) {
+		return v1alpha1.TaskResult{Verdict: v1alpha1.Inconclusive, Message: "waiting for a BeforeNode Job to stop"}, nil
+	}
+	blames := task.Action == v1alpha1.ActionAfterNode && task.Move.Trial && task.Move.State == v1alpha1.MoveMoving && task.Move.To == task.To
+	result := v1alpha1.TaskResult{Verdict: v1alpha1.Pass}
+	for _, check := range task.checks(rollout) {
+		var found probe.Finding
+		var err error
+		if check.Job == nil {
+			found = p.askAboutNode(ctx, task, check, blames)
+		} else if found, err = p.runHookJob(ctx, rollout, task, check, blames); err != nil {
+			return result, err
+		}
+		if found.Verdict != v1alpha1.Pass && (result.Verdict == v1alpha1.Pass || found.Verdict == v1alpha1.Fail) {
+			result = v1alpha1.TaskResult{Verdict: found.Verdict, Message: "check " + check.Name + ": " + found.Message}
+		}
+		if check.Job != nil && found.Verdict != v1alpha1.Pass {
+			break
+		}
+	}
+	return result, nil
+}
+
+// checks returns those of a Gate, a BeforeNode or an AfterNode task, with the Jobs first.
+func (t Task) checks(rollout *v1alpha1.Rollout) []v1alpha1.Check {
+	when := v1alpha1.WhenBeforeNode
+	if t.Action == v1alpha1.ActionAfterNode {
+		when = v1alpha1.WhenAfterNode
+	}
+	var jobs, queries []v1alpha1.Check
+	for _, check := range rollout.Spec.Checks {
+		switch {
+		case !check.AppliesTo(t.Pool) || !check.RunsAt(when):
+		case check.Job != nil && t.Action != v1alpha1.ActionGate:
+			jobs = append(jobs, check)
+		case check.Prometheus != nil && t.Action != v1alpha1.ActionBeforeNode:
+			queries = append(queries, check)
+		}
+	}
+	return slices.Concat(jobs, queries)
+}
+
+func (p *pass) askAboutNode(ctx context.Context, task Task, check v1alpha1.Check, blames bool) probe.Finding {
+	key := queryKey{rollout: p.rollout, ofTask: true, round: task.key(), check: check.Name}
+	switch latest := p.poll(ctx, key, *check.Prometheus, task.Pool, []string{task.Node}); {
+	case latest.Verdict != v1alpha1.Fail:
+		return latest.Finding
+	case blames:
+		return latest.afterGrace(check.Prometheus)
+	}
+	return probe.Inconclusive("a value is not %s", check.Prometheus.Expect)
+}
+
+func (p *pass) runHookJob(ctx context.Context, rollout *v1alpha1.Rollout, task Task, check v1alpha1.Check, blames bool) (probe.Finding, error) {
+	meta := p.newMeta(v1alpha1.Namespace, check.Name, shortHash(string(rollout.UID), task.key(), check.Name))
+	meta.Labels[taskLabel] = string(task.Action)
+	job := newJob(meta, rollout, check.Job, task.Pool, task.Node)
+	runElsewhere(job, task.Node, task.NodeIP)
+	found, err := p.runJob(ctx, job, check.Job, probe.Finding{})
+	if found.Verdict == v1alpha1.Fail && !blames {
+		p.inUse.Delete(job.Name)
+		p.keepFor(p.workloads.jobs[job.Name], retryInterval)
+		found = probe.Inconclusive("%s, and is tried again", found.Message)
+	}
+	return found, err
+}
+
+// runElsewhere lets the scheduler place a Job that is about a node. That node may be cordoned, down or deleted.
+func runElsewhere(job *batchv1.Job, node, address string) {
+	pod := &job.Spec.Template.Spec
+	pod.NodeName, pod.Tolerations = "", nil
+	pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{
+		Weight:     100,
+		Preference: corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: corev1.NodeSelectorOpNotIn, Values: []string{node}}}},
+	}}}}
+	for i, variable := range pod.Containers[0].Env {
+		if variable.Name == nodeIPVariable {
+			pod.Containers[0].Env[i] = corev1.EnvVar{Name: nodeIPVariable, Value: address}
+		}
+	}
+}
+
+// runsBeforeNodeJob reports whether a BeforeNode Job of a node may still act, and so undo what its AfterNode Job does.
+func (p *pass) runsBeforeNodeJob(node string) bool {
+	isBefore := func(labels map[string]string, pod corev1.PodSpec) bool {
+		return labels[taskLabel] == string(v1alpha1.ActionBeforeNode) && slices.Contains(pod.Containers[0].Env, corev1.EnvVar{Name: nodeNameVariable, Value: node})
+	}
+	for _, job := range p.workloads.jobs {
+		if isBefore(job.Labels, job.Spec.Template.Spec) {
+			return true
+		}
+	}
+	for _, pod := range p.workloads.jobPods {
+		if isBefore(pod.Labels, pod.Spec) && !finished(pod) {
+			return true
+		}
+	}
+	return false
+}
