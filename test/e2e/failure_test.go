@@ -115,8 +115,8 @@ func TestBlockedDrainIsInconclusiveAndNamesThePod(t *testing.T) {
 	// The daemon gives up on the drain, and stays Degraded through the update that follows.
 	delays := simulator.TestDelays()
 	delays.DrainLimit = 300 * time.Millisecond
-	r := harness.New(t, sandbox.Options{Topology: small(), Delays: delays}).Begin("prod", noSoak)
-	unblock := blockDrain(r, "worker-0")
+	r := harness.New(t, sandbox.Options{Topology: simulator.Topology{Masters: 1, Workers: 1}, Delays: delays}).Begin("prod", noSoak)
+	unblock := forbidEviction(r, "worker-0")
 	revision := r.Push(site("worker", "new"))
 	r.Eventually("the daemon gives up", func() bool { return policy.Degraded(r.Node("worker-0")) })
 	r.Clock.Step(5 * time.Hour)

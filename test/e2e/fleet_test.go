@@ -88,3 +88,16 @@ func TestTwoClustersPromoteInOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestSkipUpstreamHoldsForOneDigest(t *testing.T) {
+	r := begin(t, simulator.Topology{Masters: 1, Workers: 2}, "report: {branch: perch/status, clusterName: prod}"+noSoak)
+	r.Patch("spec: {after: [{cluster: dev}]}")
+	revision := r.Push(site("worker", "fix"))
+	r.AwaitReason(v1alpha1.ReasonAwaitingUpstream)
+	r.Steer(v1alpha1.SkipUpstreamAnnotation)
+	r.Await(revision, v1alpha1.PhaseComplete)
+
+	r.Push(site("worker", "routine"))
+	r.AwaitReason(v1alpha1.ReasonAwaitingUpstream)
+	r.ExpectReboots(r.Each(1, "worker"))
+}

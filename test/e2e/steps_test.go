@@ -79,8 +79,19 @@ func timeOutDegraded(r *harness.Rollout, node string) {
 	r.Clock.Step(45 * time.Minute)
 }
 
-// blockDrain gives a node a pod that may not be evicted, until the function that it returns is called.
+// blockDrain gives a node a pod that does not go away, until the function that it returns is called. Perch cannot foresee that.
 func blockDrain(r *harness.Rollout, node string) func() {
+	r.T.Helper()
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: simulator.WorkloadNamespace, GenerateName: "slow-", Finalizers: []string{"example.com/slow"}},
+		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "slow", Image: "slow"}}},
+	}
+	r.Must(r.Client.Create(r.T.Context(), pod))
+	return func() { r.PatchObject(pod, "metadata: {finalizers: null}") }
+}
+
+// forbidEviction gives a node a pod whose disruption budget allows no eviction, until the function that it returns is called.
+func forbidEviction(r *harness.Rollout, node string) func() {
 	r.T.Helper()
 	meta := metav1.ObjectMeta{Namespace: simulator.WorkloadNamespace, Name: "db-" + node, Labels: map[string]string{"db": node}}
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: meta.Labels}}}

@@ -72,10 +72,9 @@ func TestBadSchedulePermitsNothing(t *testing.T) {
 }
 
 func TestNowEndsWithWhatItWasGivenFor(t *testing.T) {
-	const night = `windows: [{schedule: "0 22 * * *", duration: 1h}]`
 	hurried := func(t *testing.T) (*harness.Rollout, string) {
 		t.Helper()
-		r := begin(t, small(), night)
+		r := begin(t, small(), nightWindow)
 		revision := r.Push(site("worker", "new"))
 		r.AwaitReason(policy.WindowClosed)
 		r.Steer(v1alpha1.NowAnnotation)
@@ -106,4 +105,57 @@ func TestNowEndsWithWhatItWasGivenFor(t *testing.T) {
 			t.Error("the first digest would still skip the windows if it came back")
 		}
 	})
+}
+
+const nightWindow = `windows: [{schedule: "0 22 * * *", duration: 1h}]`
+
+func bothRoles(contents string) files {
+	return files{"worker.yaml": site("worker", contents)["worker.yaml"], "master.yaml": site("master", contents)["master.yaml"]}
+}
+
+func TestAPoolsOwnWindowsReplaceTheRollouts(t *testing.T) {
+	r := begin(t, small(), nightWindow+"\nstages: [{pool: worker, canary: {soak: 0s}, "+noonWindow+"}, {pool: master, canary: {soak: 0s}}]")
+	revision := r.Push(bothRoles("new"))
+	opens := r.AwaitReason(policy.WindowClosed, "2027-03-01T22:00:00Z").Status.Until
+	r.ExpectReboots(r.Each(1, "worker"))
+	r.Clock.SetTime(opens.Time)
+	r.Await(revision, v1alpha1.PhaseComplete)
+}
+
+func TestAnytimeLetsOnlyASmallDisruptionPast(t *testing.T) {
+	r := begin(t, small(), noSoak+nightWindow+"\nanytime: None")
+	const key = `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
+  metadata: {name: 99-team-keys, labels: {machineconfiguration.openshift.io/role: worker}},
+  spec: {config: {ignition: {version: 3.2.0}, passwd: {users: [{name: core, sshAuthorizedKeys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDnH3bZ9rBqk1m0yQ0o1d0lq3p7Qm3m9v0m4y5b6c7d8]}]}}}}`
+	r.Await(r.Push(files{"keys.yaml": key}), v1alpha1.PhaseComplete)
+	r.Await(r.Push(files{"keys.yaml": ""}), v1alpha1.PhaseComplete)
+	r.Push(site("worker", "new"))
+	r.AwaitReason(policy.WindowClosed)
+	r.ExpectReboots(nil)
+}
+
+func TestNowForOnePoolLeavesTheOthersWaiting(t *testing.T) {
+	r := begin(t, small(), nightWindow+"\nstages: [{pool: master, canary: {soak: 0s}}, {pool: worker, canary: {soak: 0s}}]")
+	revision := r.Push(bothRoles("new"))
+	r.SteerTo(r.AwaitReason(policy.WindowClosed).Status.Digest+":worker", v1alpha1.NowAnnotation)
+	r.Eventually("the workers have the fix", func() bool { return r.File("worker-2", "/etc/site.conf") == "new" })
+	opens := r.AwaitReason(policy.WindowClosed).Status.Until
+	r.ExpectReboots(r.Each(1, "worker"))
+	r.Clock.SetTime(opens.Time)
+	r.Await(revision, v1alpha1.PhaseComplete)
+	r.ExpectReboots(r.Each(1, "worker", "master"))
+}
+
+func TestARunThatOnlyWaitsYieldsItsTurn(t *testing.T) {
+	routine := begin(t, small(), noSoak+nightWindow)
+	urgent := routine.Begin("urgent", noSoak)
+	routine.Push(site("worker", "routine"))
+	opens := routine.AwaitReason(policy.WindowClosed).Status.Until
+	revision := urgent.Push(files{"fix.yaml": harness.MachineConfig("60-fix", "worker", "/etc/fix.conf", "fix")})
+	urgent.Await(revision, v1alpha1.PhaseComplete)
+	expectFile(routine, "", routine.Each(1, "worker"))
+	routine.Clock.SetTime(opens.Time)
+	routine.Await(revision, v1alpha1.PhaseComplete)
+	routine.ExpectReboots(routine.Each(2, "worker"))
+	routine.ExpectTidy()
 }

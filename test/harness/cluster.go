@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
@@ -152,6 +153,11 @@ func (c *Cluster) ExpectTidy() {
 			c.T.Errorf("%s is left over, or still held", render.KeyOf(object))
 		}
 	}
+	c.Eventually("no node has Perch's taint", func() bool {
+		return !slices.ContainsFunc(c.State().Nodes, func(node *corev1.Node) bool {
+			return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1alpha1.UpdatePendingTaint })
+		})
+	})
 	for _, node := range state.Nodes {
 		for label := range node.Labels {
 			if strings.HasPrefix(label, machineconfig.NodeRolePrefix+"perch-") {

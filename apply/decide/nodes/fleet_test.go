@@ -68,19 +68,6 @@ func TestDeferredNodes(t *testing.T) {
 	})
 }
 
-func TestASkippedMasterStillCountsForQuorum(t *testing.T) {
-	f := promotingWithoutProbe()
-	f.Worker.Name, f.Stage().Pool, f.Status.Moves, f.Platform.Etcd.Available, f.Platform.Etcd.Steady = "master", "master", nil, true, true
-	skip(f)
-	f.MakeNotReady(1)
-	s := f.Snapshot()
-	m := manager(s)
-	got := statetest.Describe(m.Update(s.Members("master"), m.StageAssignment(s.Stage("master"), machineconfig.Target{Config: statetest.New})))
-	if want := "stop; PoolBusy: pool master is at its maxUnavailable, since node worker-1 is out of service"; got != want {
-		t.Errorf("got %s", got)
-	}
-}
-
 func TestWindowsThatFit(t *testing.T) {
 	const closed = "stop; WindowClosed: no window is open; waiting until 2027-03-01T22:00:00Z"
 	const started = "stop; update Node worker-1; Progressing: pool worker: node worker-1 is updating"

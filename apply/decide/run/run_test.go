@@ -50,6 +50,7 @@ func TestStart(t *testing.T) {
 		return func(f *fixture) {
 			f.Rollouts = []v1alpha1.Rollout{{ObjectMeta: metav1.ObjectMeta{Name: "other"}}}
 			f.Rollouts[0].Status.Run = &v1alpha1.Run{StartedAt: &metav1.Time{}, Pools: []string{pool}}
+			f.Rollouts[0].Status.Stages = []v1alpha1.StageStatus{{Pool: pool, Step: v1alpha1.StepCanary}}
 		}
 	}
 	statetest.Run(t, statetest.Pending, func(s *state.Snapshot) string {
@@ -59,7 +60,11 @@ func TestStart(t *testing.T) {
 		"another run on master":            {Want: "restart → Running", Given: other("master")},
 		"another run on this pool":         {Want: "stop; AwaitingTurn: Rollout other is at work on pool worker → Pending", Given: other("worker")},
 		"another run that has not started": {Want: "restart → Running", Given: func(f *fixture) { other("worker")(f); f.Rollouts[0].Status.Run.StartedAt = nil }},
-		"the same after a one-way change": {Want: "stop; AwaitingTurn: Rollout other is at work on pool worker → Pending", Given: func(f *fixture) {
+		"another run that waits for its first window": {Want: "restart → Running", Given: func(f *fixture) {
+			other("worker")(f)
+			f.Rollouts[0].Status.Stages[0].Step = v1alpha1.StepPending
+		}},
+		"one that has not started, after a one-way change": {Want: "stop; AwaitingTurn: Rollout other is at work on pool worker → Pending", Given: func(f *fixture) {
 			other("worker")(f)
 			f.Rollouts[0].Status.Run.StartedAt, f.Rollouts[0].Status.Run.Irreversible = nil, true
 		}},

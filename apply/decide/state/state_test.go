@@ -50,7 +50,10 @@ func TestThenKeepsWhatEachPartAskedFor(t *testing.T) {
 }
 
 func TestWaitForWindow(t *testing.T) {
-	statetest.Run(t, statetest.Pending, func(s *state.Snapshot) string { return statetest.Describe(s.WaitForWindow(time.Hour)) }, map[string]statetest.Case{
+	step := func(s *state.Snapshot) string {
+		return statetest.Describe(state.WaitForWindow(s.Permit("worker", v1alpha1.DisruptionReboot, time.Hour)))
+	}
+	statetest.Run(t, statetest.Pending, step, map[string]statetest.Case{
 		"no windows": {Want: "continue"},
 		"closed":     {Given: (*statetest.Fixture).CloseWindows, Want: "stop; WindowClosed: no window is open; waiting until 2027-03-01T22:00:00Z"},
 		"overridden": {Want: "continue", Given: func(f *statetest.Fixture) {

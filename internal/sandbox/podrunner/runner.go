@@ -104,10 +104,30 @@ func startJobs(ctx context.Context, c client.Client, jobs []batchv1.Job, pods []
 		pod := &corev1.Pod{ObjectMeta: job.Spec.Template.ObjectMeta, Spec: job.Spec.Template.Spec}
 		pod.Namespace, pod.GenerateName = job.Namespace, job.Name+"-"
 		pod.Labels[batchv1.ControllerUidLabel] = string(job.UID)
+		if pod.Spec.NodeName == "" {
+			if pod.Spec.NodeName, err = schedule(ctx, c); err != nil {
+				return err
+			}
+		}
 		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(&job, batchv1.SchemeGroupVersion.WithKind("Job"))}
 		err = errors.Join(err, c.Create(ctx, pod))
 	}
 	return err
+}
+
+// schedule stands in for the scheduler. Masters come first by name, and are the nodes that a test disturbs least.
+func schedule(ctx context.Context, c client.Client) (string, error) {
+	var nodes corev1.NodeList
+	if err := c.List(ctx, &nodes); err != nil {
+		return "", err
+	}
+	slices.SortFunc(nodes.Items, func(a, b corev1.Node) int { return strings.Compare(a.Name, b.Name) })
+	for _, node := range nodes.Items {
+		if isReady(&node) && !node.Spec.Unschedulable {
+			return node.Name, nil
+		}
+	}
+	return "", errors.New("no node can take the pod of a Job")
 }
 
 // run takes a pod as far as it gets. One whose node or Secret is missing waits for it.

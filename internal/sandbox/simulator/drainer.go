@@ -86,7 +86,7 @@ func cordon(node *corev1.Node, cordoned bool) {
 	setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}, cordoned)
 }
 
-// evict deletes the node's pods but for those of DaemonSets, and reports whether a budget kept one.
+// evict deletes the node's pods but for those of DaemonSets, and reports whether a budget or a finalizer kept one.
 // No budget is used up: a replacement counts as ready at once.
 func (d *drainer) evict(ctx context.Context, c client.Client, node string) (blocked bool, err error) {
 	var pods corev1.PodList
@@ -104,7 +104,7 @@ func (d *drainer) evict(ctx context.Context, c client.Client, node string) (bloc
 			// The drain lasts until the kubelet has stopped the pod.
 			protected, err = true, client.IgnoreNotFound(c.Delete(ctx, pod))
 		default:
-			err = client.IgnoreNotFound(c.Delete(ctx, pod, client.GracePeriodSeconds(0)))
+			protected, err = len(pod.Finalizers) > 0, client.IgnoreNotFound(c.Delete(ctx, pod, client.GracePeriodSeconds(0)))
 		}
 		if err != nil {
 			return false, err
