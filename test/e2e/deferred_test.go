@@ -48,7 +48,7 @@ func awaitReleased(r *harness.Rollout) {
 // beginWithACordon returns a Rollout whose pool has room for a second node to be out of service, beside worker-1.
 func beginWithACordon(t *testing.T, spec string) *harness.Rollout {
 	t.Helper()
-	r := begin(t, simulator.Topology{Masters: 1, Workers: 3}, spec)
+	r := begin(t, small(), spec)
 	r.PatchObject(r.Pool("worker"), "spec: {maxUnavailable: 2}")
 	setCordon(r, "worker-1", true)
 	return r
@@ -81,7 +81,7 @@ func TestACordonedNodeIsDeferredAndCatchesUpWithOneReboot(t *testing.T) {
 }
 
 func TestANodeThatIsOutCountsUntilItIsSkipped(t *testing.T) {
-	r := begin(t, simulator.Topology{Masters: 1, Workers: 3}, noSoak)
+	r := begin(t, small(), noSoak)
 	r.Fail(simulator.Fault{Effect: simulator.NotReady, Nodes: []string{"worker-0"}})
 	r.Eventually("worker-0 is NotReady", func() bool { return !policy.Ready(r.Node("worker-0")) })
 	revision := r.Push(site("worker", "new"))

@@ -38,11 +38,11 @@ func TestNodesThatABudgetBlocksGoLast(t *testing.T) {
 }
 
 func TestTheTaintIsThereOnlyWhileNodesMove(t *testing.T) {
-	r := begin(t, simulator.Topology{Masters: 1, Workers: 4}, noSoak+noonWindow)
-	unblock := blockDrain(r, "worker-1")
+	r := begin(t, simulator.Topology{Masters: 3, Workers: 4}, noSoak+noonWindow)
+	unblock := blockDrain(r, "worker-3")
 	revision := r.Push(site("worker", "new"))
-	awaitDrain(r, "worker-1")
-	awaitTainted(r, "worker-2", "worker-3")
+	awaitDrain(r, "worker-3")
+	awaitTainted(r, "worker-1", "worker-2")
 
 	r.Clock.Step(time.Hour)
 	unblock()

@@ -123,7 +123,10 @@ func TestAFailedAfterNodeJobFailsTheCommit(t *testing.T) {
 		}
 		return ends
 	})
-	expectCause(r, r.Await(r.Push(site("worker", "bad")), v1alpha1.PhaseRolledBack), "node worker-1 failed check unset: the Job exited with 3")
+	revision := r.Push(site("worker", "bad"))
+	expectCause(r, r.Await(revision, v1alpha1.PhaseHalted), "node worker-1 failed check unset: the Job exited with 3")
+	r.Steer(v1alpha1.AbortAnnotation)
+	r.Await(revision, v1alpha1.PhaseRolledBack)
 	log.expect(r, "set worker-0", "unset worker-0 bad", "set worker-1", "unset worker-1", "set worker-0 bad", "unset worker-0")
 	r.ExpectTidy()
 }

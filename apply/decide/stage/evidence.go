@@ -58,7 +58,7 @@ func (m *Manager) WeighEvidence(stage *v1alpha1.StageStatus) (undecided string, 
 	case m.CheckFailure != "":
 		return "", state.Working(v1alpha1.ReasonWriteRefused, "%s", m.CheckFailure)
 	case !m.hasEvidenceOf(subject):
-		return "", state.Progressing("pool %s: running the checks", stage.Pool)
+		return "", state.Progressing("pool %s: running the checks%s", stage.Pool, describeWave(stage.Wave))
 	}
 	stage.Evidence = *m.Evidence.DeepCopy()
 	for _, check := range stage.Evidence.Checks {

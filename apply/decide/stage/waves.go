@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"fmt"
 
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -28,14 +29,19 @@ func (t trial) updateWave() {
 
 // waitForVerdict waits for a check during promotion. A query needs a moment each time that a wave changes its $nodes.
 func (t trial) waitForVerdict(undecided string) state.Result {
-	switch wave := t.stage.Wave; {
-	case wave == nil:
+	wave := t.stage.Wave
+	if wave == nil {
 		return state.Inconclusive("%s", undecided)
-	case wave.IsSoaking():
-		return t.waitForChecks(wave.SoakingSince.Time, undecided)
-	default:
-		return t.waitForChecks(wave.Since.Time, undecided)
 	}
+	return t.waitForChecks(cmp.Or(wave.SoakingSince, &wave.Since).Time, undecided+describeWave(wave))
+}
+
+// describeWave ends a message about a stage. It is "" if the stage has no waves.
+func describeWave(wave *v1alpha1.WaveStatus) string {
+	if wave == nil {
+		return ""
+	}
+	return fmt.Sprintf(" (wave %d of %d)", wave.Number, wave.Of)
 }
 
 // endWave runs once the wave's nodes are all updated and healthy. It watches them, and then starts the next wave.
