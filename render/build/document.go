@@ -71,6 +71,10 @@ func (d document) identityProblem(parsed manifest.Document, dialect manifest.Dia
 
 func (d document) isOurs() bool { return slices.Contains(lint.Groups(), path.Dir(d.apiVersion)) }
 
+func (d document) isBuilt() bool {
+	return lint.IsNodeObject(d.apiVersion, d.key.Kind) || lint.NewCompilable(d.apiVersion, d.key.Kind) != nil
+}
+
 // readObjects reads a file of objects, and reports whether the file has no problem. In a file that was found in a folder
 // and not named explicitly, YAML that is no Kubernetes object is skipped.
 func (s *loader) readObjects(name string, dialect manifest.Dialect, found bool) (documents []document, ok bool) {

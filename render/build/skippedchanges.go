@@ -29,6 +29,9 @@ func (r *Result) SkippedChanges(earlier SkippedNodeConfig) (warnings render.Prob
 		if action == "" {
 			continue
 		}
+		if len(after) == 0 && slices.Contains(r.Skipped, Skipped{Key: key}) {
+			action = "lost its node configuration" // It is a wrapper that holds other objects now.
+		}
 		var warning render.Problem
 		if len(after) > 0 {
 			warning = files.locate(render.Problem{Field: field}, subject.origin)

@@ -8,12 +8,12 @@ import (
 	"nodeperch.dev/perch/render/manifest"
 )
 
-// withoutEncrypted refuses each object of Perch's kinds that has the section which SOPS adds, from its own file or from a
+// withoutEncrypted refuses each object that Perch builds and that has the section which SOPS adds, from its own file or from a
 // patch. The object's other problems would only be symptoms.
 func (s *loader) withoutEncrypted(documents []document) []document {
 	files := parseCache{}
 	return slices.DeleteFunc(documents, func(d document) bool {
-		if _, encrypted := d.body["sops"].(map[string]any); !encrypted || !d.isOurs() {
+		if _, encrypted := d.body["sops"].(map[string]any); !encrypted || !d.isBuilt() {
 			return false
 		}
 		at := files.locate(render.Problem{Field: "sops"}, d.origin)

@@ -2,7 +2,6 @@
 package fields
 
 import (
-	"cmp"
 	"iter"
 	"maps"
 	"reflect"
@@ -21,7 +20,11 @@ func eachMember(in reflect.Type, yield func(string, reflect.Type) bool) bool {
 		return true
 	}
 	for field := range in.Fields() {
-		name, _, _ := strings.Cut(cmp.Or(field.Tag.Get("json"), field.Tag.Get("yaml")), ",")
+		tag, found := field.Tag.Lookup("json")
+		if !found {
+			tag = field.Tag.Get("yaml")
+		}
+		name, _, _ := strings.Cut(tag, ",")
 		if name == "" && field.Anonymous && !eachMember(field.Type, yield) || name != "" && !yield(name, field.Type) {
 			return false
 		}

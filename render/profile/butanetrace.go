@@ -40,7 +40,9 @@ func (t *butaneTrace) locate(problem render.Problem) (render.Problem, bool) {
 	document := t.parsed().Documents[0]
 	field := t.writtenField(document, problem.Field)
 	line, exact := document.Locate(field)
-	if section, _, _ := strings.Cut(field, "."); !exact && (section == "metadata" || !document.Has(section)) || field == "" {
+	// The Butane object adds metadata of its own.
+	keys := strings.Split(field, ".")
+	if !document.Has(keys[:min(2, len(keys))]...) || keys[0] == "metadata" && !exact {
 		return problem, false
 	}
 	if field == "version" {
