@@ -59,6 +59,9 @@ func (p *pass) runOnNode(ctx context.Context, run nodePod) (podOutcome, error) {
 		if err := p.client.Create(ctx, pod); err != nil {
 			return p.started(name, err)
 		}
+	case !p.hasRequest(pod) && pod.Status.Phase != corev1.PodSucceeded && (finished(pod) || !p.keepFor(pod, probeDeadline)):
+		// The controller may have stopped between the pod and its Secret, so only a new pod says anything about the node.
+		return podOutcome{}, nil
 	case finished(pod):
 		end := terminatedState(pod)
 		if end != nil && end.ExitCode == 0 {
@@ -84,10 +87,16 @@ func (p *pass) started(name string, err error) (podOutcome, error) {
 	return podOutcome{}, client.IgnoreAlreadyExists(err)
 }
 
+// hasRequest reports whether this process knows that a pod's Secret exists.
+func (c *Checker) hasRequest(pod *corev1.Pod) bool {
+	_, known := c.podsWithRequest.Get(pod.UID)
+	return known
+}
+
 // ensureRequestSecret creates the Secret that a pod mounts its request from. The pod is created first so that it can
 // own the Secret: wherever the controller crashes, no orphaned Secret is left.
 func (c *Checker) ensureRequestSecret(ctx context.Context, pod *corev1.Pod, request func() ([]byte, error)) (err error) {
-	if _, done := c.podsWithRequest.Get(pod.UID); done {
+	if c.hasRequest(pod) {
 		return nil
 	}
 	secret := secretOf(pod)

@@ -168,6 +168,26 @@ func TestAProbeThatCannotRunWaitsAndIsTriedAgain(t *testing.T) {
 	}
 }
 
+func TestANodeIsNotBlamedForAPodFromBeforeARestart(t *testing.T) {
+	for name, outcome := range map[string]podrunner.Outcome{
+		"pending": {Stuck: "ContainerCreating"}, "running": {Running: true}, "past its deadline": {Reason: "DeadlineExceeded", ExitCode: 137},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "{nodeTimeout: 10m}")
+			r.takeBaseline()
+			r.scriptFirstCanary(outcome)
+			r.run()
+			r.runPods()
+			r.restart("registry.example/perch")
+			r.clock.Step(time.Hour)
+			r.run()
+			r.scriptFirstCanary(podrunner.Outcome{})
+			r.settle()
+			r.expect("files Pass", "units Pass")
+		})
+	}
+}
+
 func TestTheProbeWaitsForAUnitThatIsStarting(t *testing.T) {
 	r := newRig(t, "checks: [{name: slow, unit: {name: slow.service}}]")
 	r.trial.Nodes = r.trial.Nodes[:1]
