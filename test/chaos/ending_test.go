@@ -110,7 +110,9 @@ func (w *world) awaitsDoomedMachines() bool {
 		return w.Client.Get(w.ctx, client.ObjectKey{Name: set.Name}, &pool) == nil &&
 			pool.Annotations[v1alpha1.HoldAnnotation] == w.focus && len(joined) < int(*set.Spec.Replicas) &&
 			w.Client.Get(w.ctx, client.ObjectKey{Name: pool.Spec.Configuration.Name}, &config) == nil &&
-			slices.Contains(config.Spec.KernelArguments, flaw(simulator.NeverReturns))
+			slices.ContainsFunc(config.Spec.KernelArguments, func(argument string) bool {
+				return argument == flaw(simulator.NeverReturns) || argument == unknownOwner.flaw()
+			})
 	})
 }
 

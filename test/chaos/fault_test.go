@@ -156,3 +156,8 @@ func hidesRefusals(*world) mutation {
 		}
 	})}
 }
+
+// uncordons lifts the cordon of each node that Perch writes.
+func uncordons(*world) mutation {
+	return mutation{write: on(func(node *corev1.Node) { node.Spec.Unschedulable = false })}
+}

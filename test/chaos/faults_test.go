@@ -63,6 +63,9 @@ func (w *world) put(t *tree, f file) {
 	if f.path == "" {
 		f.path = "/etc/" + name
 	}
+	if w.hasDisks && f.extra == "" && f.path != quietPath {
+		f.extra = pick(w.random, harmlessExtras()...)
+	}
 	t.files["50-"+name] = f
 }
 

@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/simulator"
@@ -60,6 +63,7 @@ func mutants() map[string]mutant {
 		"it goes past a crashing node without a canary":  {overlooksCrashes, crashLoopWithoutCanary, audit.ErrCapacity},
 		"it does not hold the pool":                      {skipsHold, foreignConfigInSoak, audit.ErrUnheldChange},
 		"it takes a person's pause for its own":          {claimsPauses, pauseByHand, audit.ErrForeignObject},
+		"it uncordons a node that a person has cordoned": {uncordons, cordonInSoak, audit.ErrForeignObject},
 		"it quotes a file in the status":                 {quotesFiles, commitForWorkers, audit.ErrLeak},
 		"it waits for a dead node of an unaffected pool": {takesDeadNodeForMaster, deadWorker, audit.ErrNotAtRest},
 	}
@@ -117,6 +121,16 @@ func abortInFreeze(w *world) {
 func pauseByHand(w *world) {
 	w.pause()
 	w.wait(time.Minute)
+}
+
+func cordonInSoak(w *world) {
+	commitForWorkers(w)
+	w.reach(machineconfig.Worker, v1alpha1.StepSoak)
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: w.rollout().Status.Moves[0].Node}}
+	w.patch(node, `{"spec":{"unschedulable":true}}`)
+	w.undo = append(w.undo, func() { w.patch(node, `{"spec":{"unschedulable":false}}`) })
+	w.abort()
+	w.wait(time.Hour)
 }
 
 // deadWorker loses a worker to a foreign config. A commit for the masters must go through all the same.

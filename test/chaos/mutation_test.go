@@ -76,6 +76,10 @@ func (c mutated) Create(ctx context.Context, object client.Object, opts ...clien
 	return c.Client.Create(ctx, c.beforeWrite(object), opts...)
 }
 
+func (c mutated) Update(ctx context.Context, object client.Object, opts ...client.UpdateOption) error {
+	return c.Client.Update(ctx, c.beforeWrite(object), opts...)
+}
+
 func (c mutated) Patch(ctx context.Context, object client.Object, patch client.Patch, opts ...client.PatchOption) error {
 	return c.Client.Patch(ctx, c.beforeWrite(object), patch, opts...)
 }

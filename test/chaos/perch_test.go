@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/internal/sandbox/actor"
@@ -55,7 +54,7 @@ func (p *perch) Notice(change actor.Change, wake actor.Wake) {
 	}
 	pod, isPod := change.Object().(*corev1.Pod)
 	for _, name := range p.world.repos.names() {
-		if !isPod || slices.Contains(p.watched[name], pod.Spec.NodeName) {
+		if !isPod || pod.Labels[check.RolloutLabel] == name || slices.Contains(p.watched[name], pod.Spec.NodeName) {
 			wake(name, time.Duration(p.random.IntN(2))*time.Second)
 		}
 	}
@@ -110,7 +109,7 @@ func (p *perch) start() {
 	}
 	p.failures = map[string]int{}
 	p.log = funcr.New(func(_, line string) { p.world.report(audit.Said(line)) }, funcr.Options{Verbosity: 1})
-	p.reconciler = &apply.Reconciler{Cached: api, Direct: api, Clock: p.world.Clock, Git: p.world.repos, Checks: checks{p.world}, Events: p}
+	p.reconciler = &apply.Reconciler{Cached: api, Direct: api, Clock: p.world.Clock, Git: p.world.repos, Checks: p.world.newChecks(api), Events: p}
 }
 
 func (p *perch) kill(away time.Duration) {
@@ -191,31 +190,4 @@ type flakyStatus struct {
 
 func (f flakyStatus) Update(ctx context.Context, object client.Object, opts ...client.SubResourceUpdateOption) error {
 	return f.perch.write(object, func() error { return f.SubResourceWriter.Update(ctx, object, opts...) })
-}
-
-// checks stands in for the probe. It answers at once, from what is on a node's disk.
-type checks struct{ world *world }
-
-func (c checks) Run(_ context.Context, trial check.Trial, _ v1alpha1.Evidence) (v1alpha1.Evidence, time.Time, error) {
-	evidence := v1alpha1.Evidence{Trial: trial.ID}
-	for _, node := range trial.Nodes {
-		result := v1alpha1.CheckResult{Name: "probe", Node: node, Verdict: v1alpha1.Pass}
-		if config := c.world.OnDisk(node); trial.Moment == check.After && config != nil && slices.Contains(config.Spec.KernelArguments, audit.FailsCheck) {
-			result.Verdict, result.Message = v1alpha1.Fail, "a unit has failed"
-		}
-		evidence.Checks = append(evidence.Checks, result)
-	}
-	return evidence, time.Time{}, nil
-}
-
-func (checks) Clear(context.Context, string) error { return nil }
-
-func (checks) RunTasks(_ context.Context, _ *v1alpha1.Rollout, tasks []check.Task) (results []v1alpha1.Task, _ time.Time, _ error) {
-	for _, task := range tasks {
-		if task.Verdict = v1alpha1.Pass; task.Action == v1alpha1.ActionBaseline {
-			task.Baseline = &v1alpha1.NodeBaseline{Name: task.Node}
-		}
-		results = append(results, task.Task)
-	}
-	return results, time.Time{}, nil
 }

@@ -15,6 +15,9 @@ func (w *world) injectFaults() {
 		return all[:1+w.random.IntN(most)]
 	}
 	changes, others := some(commits(), 6), some(faults(), 5)
+	if w.hasDisks {
+		changes, others = append(changes, some(diskCommits(), 2)...), append(others, some(diskFaults(), 2)...)
+	}
 	w.perch.trouble = pick(w.random, 0, 0, 0.02, 0.15)
 	if w.random.IntN(4) > 0 {
 		w.runUntilIdle()

@@ -39,7 +39,9 @@ type file struct {
 	role, path string
 	version    int
 	// flaw is a kernel argument that breaks a node.
-	flaw   string
+	flaw string
+	// extra is what else the config has, in a world with disks.
+	extra  extra
 	oneWay bool
 }
 
@@ -78,6 +80,7 @@ func (t tree) set() (set render.Set) {
 		if f.flaw != "" {
 			config.Spec.KernelArguments = []string{f.flaw}
 		}
+		f.extra.addTo(config, f)
 		if f.oneWay {
 			config.Annotations = map[string]string{v1alpha1.IrreversibleAnnotation: "true"}
 		}

@@ -2,13 +2,13 @@
 package chaos
 
 import (
-	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
 	"testing"
+	"testing/synctest"
 
 	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
@@ -24,9 +24,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestSeeds(t *testing.T) {
 	if *replay != 0 {
-		if err := seededWorld(t.Context(), *replay, nil, func(line string) { fmt.Fprintln(t.Output(), line) }).play(); err != nil {
-			t.Fatal(err)
-		}
+		playSeed(t, *replay, nil, func(line string) { fmt.Fprintln(t.Output(), line) })
 		return
 	}
 	// Seeds spare each other the MCO's merges, in groups small enough to keep the memory low.
@@ -39,16 +37,28 @@ func TestSeeds(t *testing.T) {
 		memo := shared
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			t.Parallel()
-			if err := seededWorld(t.Context(), seed, memo, nil).play(); err != nil {
-				t.Errorf("%v\nto replay: go test ./test/chaos -run TestSeeds -seed %d", err, seed)
-			}
+			playSeed(t, seed, memo, nil)
 		})
 	}
 }
 
-func seededWorld(ctx context.Context, seed uint64, memo *simulator.Memo, trace func(string)) *world {
+func playSeed(t *testing.T, seed uint64, memo *simulator.Memo, trace func(string)) {
+	synctest.Test(t, func(t *testing.T) {
+		if err := seededWorld(t, seed, memo, trace).play(); err != nil {
+			t.Errorf("%v\nto replay: go test ./test/chaos -run TestSeeds -seed %d", err, seed)
+		}
+	})
+}
+
+// Disks, and the pods that work on them, make a seed several times as slow, so only one seed in this many has them.
+const seedsPerDisks = 5
+
+func seededWorld(t *testing.T, seed uint64, memo *simulator.Memo, trace func(string)) *world {
 	s := randomSetting(rand.New(rand.NewPCG(seed, 3)))
-	w := newWorld(ctx, seed, s, memo)
+	if seed%seedsPerDisks == 1 {
+		s.disks = t.TempDir()
+	}
+	w := newWorld(t.Context(), seed, s, memo)
 	if w.trace = trace; trace != nil {
 		spec, err := json.Marshal(s.spec)
 		w.report(err)

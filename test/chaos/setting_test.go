@@ -26,6 +26,8 @@ type setting struct {
 	inWindow func(time.Time) bool
 	// second adds another Rollout with the same spec.
 	second bool
+	// disks is the folder for the nodes' disks. Without it they have none, and a stand-in answers for Perch's pods.
+	disks string
 }
 
 func plainSetting() setting {

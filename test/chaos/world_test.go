@@ -47,6 +47,7 @@ type world struct {
 	undo []func()
 	// upgrading is set until an upgrade reaches the MCO.
 	upgrading bool
+	hasDisks  bool
 	// statusLost is set once any Rollout has lost its status.
 	statusLost bool
 
@@ -60,11 +61,15 @@ type world struct {
 func newWorld(ctx context.Context, seed uint64, s setting, memo *simulator.Memo) *world {
 	driver := memory.NewDriver(epoch(), seed)
 	w := &world{
-		Cluster: simulator.New(driver.Schedule, driver.Client, driver.Clock, simulator.Options{Topology: s.topology, Delays: s.delays, Memo: memo}),
+		Cluster: simulator.New(driver.Schedule, driver.Client, driver.Clock, simulator.Options{Topology: s.topology, Delays: s.delays, Memo: memo, Dir: s.disks}),
 		Driver:  driver, ctx: ctx, random: rand.New(rand.NewPCG(seed, 1)), repos: repos{}, auditor: audit.New(), author: audit.MCO,
 	}
 	w.auditor.InWindow = s.inWindow
 	w.auditor.Git = func(rollout, digest string) render.Set { return w.repos[rollout].treeOf(digest).set() }
+	if w.hasDisks = s.disks != ""; w.hasDisks {
+		w.runPods()
+		w.auditor.Disk = w.Root
+	}
 	w.Client.OnWrite(w.see)
 	w.report(w.Install(ctx))
 	w.repairNodes()

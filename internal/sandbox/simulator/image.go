@@ -17,6 +17,9 @@ func presetUnits() []string { return []string{"chronyd.service", crioService, ku
 
 // installImage gives a simulated machine the little of CoreOS that the daemon needs, on an empty disk.
 func installImage(d disk) error {
+	if d == noDisk {
+		return nil
+	}
 	const chrony = "pool ntp.example.com iburst\n"
 	image := files{
 		"/etc/chrony.conf": chrony, "/usr/etc/chrony.conf": chrony,

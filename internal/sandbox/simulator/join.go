@@ -11,6 +11,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -57,24 +58,22 @@ func (c *Cluster) join(ctx context.Context, api client.Client, spec NewNode, now
 	if c.hasFault(node, config, NeverReturns) {
 		return fmt.Errorf("node %s: %w on %s", spec.Name, errUnbootable, config.Name)
 	}
-	host := &host{onDisk: config}
-	if c.options.NewMachine != nil {
-		if host.machine, err = c.options.NewMachine(ctx, spec); err != nil {
-			return fmt.Errorf("node %s: %w", spec.Name, err)
-		}
+	if _, err := get[corev1.Node](ctx, api, spec.Name, shared); err == nil {
+		return apierrors.NewAlreadyExists(corev1.Resource("nodes"), spec.Name)
 	}
-	if host.machine == nil {
-		host.simulated = &simulatedMachine{disk: disk(c.Folder(spec.Name))}
-		host.machine = host.simulated
+	host, err := c.newHost(ctx, spec, config)
+	if err != nil {
+		return fmt.Errorf("node %s: %w: %w", spec.Name, errUnbootable, err)
+	}
+	if host.simulated != nil {
 		host.nodeReport, host.podReport = nodeReport{ready: conditionStatus(!c.hasFault(node, config, NotReady))}, podReport{ready: true}
 		host.nodeReport.writeTo(node, now)
 	}
 	if err := api.Create(ctx, node); err != nil {
 		return err
 	}
-	c.hosts[spec.Name] = host
-	if err := c.firstBoot(ctx, host); err != nil || host.simulated == nil {
-		return err
+	if c.hosts[spec.Name] = host; host.simulated == nil {
+		return host.machine.Boot(ctx)
 	}
 	pod := agentPod(spec.Name)
 	if err := api.Create(ctx, pod); err != nil {
@@ -83,23 +82,22 @@ func (c *Cluster) join(ctx context.Context, api client.Client, spec NewNode, now
 	return editStatus(ctx, api, pod, func(pod *corev1.Pod) { host.podReport.writeTo(pod, now) })
 }
 
-// firstBoot writes a machine's first config, and starts it. A simulated machine is up at once, with its daemon at rest.
-func (c *Cluster) firstBoot(ctx context.Context, host *host) error {
-	machine := host.simulated
-	if machine != nil && machine.disk != noDisk {
-		if err := installImage(machine.disk); err != nil {
-			return err
+// newHost writes a machine's first config. A simulated machine is then up at once, and its daemon has yet to look at its files.
+func (c *Cluster) newHost(ctx context.Context, spec NewNode, config *mcfgv1.MachineConfig) (_ *host, err error) {
+	host := &host{onDisk: config, touched: true}
+	if c.options.NewMachine != nil {
+		if host.machine, err = c.options.NewMachine(ctx, spec); err != nil {
+			return nil, err
 		}
 	}
-	if err := c.writerOf(host).install(ctx, host.onDisk); err != nil {
-		return err
+	if host.machine != nil {
+		return host, c.writerOf(host).install(ctx, config)
 	}
-	if machine == nil {
-		return host.machine.Boot(ctx)
-	}
-	err := machine.comeUp()
-	host.status = machine.Status(ctx)
-	return err
+	host.simulated = &simulatedMachine{disk: disk(c.Folder(spec.Name))}
+	host.machine = host.simulated
+	err = errors.Join(installImage(host.simulated.disk), c.writerOf(host).install(ctx, config), host.simulated.comeUp())
+	host.status = host.machine.Status(ctx)
+	return host, err
 }
 
 // serve is the machine config server. Paused or not, a pool's target is served once one node has it.

@@ -31,6 +31,7 @@ var (
 	ErrCapacity      = errors.New("too many nodes are out of service")
 	ErrUnheldChange  = errors.New("the MCO spread a change of Perch's")
 	ErrForeignObject = errors.New("another's act was undone")
+	ErrDisk          = errors.New("a node's disk does not match its config")
 	ErrLeak          = errors.New("file contents got out")
 	ErrNotAtRest     = errors.New("the rollout did not come to a tidy end")
 )
@@ -68,6 +69,8 @@ type Auditor struct {
 	InWindow func(time.Time) bool
 	// Git returns a Rollout's set with a digest, or an empty one. Without it, neither a one-way change nor a dead node excuses a stall.
 	Git func(rollout, digest string) render.Set
+	// Disk returns a node's root folder. Without it, no disk is checked.
+	Disk func(node string) string
 
 	now      time.Time
 	rollouts map[string]*rollout

@@ -50,6 +50,10 @@ type node struct {
 	advancedTo string
 	// displaced is set when joining, a person's edit or an upgrade has left it on bytes that it may have to give up.
 	displaced bool
+	// left holds the configs that it has been sent away from, and unattended those of them that Perch did not see off.
+	left, unattended map[string]bool
+	// drainCalledBack is set while it keeps the cordon of a drain that its daemon no longer asks for.
+	drainCalledBack bool
 }
 
 func (n *node) current() string { return n.Annotations[machineconfig.CurrentConfig] }
@@ -98,6 +102,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 	n.pool = a.poolOf(after)
 	if to := after.Annotations[machineconfig.DesiredConfig]; machineconfig.Hash(to) != machineconfig.Hash(n.desired()) {
 		a.noteTurn(n.pool, w)
+		n.noteDeparture(w)
 		a.grantReboot(n, to, w)
 		err = a.checkSend(n, to, w)
 		if a.isGood(n.current(), a.pools[n.pool]) {
@@ -111,7 +116,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 	if w.By == Perch && after.Annotations[v1alpha1.NodeRulesAnnotation] != n.Annotations[v1alpha1.NodeRulesAnnotation] {
 		a.rollout(w.For).noteRelabelled(n, after)
 	}
-	err = errors.Join(err, n.checkBoot(after))
+	err = errors.Join(err, n.checkBoot(after), n.checkUncordon(after, w))
 	served := n.inService()
 	if n.Node = after; served && !n.inService() && !n.updating() {
 		n.fell = a.now
@@ -122,7 +127,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 }
 
 func (a *Auditor) seeJoin(joined *corev1.Node) {
-	n := &node{Node: joined, pool: a.poolOf(joined), ran: map[string]bool{}}
+	n := &node{Node: joined, pool: a.poolOf(joined), ran: map[string]bool{}, left: map[string]bool{}, unattended: map[string]bool{}}
 	a.nodes[joined.Name] = n
 	n.joined = len(a.rollouts) > 0
 	if pool := a.pools[n.pool]; pool != nil {

@@ -65,3 +65,15 @@ func (a *Auditor) generatedForPerch(object client.Object) bool {
 	pool := a.pools[object.GetLabels()[machineconfig.RoleLabel]]
 	return pool != nil && a.creators[pool.UID].by == Perch
 }
+
+// checkUncordon lets Perch lift one kind of cordon: that of a drain which was called back, and which the MCO has forgotten.
+// The node is still as it was before the write.
+func (n *node) checkUncordon(after *corev1.Node, w Write) (err error) {
+	if w.By == Perch && n.Spec.Unschedulable && !after.Spec.Unschedulable && !n.drainCalledBack {
+		err = broken(ErrForeignObject, "Perch uncordons %s, whose drain was not called back", n.Name)
+	}
+	asked, applied := n.Annotations[machineconfig.DesiredDrain], n.Annotations[machineconfig.LastAppliedDrain]
+	withdrawn := strings.HasPrefix(asked, "drain-") && asked != applied && after.Annotations[machineconfig.DesiredDrain] == applied
+	n.drainCalledBack = after.Spec.Unschedulable && (n.drainCalledBack || withdrawn)
+	return err
+}

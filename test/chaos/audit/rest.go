@@ -107,6 +107,9 @@ func (a *Auditor) checkNodesAtRest() error {
 		if pool := a.pools[node.pool]; pool == nil || node.current() != pool.Spec.Configuration.Name || !node.inService() {
 			return broken(ErrNotAtRest, "%s is on %s, and not in service on the config of pool %q", name, node.current(), node.pool)
 		}
+		if err := a.checkDisk(node); err != nil {
+			return err
+		}
 	}
 	return nil
 }
