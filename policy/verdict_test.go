@@ -75,11 +75,9 @@ func TestJudge(t *testing.T) {
 		judgement := Judge(test.move, Examination{
 			Now: now, Timeout: 45 * time.Minute, Node: test.node, DegradedOperator: test.operator,
 			Pods: func() []corev1.Pod { return []corev1.Pod{test.pod} },
-			Budgets: func(namespace string) []policyv1.PodDisruptionBudget {
-				budget := policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: "all"}}
-				if namespace == "ns" {
-					budget.Spec.Selector = &metav1.LabelSelector{}
-				}
+			Budgets: func() []policyv1.PodDisruptionBudget {
+				budget := policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "all"}}
+				budget.Spec.Selector = &metav1.LabelSelector{}
 				return []policyv1.PodDisruptionBudget{budget}
 			},
 		})

@@ -36,6 +36,14 @@ func (w *world) runPods() {
 			system.Units["checked.service"] = probe.Failed
 		}
 	}
+	pods.Script.Pod = func(pod *corev1.Pod) podrunner.Outcome {
+		for _, variable := range pod.Spec.Containers[0].Env {
+			if variable.Name == "NODE_NAME" && pod.Namespace == v1alpha1.Namespace {
+				w.auditor.SeeJob(pod.Labels[check.RolloutLabel], variable.Value, v1alpha1.When(pod.Labels[check.CheckLabel]))
+			}
+		}
+		return podrunner.Outcome{}
+	}
 	w.Schedule.Add(podrunner.Name, pods)
 }
 
@@ -76,17 +84,31 @@ func (c standInChecks) Run(_ context.Context, trial check.Trial, _ v1alpha1.Evid
 
 func (standInChecks) Clear(context.Context, string) error { return nil }
 
+// jobTime is how long a Job before or after a node takes.
+const jobTime = 20 * time.Second
+
 // RunTasks passes each task. Only the restart of a daemon has an effect on a node without a disk.
-func (c standInChecks) RunTasks(_ context.Context, _ *v1alpha1.Rollout, tasks []check.Task) (results []v1alpha1.Task, _ time.Time, _ error) {
+func (c standInChecks) RunTasks(_ context.Context, rollout *v1alpha1.Rollout, tasks []check.Task) (results []v1alpha1.Task, again time.Time, _ error) {
 	for _, task := range tasks {
-		if task.Verdict = v1alpha1.Pass; task.Action == v1alpha1.ActionBaseline {
+		switch task.Verdict = v1alpha1.Pass; task.Action {
+		case v1alpha1.ActionBaseline:
 			task.Baseline = &v1alpha1.NodeBaseline{Name: task.Node}
-		} else if task.Action == v1alpha1.ActionRestartDaemon {
+		case v1alpha1.ActionRestartDaemon:
 			c.world.runOn(task.Node, "pkill", "--signal", "KILL", "machine-config-daemon")
+		case v1alpha1.ActionBeforeNode, v1alpha1.ActionAfterNode:
+			if end := task.Since.Add(jobTime); c.world.Clock.Now().Before(end) {
+				task.Verdict, task.Message = v1alpha1.Inconclusive, "the Job runs"
+				if again.IsZero() || end.Before(again) {
+					again = end
+				}
+			}
+			if task.Verdict == v1alpha1.Pass || task.Action == v1alpha1.ActionBeforeNode {
+				c.world.auditor.SeeJob(rollout.Name, task.Node, v1alpha1.When(task.Action))
+			}
 		}
 		results = append(results, task.Task)
 	}
-	return results, time.Time{}, nil
+	return results, again, nil
 }
 
 // runOn runs a program of a node's simulated machine.

@@ -35,6 +35,7 @@ func faults() []func(*world) {
 		(*world).editByHand, (*world).liftHold, (*world).pause, (*world).foreignConfig, (*world).upgrade,
 		(*world).blockDrain, (*world).restartMCO, (*world).emptyStatus, (*world).restoreFromBackup,
 		(*world).deleteCanary, (*world).remediateCanary, (*world).editLabel, (*world).refuseWrites, (*world).abortAndCommit,
+		(*world).skip, (*world).takeOutForRepair,
 	}
 }
 

@@ -65,6 +65,7 @@ func randomSetting(random *rand.Rand) setting {
 		s.spec.Freezes = []v1alpha1.Freeze{{From: metav1.NewTime(from), To: metav1.NewTime(from.Add(90 * time.Minute))}}
 	}
 	s.second = random.IntN(5) == 0
+	s.addWavesAndJobs(random)
 	return s
 }
 

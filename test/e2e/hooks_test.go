@@ -61,8 +61,6 @@ func (l *jobLog) expect(r *harness.Rollout, want ...string) {
 	}
 }
 
-func twoWorkers() simulator.Topology { return simulator.Topology{Masters: 1, Workers: 2} }
-
 func TestJobsRunAroundEveryNode(t *testing.T) {
 	r := begin(t, twoWorkers(), noSoak+flagJobs)
 	log := logJobs(r, nil)

@@ -109,7 +109,8 @@ func TestAFailedUpdateIsTakenOffTheDisk(t *testing.T) {
 
 func TestAbortInABlockedDrainCostsNoReboot(t *testing.T) {
 	r := begin(t, twoWorkers(), noSoak)
-	blockDrain(r, "worker-0")
+	forbidEviction(r, "worker-0")
+	forbidEviction(r, "worker-1")
 	revision := r.Push(site("worker", "new"))
 	awaitDrain(r, "worker-0")
 	r.Steer(v1alpha1.AbortAnnotation)

@@ -32,6 +32,7 @@ var (
 	ErrUnheldChange  = errors.New("the MCO spread a change of Perch's")
 	ErrForeignObject = errors.New("another's act was undone")
 	ErrDisk          = errors.New("a node's disk does not match its config")
+	ErrHooks         = errors.New("the checks before or after a node did not run")
 	ErrLeak          = errors.New("file contents got out")
 	ErrNotAtRest     = errors.New("the rollout did not come to a tidy end")
 )

@@ -38,6 +38,8 @@ func (r *rollout) noteApproval(before *v1alpha1.Rollout) {
 	}
 	if stage := before.Status.ActiveStage(); promoted && stage != nil && stage.Step == v1alpha1.StepApproval {
 		r.approved[stage.Pool] = true
+	} else if promoted && stage != nil && stage.Step == v1alpha1.StepPromote {
+		r.wavesApproved[stage.Pool]++
 	}
 }
 

@@ -40,6 +40,10 @@ type node struct {
 	joined bool
 	// unplanned is set when it joined during the run under way, whose plan therefore does not know it.
 	unplanned bool
+	// wasOut is set once it has been skipped or out of service, until it has its pool's config again.
+	wasOut bool
+	// skipChanged is when its skip label last came or went.
+	skipChanged time.Time
 	// fell is when it last went out of service.
 	fell time.Time
 	// doomed is set when it joined with a flaw that had become good, because no node was there to try it.
@@ -117,9 +121,13 @@ func (a *Auditor) seeNode(w Write) (err error) {
 		a.rollout(w.For).noteRelabelled(n, after)
 	}
 	err = errors.Join(err, n.checkBoot(after), n.checkUncordon(after, w))
+	n.noteSkip(after, a.now)
 	served := n.inService()
 	if n.Node = after; served && !n.inService() && !n.updating() {
 		n.fell = a.now
+	}
+	if pool := a.pools[n.pool]; pool != nil {
+		n.wasOut = n.skipped() || !n.inService() || n.wasOut && n.current() != pool.Spec.Configuration.Name
 	}
 	n.ran[machineconfig.Hash(n.current())] = true
 	a.examine(n)

@@ -35,6 +35,8 @@ type pool struct {
 	tried map[string]bool
 	// candidate is what Perch last sent a node to for the run's present target, if that is not good yet.
 	candidate *candidate
+	// largest is the most nodes that it had when this run sent one.
+	largest int
 	// firstSent and lastSent are when the first and the latest of them were sent.
 	firstSent, lastSent time.Time
 	// Until Perch next holds it, the pool is the MCO's: after a person's edit, and in an upgrade.

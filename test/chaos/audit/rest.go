@@ -21,6 +21,7 @@ func (a *Auditor) AtRest() (err error) {
 		case r.Status.Phase == v1alpha1.PhaseHalted:
 			err = errors.Join(err, a.checkHalt(r))
 		case r.Name == "" || (r.Status.Phase.IsOutcome() && r.Status.Run == nil):
+			err = errors.Join(err, r.checkNothingOwed())
 			continue
 		case !a.isBlocked(r):
 			err = errors.Join(err, broken(ErrNotAtRest, "Rollout %s is stuck in phase %s", name, r.Status.Phase))
@@ -30,7 +31,7 @@ func (a *Auditor) AtRest() (err error) {
 	if !tidy {
 		return err
 	}
-	return a.checkTidy()
+	return errors.Join(err, a.checkTidy())
 }
 
 // isBlocked reports whether something that Perch cannot repair is in a Rollout's way.
@@ -52,7 +53,7 @@ func (a *Auditor) checkHalt(r *rollout) error {
 
 func (a *Auditor) checkTidy() error {
 	for _, name := range slices.Sorted(maps.Keys(a.pools)) {
-		if pool := a.pools[name]; pool.Spec.Paused || render.InPlayground(pool) || pool.Annotations[v1alpha1.HoldAnnotation] != "" {
+		if pool := a.pools[name]; (pool.Spec.Paused || render.InPlayground(pool) || pool.Annotations[v1alpha1.HoldAnnotation] != "") && !a.isHeldForDeferred(pool) {
 			return broken(ErrNotAtRest, "pool %s is still held", name)
 		}
 	}
@@ -101,7 +102,10 @@ func (a *Auditor) checkNodesAtRest() error {
 		if slices.ContainsFunc(slices.Collect(maps.Keys(node.Labels)), func(label string) bool { return strings.Contains(label, "/perch-") }) {
 			return broken(ErrNotAtRest, "%s is still in a playground", name)
 		}
-		if node.doomed && !node.up() {
+		if slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1alpha1.UpdatePendingTaint }) {
+			return broken(ErrNotAtRest, "%s still has Perch's taint", name)
+		}
+		if node.doomed && !node.up() || a.isDeferred(node) && (node.skipped() || !node.inService()) {
 			continue
 		}
 		if pool := a.pools[node.pool]; pool == nil || node.current() != pool.Spec.Configuration.Name || !node.inService() {

@@ -26,6 +26,12 @@ type rollout struct {
 	replaced map[candidate]int
 	// approved holds the pools that a person has let the run promote.
 	approved map[string]bool
+	// wavesApproved counts, for each pool, the waves that a person has approved in this run.
+	wavesApproved map[string]int
+	// owed names the nodes whose BeforeNode Job has begun, and whose AfterNode Job has not succeeded since.
+	owed map[string]bool
+	// owedIsLost is set once the status, which is the only record of that, was lost.
+	owedIsLost bool
 	// needsPerson is set from a lost status until a person asks Perch to go on.
 	needsPerson bool
 	// baseLost is set when the status was lost in the middle of a stage, so that Perch has no good set until a run goes through.
@@ -44,6 +50,7 @@ func newRollout() *rollout {
 	return &rollout{
 		Rollout: &v1alpha1.Rollout{}, urgent: map[string]string{}, edited: map[string]bool{},
 		barred: map[candidate]string{}, replaced: map[candidate]int{}, approved: map[string]bool{},
+		wavesApproved: map[string]int{}, owed: map[string]bool{},
 	}
 }
 
@@ -52,6 +59,7 @@ func (a *Auditor) seeRollout(w Write) error {
 	r := a.rollout(w.Object().GetName())
 	if losesStatus(w) {
 		a.noteLostStatus(r)
+		r.owedIsLost = true
 		before = nil
 	}
 	if after == nil {

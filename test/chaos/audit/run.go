@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"errors"
+
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -33,6 +35,7 @@ func (a *Auditor) seeRun(r *rollout, was *v1alpha1.Run) error {
 func (a *Auditor) setOut(r *rollout) {
 	a.allowAdvance(r)
 	clear(r.approved)
+	clear(r.wavesApproved)
 	clear(r.replaced)
 	for _, pool := range a.poolsOf(r) {
 		pool.candidate = nil
@@ -47,7 +50,7 @@ func (a *Auditor) endRun(r *rollout, run *v1alpha1.Run) (err error) {
 	if good := r.Status.Good; run.RollingBack || (r.DeletionTimestamp == nil && (len(good) == 0 || good[0].Digest != run.Target.Digest)) {
 		err = a.checkUndone(r)
 	} else {
-		err = a.checkPassed(r)
+		err = errors.Join(a.checkPassed(r), a.checkNamed(r))
 		a.noteGood(r)
 		r.goodDigest, r.needsPerson = run.Target.Digest, false
 	}
@@ -64,7 +67,7 @@ func (a *Auditor) checkUndone(r *rollout) error {
 	deleted := r.DeletionTimestamp != nil // A deletion does not wait for an upgrade to move the nodes.
 	for _, node := range a.nodesOf(r) {
 		pool, content := a.pools[node.pool], a.contentOf(node.desired())
-		if node.sent && !pool.good[content] && !pool.tampered && (!pool.upgraded || !deleted) {
+		if node.sent && !pool.good[content] && !a.isDeferred(node) && !pool.tampered && (!pool.upgraded || !deleted) {
 			return broken(ErrUndone, "the run is over, and %s has [%s]", node.Name, content)
 		}
 	}

@@ -26,12 +26,13 @@ func (a *Auditor) checkSend(n *node, to string, w Write) error {
 	if err := a.checkTurn(n, pool, to, w); err != nil {
 		return err
 	}
+	outOfTurn := errors.Join(a.checkSkip(n, pool), a.checkWaves(n, pool, to))
 	a.noteTried(n, pool)
 	// A node that is turned round on its way stays on what it has.
 	err := a.checkRoom(n, pool)
 	if !a.rescues(n, pool, to) && machineconfig.Hash(to) != machineconfig.Hash(n.current()) {
 		r, next := a.rollout(w.For), candidate{pool.Name, a.contentOf(to), w.After.GetAnnotations()[v1alpha1.NodeRulesAnnotation]}
-		err = errors.Join(err, r.checkPerson(n), a.checkBarred(n, pool, next), a.checkTried(n, pool, to), a.checkCalendar(n, r))
+		err = errors.Join(err, outOfTurn, r.checkPrepared(n), r.checkPerson(n), a.checkBarred(n, pool, next), a.checkTried(n, pool, to), a.checkCalendar(n, r))
 	}
 	if pool.good[a.contentOf(to)] {
 		n.canaryOf = ""
@@ -121,7 +122,7 @@ func (a *Auditor) checkRoom(n *node, pool *pool) error {
 	out := []string{n.Name}
 	for _, other := range a.members(pool.Name) {
 		// No controller can know of a node that fails between its last look and its write.
-		down := !other.inService() && !other.fell.Equal(a.now) && (!other.updating() || !a.sameBytes(other.current(), other.desired()))
+		down := !other.inService() && a.countsForRoom(other) && !other.fell.Equal(a.now) && (!other.updating() || !a.sameBytes(other.current(), other.desired()))
 		if down || (other != n && a.isUnverified(other, pool)) {
 			out = append(out, other.Name)
 		}

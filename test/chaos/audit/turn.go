@@ -37,7 +37,7 @@ func (a *Auditor) endTurn(pool *pool) {
 	}
 	clear(pool.passed)
 	clear(pool.tried)
-	pool.leftToUpgrade, pool.candidate, pool.taken = nil, nil, false
+	pool.leftToUpgrade, pool.candidate, pool.taken, pool.largest = nil, nil, false, 0
 }
 
 // checkTurn keeps one Rollout from moving a node that has another's change on trial, or into a change of its own meanwhile.

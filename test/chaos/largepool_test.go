@@ -1,0 +1,136 @@
+package chaos
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"nodeperch.dev/perch/api/v1alpha1"
+)
+
+// addWavesAndJobs gives some stages waves, and some Rollouts a Job before and after each node.
+func (s *setting) addWavesAndJobs(random *rand.Rand) {
+	for i := range s.spec.Stages {
+		for _, nodes := range pick(random, nil, nil, []string{"50%"}, []string{"2", "75%"}) {
+			s.spec.Stages[i].Waves = append(s.spec.Stages[i].Waves, v1alpha1.Wave{
+				Nodes: intstr.Parse(nodes), Soak: pick[v1alpha1.Duration](random, "", "5m", "1h"), Approval: pick(random, v1alpha1.Automatic, v1alpha1.Manual),
+			})
+		}
+	}
+	if random.IntN(3) == 0 {
+		s.spec.Checks = []v1alpha1.Check{
+			{Name: string(v1alpha1.WhenBeforeNode), When: []v1alpha1.When{v1alpha1.WhenBeforeNode}, Job: &v1alpha1.JobCheck{Image: "set", Timeout: "10m"}},
+			{Name: string(v1alpha1.WhenAfterNode), When: []v1alpha1.When{v1alpha1.WhenAfterNode}, Job: &v1alpha1.JobCheck{Image: "unset", Timeout: "10m"}},
+		}
+	}
+}
+
+func (w *world) skip() {
+	one(w, w.nodes(), func(node *corev1.Node) { w.skipNode(node.Name) })
+}
+
+func (w *world) skipNode(name string) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	w.patch(node, `{"metadata":{"labels":{%q:"true"}}}`, v1alpha1.SkipLabel)
+	w.undo = append(w.undo, func() { w.patch(node, `{"metadata":{"labels":{%q:null}}}`, v1alpha1.SkipLabel) })
+}
+
+// takeOutForRepair does what an engineer does with a node that will be away for days.
+func (w *world) takeOutForRepair() {
+	one(w, where(w.nodes(), func(node *corev1.Node) bool { return !node.Spec.Unschedulable }), func(node *corev1.Node) {
+		w.patch(node, `{"spec":{"unschedulable":true}}`)
+		w.skipNode(node.Name)
+		w.undo = append(w.undo, func() { w.patch(node, `{"spec":{"unschedulable":false}}`) })
+	})
+}
+
+func TestLargePools(t *testing.T) {
+	playAll(t, plainWorld, map[string]func(*world){
+		"a skipped node misses two commits": func(w *world) {
+			commitPastSkippedNode(w)
+			commitForWorkers(w)
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseComplete)
+			w.report(w.auditor.AtRest())
+		},
+		"an upgrade begins while a node is deferred":  func(w *world) { commitPastSkippedNode(w); w.upgrade() },
+		"the status is lost while a node is deferred": func(w *world) { commitPastSkippedNode(w); w.emptyStatus() },
+		"Perch is killed in a wave's soak": func(w *world) {
+			commitInWaves(w)
+			w.until(func() bool {
+				return len(w.rollout().Status.Stages) > 0 && w.rollout().Status.Stages[0].Wave.IsSoaking()
+			})
+			w.perch.kill(10 * time.Minute)
+		},
+		"the Rollout is deleted while a BeforeNode Job runs": func(w *world) {
+			abortDuringJob(w)
+			w.remove(w.rollout())
+			w.runUntilIdle()
+			w.report(w.auditor.AtRest())
+			w.addRollout(rolloutName, plainSetting().spec)
+		},
+	})
+}
+
+func commitPastSkippedNode(w *world) {
+	w.skipNode("worker-2")
+	w.wait(time.Second)
+	commitForWorkers(w)
+	w.runUntilIdle()
+}
+
+func commitInWaves(w *world) {
+	w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","waves":[{"nodes":2,"soak":"2h"}]}]}}`)
+	commitForWorkers(w)
+}
+
+func commitWithJobs(w *world) {
+	w.patch(w.rollout(), `{"spec":{"checks":[{"name":"flag","when":["BeforeNode","AfterNode"],"job":{"image":"flag"}}]}}`)
+	commitForWorkers(w)
+}
+
+func abortDuringJob(w *world) {
+	commitWithJobs(w)
+	w.until(func() bool {
+		return slices.ContainsFunc(w.rollout().Status.Tasks, func(task v1alpha1.Task) bool { return task.Action == v1alpha1.ActionBeforeNode && task.Message != "" })
+	})
+	w.abort()
+}
+
+func ignoresSkip(*world) mutation {
+	return mutation{read: on(func(node *corev1.Node) { delete(node.Labels, v1alpha1.SkipLabel) })}
+}
+
+// hidesDeferred keeps the list of deferred nodes in Perch's memory, and out of the status.
+func hidesDeferred(*world) mutation {
+	var deferred []v1alpha1.DeferredNode
+	return mutation{
+		read:  on(func(rollout *v1alpha1.Rollout) { rollout.Status.Deferred = deferred }),
+		write: on(func(rollout *v1alpha1.Rollout) { deferred, rollout.Status.Deferred = rollout.Status.Deferred, nil }),
+	}
+}
+
+func ignoresWaves(*world) mutation {
+	return mutation{read: on(func(rollout *v1alpha1.Rollout) {
+		for i := range rollout.Spec.Stages {
+			rollout.Spec.Stages[i].Waves = nil
+		}
+	})}
+}
+
+func ignoresChecks(*world) mutation {
+	return mutation{read: on(func(rollout *v1alpha1.Rollout) { rollout.Spec.Checks = nil })}
+}
+
+func forgetsTasksOnAbort(*world) mutation {
+	return mutation{read: on(func(rollout *v1alpha1.Rollout) {
+		if run := rollout.Status.Run; run != nil && (run.RollingBack || rollout.Annotations[v1alpha1.AbortAnnotation] != "") {
+			rollout.Status.Tasks = nil
+		}
+	})}
+}
