@@ -69,6 +69,12 @@ func stripNode(node *corev1.Node) *corev1.Node {
 			stripped.Annotations[key] = value
 		}
 	}
+	// The plan checks firewall rules against the addresses of the nodes.
+	for _, address := range node.Status.Addresses {
+		if address.Type == corev1.NodeInternalIP {
+			stripped.Status.Addresses = append(stripped.Status.Addresses, address)
+		}
+	}
 	for _, condition := range node.Status.Conditions {
 		stripped.Status.Conditions = append(stripped.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status})
 	}

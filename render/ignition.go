@@ -190,3 +190,6 @@ func CheckMode(file, mode int) Problems {
 
 // FileField returns the field of a config's file, by its index.
 func FileField(i int) string { return ConfigField + ".storage.files." + strconv.Itoa(i) }
+
+// UnitField returns the field of a config's unit, by its index.
+func UnitField(i int) string { return ConfigField + ".systemd.units." + strconv.Itoa(i) }

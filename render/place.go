@@ -33,11 +33,11 @@ func PlaceOf(path string) (top string, place Place) {
 	return top, Absent
 }
 
-// FollowOSLinks resolves the links with which CoreOS keeps all that is writable under /var.
+// FollowOSLinks resolves the links with which CoreOS keeps all that is writable under /var, and those from there to /run.
 func FollowOSLinks(path string) string {
 	for link, target := range map[string]string{
 		"/home": "/var/home", "/mnt": "/var/mnt", "/opt": "/var/opt", "/srv": "/var/srv",
-		"/root": "/var/roothome", "/usr/local": "/var/usrlocal", "/usr/tmp": "/var/tmp",
+		"/root": "/var/roothome", "/usr/local": "/var/usrlocal", "/usr/tmp": "/var/tmp", "/var/run": "/run", "/var/lock": "/run/lock",
 	} {
 		if strings.HasPrefix(path+"/", link+"/") {
 			return target + path[len(link):]

@@ -20,6 +20,8 @@ type Problem struct {
 	Fix   string `json:"fix,omitempty"`
 	// Check is the stable name of the check that found the problem, if an annotation can waive that check.
 	Check string `json:"check,omitempty"`
+	// ContentLine counts in the contents that Field holds. A build uses it to find the line in the user's own file.
+	ContentLine int `json:"-"`
 }
 
 func (p Problem) String() string {
@@ -40,6 +42,9 @@ func (p Problem) String() string {
 	text := strings.Join(append(parts, p.Cause), ": ")
 	if p.Fix != "" {
 		text += "; " + p.Fix
+	}
+	if p.Check != "" {
+		text += " [" + p.Check + "]"
 	}
 	return printable.Escape(text)
 }

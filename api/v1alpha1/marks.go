@@ -43,6 +43,8 @@ const (
 	FeatureGateAnnotation = "nodeperch.dev/feature-gate"
 	// ShowAnnotation lists, with commas, the paths whose contents a plan may show although they look secret.
 	ShowAnnotation = "nodeperch.dev/show"
+	// SkipChecksAnnotation lists, with commas, the checks of file contents that are waived for an object.
+	SkipChecksAnnotation = "nodeperch.dev/skip-checks"
 )
 
 // Annotations that steer a Rollout. Each takes the digest that it is meant for,

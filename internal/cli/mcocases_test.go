@@ -6,11 +6,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"nodeperch.dev/perch/internal/cli"
+	"nodeperch.dev/perch/render"
 )
 
 type mcoCase struct {
@@ -93,7 +95,9 @@ func TestDisruptsAsTheMCODoes(t *testing.T) {
 		if c.Name == "same bytes, another encoding" {
 			c.Disruption = "None" // The MCO would reboot, so Perch keeps the live entry.
 		}
-		if got != c.Disruption || (refusal != nil) != (got == "Irreconcilable") {
+		// The MCO does not look into files, and the cases fill them with any text.
+		byMCO := slices.ContainsFunc(render.AsProblems(refusal), func(problem render.Problem) bool { return problem.Check == "" })
+		if got != c.Disruption || byMCO != (got == "Irreconcilable") {
 			t.Errorf("got %s (%v), want %s", got, refusal, c.Disruption)
 		}
 	})

@@ -33,7 +33,7 @@ func TestImportAdoptAndPlanOnALiveCluster(t *testing.T) {
 	for _, manifest := range []string{
 		`{metadata: {name: 50-argo, labels: {` + role + `}, annotations: {argocd.argoproj.io/sync-options: "Prune=confirm,Validate=false",
 		    argocd.argoproj.io/tracking-id: "site:machineconfiguration.openshift.io/MachineConfig:gitops/50-argo"}},
-		  spec: {kernelArguments: [audit=1], config: {ignition: {version: 2.2.0}, systemd: {units: [{name: a.service, enabled: true, contents: "[Service]\nExecStart=/bin/true\n"}]},
+		  spec: {kernelArguments: [audit=1], config: {ignition: {version: 2.2.0}, systemd: {units: [{name: a.service, enabled: true, contents: "[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n"}]},
 		    storage: {files: [{filesystem: root, path: /etc/motd, mode: 420, contents: {source: "data:,hello%0A"}}]}}}}`,
 		`{metadata: {name: 50-flux, labels: {` + role + `, kustomize.toolkit.fluxcd.io/name: site, kustomize.toolkit.fluxcd.io/namespace: flux}},
 		  spec: {kernelArguments: [quiet]}}`,

@@ -93,6 +93,9 @@ func (s *loader) readObjects(name string, dialect manifest.Dialect, found bool) 
 			s.report(at, problems)
 		} else {
 			documents = append(documents, d)
+			if d.isOurs() {
+				s.warnAt(at, parsed.SplitArguments())
+			}
 		}
 	}
 	s.files[name] = file.Text

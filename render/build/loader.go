@@ -126,8 +126,18 @@ func (s *loader) parse(at place) (manifest.File, bool) {
 }
 
 func (s *loader) report(at place, problems render.Problems) {
+	s.problems = append(s.problems, at.of(problems)...)
+}
+
+func (s *loader) warnAt(at place, warnings render.Problems) {
+	s.warnings = append(s.warnings, at.of(warnings)...)
+}
+
+// of turns lines of a document's text into places in its file.
+func (at place) of(problems render.Problems) (placed render.Problems) {
 	for _, problem := range problems {
 		problem.File, problem.Line = at.file, at.offset+problem.Line
-		s.problems = append(s.problems, problem)
+		placed = append(placed, problem)
 	}
+	return placed
 }

@@ -10,18 +10,12 @@ import (
 
 func TestWhatTheOSOrTuneDOwnsIsWarnedOf(t *testing.T) {
 	for spec, want := range map[string]string{
-		`role: worker, users: {kube: {uid: 700}}`:                                      "spec.users.kube: RHCOS already has a user kube, with the number 996",
-		`role: worker, users: {video: {uid: 700}}`:                                     "spec.users.video: RHCOS already has a group video",
-		`role: worker, users: {agent: {uid: 996}}`:                                     "the number 996 to the user kube",
-		`role: worker, groups: {ops: {gid: 801}}`:                                      "spec.groups.ops: RHCOS gives the number 801 to the group hugetlbfs",
-		`role: worker, cpuGovernor: powersave`:                                         "spec.cpuGovernor: TuneD sets the governor",
-		`role: worker, sysctls: {net.netfilter.nf_conntrack_max: 2097152}`:             "spec.sysctls: TuneD also sets net.netfilter.nf_conntrack_max",
-		`role: worker, sysctls: {fs/inotify/max_user_watches: 1}`:                      "TuneD also sets fs.inotify.max_user_watches",
-		`role: master, files: {/etc/sysctl.d/a.conf: {inline: "-vm.swappiness = 1"}}`:  "spec.files./etc/sysctl.d/a.conf: TuneD also sets vm.swappiness",
-		`role: master, files: {/etc/sysctl.d/a.conf: {inline: "# vm.swappiness = 1"}}`: "",
-		`role: master, sysctls: {fs.inotify.max_user_watches: 1}`:                      "",
-		`role: worker, sysctls: {vm.max_map_count: 262144, kernel.panic: 10}`:          "",
-		`role: worker, users: {core: {groups: [ops]}, agent: {uid: 700}}`:              "",
+		`role: worker, users: {kube: {uid: 700}}`:                         "spec.users.kube: RHCOS already has a user kube, with the number 996",
+		`role: worker, users: {video: {uid: 700}}`:                        "spec.users.video: RHCOS already has a group video",
+		`role: worker, users: {agent: {uid: 996}}`:                        "the number 996 to the user kube",
+		`role: worker, groups: {ops: {gid: 801}}`:                         "spec.groups.ops: RHCOS gives the number 801 to the group hugetlbfs",
+		`role: worker, cpuGovernor: powersave`:                            "spec.cpuGovernor: TuneD sets the governor",
+		`role: worker, users: {core: {groups: [ops]}, agent: {uid: 700}}`: "",
 	} {
 		profile := "{apiVersion: nodeperch.dev/v1alpha1, kind: NodeProfile, metadata: {name: a}, spec: {" + spec + "}}"
 		result, err := build.Run(t.Context(), fstest.MapFS{"a.yaml": {Data: []byte(profile)}}, "a.yaml")

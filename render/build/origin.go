@@ -74,9 +74,9 @@ func (r parseCache) locate(problem render.Problem, from origin) render.Problem {
 		return problem
 	}
 	var written bool
-	problem.Line, written = r.document(from.place).Locate(problem.Field)
+	problem.Line, written = r.document(from.place).LocateText(problem.Field, problem.ContentLine)
 	for p := from.patches; p != nil && problem.Field != ""; p = p.earlier {
-		if line := lineInPatch(r.document(p.place), problem.Field); line > 0 && (!p.unsure || !written) {
+		if line := lineInPatch(r.document(p.place), problem.Field, problem.ContentLine); line > 0 && (!p.unsure || !written) {
 			problem.File, problem.Line = p.file, p.offset+line
 			break
 		}
@@ -85,9 +85,9 @@ func (r parseCache) locate(problem render.Problem, from origin) render.Problem {
 }
 
 // lineInPatch returns the line on which a merge patch or a JSON patch sets a field, or 0.
-func lineInPatch(patch manifest.Document, field string) int {
+func lineInPatch(patch manifest.Document, field string, textLine int) int {
 	// A merge patch holds a name only to pick its object, and does not set that name.
-	if line, found := patch.Locate(field); found && field != "metadata.name" {
+	if line, found := patch.LocateText(field, textLine); found && field != "metadata.name" {
 		return line
 	}
 	line := 0
@@ -98,7 +98,7 @@ func lineInPatch(patch manifest.Document, field string) int {
 		if appends {
 			_, rest, _ = strings.Cut(rest, ".")
 		}
-		if at, found := operation.Locate(strings.TrimSuffix("value."+rest, ".")); below && found && operation.Text("op") != "test" {
+		if at, found := operation.LocateText(strings.TrimSuffix("value."+rest, "."), textLine); below && found && operation.Text("op") != "test" {
 			line = at
 		}
 	}

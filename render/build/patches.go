@@ -48,6 +48,7 @@ func (s *loader) addPatches(l *layer) {
 			at.index = i
 			if version := parsed.APIVersion(); version == "" || (document{apiVersion: version}).isOurs() {
 				s.report(at, parsed.CutValues(at.text))
+				s.warnAt(at, parsed.SplitArguments())
 			}
 			s.apply(l, newEdit(at, parsed, entry.Target))
 		}

@@ -41,7 +41,6 @@ func (c *Checker) checkContents(r *Report, field, path string, contents ign.Reso
 		r.refuse(field+".source", err.Error(), sourceFix(*contents.Source, err))
 	default:
 		checkHash(r, field+".verification.hash", contents.Verification, data)
-		checkSysctls(r, field, path, data)
 		if bytes.HasPrefix(data, []byte("\x1f\x8b\x08")) && !strings.HasSuffix(path, "gz") {
 			r.warn(field, "the file would be written gzipped", "set compression: gzip")
 		}

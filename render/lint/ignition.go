@@ -85,13 +85,13 @@ func (c *Checker) checkIgnition(r *Report, object *mcfgv1.MachineConfig, config 
 		}
 		c.checkContents(r, index(filesField, i)+".contents", file.Path, file.Contents)
 	}
+	_, problems := new(mco.Merger).Validate(object)
 	for i, unit := range written.Systemd.Units {
-		checkUnit(r, index(unitsField, i), unit)
+		checkUnit(r, index(unitsField, i), unit, len(problems) > 0)
 	}
 	if included, _, _ := unstructured.NestedFieldNoCopy(config, "ignition", "config"); !isBlank(included) {
 		r.warn(ignitionField+".ignition.config", "only new machines follow it, and running nodes never do", "put its contents in a MachineConfig")
 	}
-	_, problems := new(mco.Merger).Validate(object)
 	if len(problems) > 0 {
 		problems = pinpoint(problems, config)
 	}

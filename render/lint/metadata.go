@@ -16,6 +16,7 @@ import (
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/content"
 )
 
 // clean removes what a cluster, kubectl or Perch had added to an object that was exported.
@@ -63,12 +64,26 @@ func checkMetadata(r *Report) {
 // checkOwnAnnotation refuses a typo in one of Perch's annotations, which would silently turn off a safeguard.
 func checkOwnAnnotation(r *Report, key, value string) {
 	field := "metadata.annotations." + key
-	known := []string{v1alpha1.IrreversibleAnnotation, v1alpha1.FeatureGateAnnotation, v1alpha1.ShowAnnotation}
+	known := []string{v1alpha1.IrreversibleAnnotation, v1alpha1.FeatureGateAnnotation, v1alpha1.ShowAnnotation, v1alpha1.SkipChecksAnnotation}
 	if key == v1alpha1.IrreversibleAnnotation {
 		oneOf(r, field, value, "true", "false")
 	}
+	if key == v1alpha1.SkipChecksAnnotation {
+		checkSkippedChecks(r, field)
+	}
 	if meant := render.Nearest(key, known); meant != "" && meant != key {
 		r.refuse(field, "Perch knows no such annotation", fmt.Sprintf("did you mean %s?", meant))
+	}
+}
+
+func checkSkippedChecks(r *Report, field string) {
+	for _, name := range content.SkippedChecks(r.Object) {
+		if !slices.Contains(content.Names(), name) {
+			r.add(render.Problem{
+				Field: field, Cause: fmt.Sprintf("there is no check %.64q", name),
+				Fix: render.Suggest(name, content.Names(), "use the name in brackets at the end of a check's message"),
+			})
+		}
 	}
 }
 

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/coreos/go-systemd/v22/unit"
-
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/render/lint"
 )
@@ -82,43 +80,3 @@ func TestEveryEncodingOfAFilePassesAndEveryDamageIsFound(t *testing.T) {
 }
 
 // randomUnit returns lines after any of which another line may stand.
-func randomUnit(random *rand.Rand) []string {
-	var lines []string
-	for range 1 + random.IntN(3) {
-		lines = append(lines, pick(random, "", "# [note]\n", "; note\n\n")+pick(random, "[Unit]", "[Service]", "  [Install] ", "[X-Mine]"))
-		for range random.IntN(4) {
-			lines = append(lines, pick(random,
-				"Key=SECRET", "  Key = a=b", "Key=", "", "# no equals sign", "Key=[a] ; b # c", "Key=a \\\n  SECRET \\\n  [b]", "Key=Grüße"))
-		}
-	}
-	return lines
-}
-
-func TestEveryUnitThatParsesPassesAndABrokenLineIsNamed(t *testing.T) {
-	for seed := range uint64(300) {
-		random := rand.New(rand.NewPCG(seed, 2))
-		version, dropin := anyVersion(random), random.IntN(2) == 0
-		service := func(lines []string) lint.Report {
-			entry := mapping{"name": "a.service", "contents": strings.Join(lines, "\n")}
-			if dropin {
-				entry["name"] = "a.conf"
-				entry = mapping{"name": "a.service", "dropins": []any{entry}}
-			}
-			return check(version, "systemd", "units", entry)
-		}
-		lines := randomUnit(random)
-		if _, err := unit.DeserializeOptions(strings.NewReader(strings.Join(lines, "\n"))); err != nil {
-			t.Fatalf("seed %d makes no unit: %v", seed, err)
-		}
-		if report := service(lines); len(report.Problems)+len(report.Warnings) > 0 {
-			t.Fatalf("seed %d: %v %v", seed, report.Problems, report.Warnings)
-		}
-		at := random.IntN(len(lines) + 1)
-		report := service(slices.Insert(lines, at, pick(random, "SECRET", "[SECRET", "[Unit] SECRET", "=SECRET", "[]")))
-		wantOne(t, report, ".contents")
-		number := 1 + at + strings.Count(strings.Join(lines[:at], ""), "\n")
-		if cause := report.Problems[0].Cause; !strings.HasPrefix(cause, fmt.Sprintf("line %d ", number)) {
-			t.Fatalf("seed %d: want line %d, got %s", seed, number, cause)
-		}
-	}
-}

@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"regexp"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/profile"
 )
 
@@ -56,7 +56,7 @@ func mismatch(value any, want reflect.Type) string {
 func customMismatch(value any, want reflect.Type) string {
 	data, err := json.Marshal(value)
 	scalar := describe(value) != aList && describe(value) != aMapping
-	if err == nil && scalar && !hasHugeExponent(string(data)) && json.Unmarshal(data, reflect.New(want).Interface()) == nil {
+	if err == nil && scalar && !render.HasHugeExponent(string(data)) && json.Unmarshal(data, reflect.New(want).Interface()) == nil {
 		return ""
 	}
 	switch want {
@@ -69,19 +69,6 @@ func customMismatch(value any, want reflect.Type) string {
 	default:
 		return "a duration such as 90s or 1h30m"
 	}
-}
-
-func isQuantity(text string) bool {
-	if hasHugeExponent(text) {
-		return false
-	}
-	quantity, err := resource.ParseQuantity(text)
-	return err == nil && quantity.Sign() >= 0
-}
-
-// hasHugeExponent spots 1e-999999999, which takes the quantity parser hours.
-func hasHugeExponent(text string) bool {
-	return regexp.MustCompile(`[eE][+-]?\d{4}|\d{64}`).MatchString(text)
 }
 
 func describe(value any) string {

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -45,4 +46,32 @@ func hasColon(key *yaml.Node, lines []string) bool {
 	line := []rune(lines[key.Line-1])
 	rest, found := strings.CutPrefix(string(line[min(key.Column-1, len(line)):]), key.Value)
 	return found && strings.HasPrefix(strings.TrimSpace(rest), ":")
+}
+
+// SplitArguments warns of each argument that a comma splits, as in kernelArguments: [mitigations=auto,nosmt]. It does not refuse,
+// because [audit=1,nosmt] has the same form and means two arguments. A space after the comma says that two are meant.
+func (d Document) SplitArguments() (warnings render.Problems) {
+	walk(d.node, func(node *yaml.Node) {
+		for i := 1; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+			key, list := node.Content[i-1].Value, node.Content[i]
+			if list.Kind != yaml.SequenceNode || key != "kernelArguments" && key != "kernel_arguments" && key != "command" {
+				continue
+			}
+			for j := 1; j < len(list.Content); j++ {
+				if continues(list.Content[j-1], list.Content[j]) {
+					warnings = append(warnings, render.Problem{
+						Line: list.Content[j].Line, Cause: "between [ and ], a comma ends an item, so " + key + " gets the text after it as an argument of its own",
+						Fix: "put the whole argument in quotes; if two are meant, add a space after the comma",
+					})
+				}
+			}
+		}
+	})
+	return warnings
+}
+
+// continues reports whether an item without = follows one with =, with only a comma between them.
+func continues(first, second *yaml.Node) bool {
+	return isPlain(first) && isPlain(second) && strings.Contains(first.Value, "=") && !strings.Contains(second.Value, "=") &&
+		first.Line == second.Line && second.Column == first.Column+utf8.RuneCountInString(first.Value)+1
 }

@@ -59,16 +59,34 @@ func (d Document) under(keys []string) *yaml.Node {
 
 // Locate returns the line of a dotted path such as spec.extensions.0. Where the document
 // lacks the field, that is the line of the nearest field above it, and found is false.
-func (d Document) Locate(field string) (line int, found bool) {
-	node, line := d.node, d.node.Line
+func (d Document) Locate(field string) (line int, found bool) { return d.LocateText(field, 0) }
+
+// LocateText is Locate for a line of the text that a field holds. Only a | block has its lines as the file has them.
+func (d Document) LocateText(field string, textLine int) (line int, found bool) {
+	node, line := d.find(field)
+	if node != nil && node.Style&yaml.LiteralStyle != 0 && textLine > 0 {
+		line = node.Line + textLine
+	}
+	return line, node != nil
+}
+
+// TextAt returns the scalar at a dotted path, or "".
+func (d Document) TextAt(field string) string {
+	node, _ := d.find(field)
+	return Document{node}.Text()
+}
+
+// find returns the value at a dotted path, or nil, and the line of the last key that it came to.
+func (d Document) find(field string) (node *yaml.Node, line int) {
+	node, line = d.node, d.node.Line
 	for field != "" {
 		key, value, rest := step(node, field)
 		if key == nil {
-			return line, false
+			return nil, line
 		}
 		node, line, field = follow(value), key.Line, rest
 	}
-	return line, true
+	return node, line
 }
 
 // step takes the first key off a dotted path. It tries the node's own keys, since those may hold dots.

@@ -19,6 +19,7 @@ func Check(c *mco.Cluster, s render.Set) (warnings render.Problems, err error) {
 	p.pastUnknown = len(c.Live.MachineConfigs) == 0
 	p.problems = append(p.problems, p.after.problems...)
 	p.checkObjects()
+	p.checkContents()
 	for _, pool := range p.after.Pools {
 		p.problems = append(p.problems, p.after.check(pool)...)
 		p.checkInheritedCompression(p.after.render(pool.Name))

@@ -124,6 +124,7 @@ func newBuilder(c *mco.Cluster, from, to render.Set) *builder {
 func (p *builder) run(relabel func(*Pool, *mcfgv1.MachineConfigPool)) (*Plan, error) {
 	p.problems = append(p.problems, p.after.problems...)
 	p.checkObjects()
+	p.checkContents()
 	for _, pool := range slices.SortedFunc(slices.Values(p.after.Pools), render.ByName) {
 		plan := p.planPool(pool)
 		relabel(&plan, pool)

@@ -36,7 +36,7 @@ func TestRefusals(t *testing.T) {
 		from, to render.Set
 		refusal  string
 	}{
-		"under /usr":            {to: setOf(file("a", "/usr/bin/a", "")), refusal: "MachineConfig a: spec.config.storage.files.0.path: /usr is read-only"},
+		"under /usr":            {to: setOf(file("a", "/usr/bin/a", "")), refusal: "MachineConfig a: spec.config.storage.files.0.path: /usr/bin/a: /usr is read-only"},
 		"under /lib":            {to: setOf(file("a", "/lib/udev/a", "")), refusal: "/lib is read-only"},
 		"under /usr/local":      {to: setOf(file("a", "/usr/local/bin/a", ""), file("b", "/library/a", ""))},
 		"under /usr, and live":  {from: setOf(file("a", "/usr/bin/a", "")), to: setOf(file("b", "/usr/bin/a", ""))},
@@ -75,17 +75,5 @@ func TestWithoutAClusterDoubtfulFilesAreWarnedOf(t *testing.T) {
 	notes, err := plan.Check(c, setOf(withStorage("a", `files: [{path: /usr/bin/a, contents: {source: "data:,"}}, {path: /etc/b}]`)))
 	if err != nil || len(notes) != 2 || !strings.Contains(notes[0].Cause, "/usr is read-only") || !strings.Contains(notes[1].Cause, "contents of /etc/b") {
 		t.Errorf("got %q, %v", notes, err)
-	}
-}
-
-func TestPlanWarnsOfNewFilesThatMayNotLast(t *testing.T) {
-	for path, want := range map[string]string{
-		"/run/a": "/run does not outlast a reboot", "/data/a": "unless the OS image has /data", "/opt/a": "", "/usr/tmp/a": "",
-	} {
-		c, set := smallCluster(), setOf(withStorage("a", `files: [{path: `+path+`, contents: {source: "data:,"}}]`))
-		plan, err := plan.Between(c, render.Set{}, set)
-		if notes := plan.Warnings.Error(); err != nil || (notes == "") != (want == "") || !strings.Contains(notes, want) {
-			t.Errorf("%s: got %q, %v; want %q", path, notes, err, want)
-		}
 	}
 }

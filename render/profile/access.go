@@ -62,3 +62,5 @@ func (c *compiler) certificates(field string, data []byte) []string {
 	}
 	return certificates
 }
+
+const byteOrderMark = "\ufeff"

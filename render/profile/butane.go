@@ -71,7 +71,7 @@ func (t *translator) translate() *mcfgv1.MachineConfig {
 	case yaml.Unmarshal(generated, &config) != nil || config.Kind != "MachineConfig":
 		t.refuseFile(render.Problem{Field: "variant", Cause: "this variant yields no MachineConfig", Fix: "use openshift"})
 	default:
-		t.output.butane = newButaneTrace(t.From, source, config.Spec.Config.Raw)
+		t.output.butane = newButaneTrace(t.ButaneSpec, source, config.Spec.Config.Raw)
 		return &config
 	}
 	return nil

@@ -1,7 +1,9 @@
 package profile
 
 import (
+	"cmp"
 	"encoding/json"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +15,7 @@ import (
 
 // butaneTrace leads from a field of the MachineConfig to the line of the .bu file that it comes from.
 type butaneTrace struct {
-	file string
+	file, filesDir string
 	// parsed reads the file only once there is a problem.
 	parsed func() manifest.File
 	// compiled has the names of the MachineConfig's files and units, whose order may differ from that in the file.
@@ -23,8 +25,8 @@ type butaneTrace struct {
 	}
 }
 
-func newButaneTrace(file string, source, ignition []byte) *butaneTrace {
-	trace := &butaneTrace{file: file, parsed: sync.OnceValue(func() manifest.File {
+func newButaneTrace(spec ButaneSpec, source, ignition []byte) *butaneTrace {
+	trace := &butaneTrace{file: spec.From, filesDir: spec.FilesDir, parsed: sync.OnceValue(func() manifest.File {
 		parsed, _ := manifest.Parse(source) // Butane has read it.
 		return parsed
 	})}
@@ -39,7 +41,7 @@ func (t *butaneTrace) locate(problem render.Problem) (render.Problem, bool) {
 	}
 	document := t.parsed().Documents[0]
 	field := t.writtenField(document, problem.Field)
-	line, exact := document.Locate(field)
+	line, exact := document.LocateText(field, problem.ContentLine)
 	// The Butane object adds metadata of its own.
 	keys := strings.Split(field, ".")
 	if !document.Has(keys[:min(2, len(keys))]...) || keys[0] == "metadata" && !exact {
@@ -48,8 +50,28 @@ func (t *butaneTrace) locate(problem render.Problem) (render.Problem, bool) {
 	if field == "version" {
 		problem.Fix = "this version of Butane is too new for the cluster: write your release of OpenShift, as in 4.16.0"
 	}
-	problem.File, problem.Line, problem.Field = t.file, line, field
+	file := t.file
+	if local := t.localFile(document, problem.Field, field); local != "" && problem.ContentLine > 0 {
+		file, line = path.Join(t.filesDir, local), problem.ContentLine
+	} else if inline, found := document.LocateText(field+".inline", problem.ContentLine); found {
+		line = inline
+	}
+	problem.File, problem.Line, problem.Field = file, line, field
 	return problem, true
+}
+
+// localFile returns the file below filesDir that some contents come from, or "". It takes their field in both configs.
+func (t *butaneTrace) localFile(document manifest.Document, compiled, written string) string {
+	i, _, isFile := cutIndex(compiled, "spec.config.storage.files.")
+	if !isFile || written != "storage.trees" {
+		return cmp.Or(document.TextAt(written+".local"), document.TextAt(written+"_local"))
+	}
+	for _, tree := range document.Items("storage", "trees") {
+		if below, found := strings.CutPrefix(t.compiled.Storage.Files[i].Path, strings.TrimSuffix(tree.Text("path"), "/")+"/"); found {
+			return path.Join(tree.Text("local"), below)
+		}
+	}
+	return ""
 }
 
 func (t *butaneTrace) writtenField(document manifest.Document, field string) string {

@@ -52,8 +52,9 @@ type compiler struct {
 type (
 	file struct {
 		ign.File
-		data  []byte
-		field string
+		data     []byte
+		field    string
+		contents origin
 	}
 	unit struct {
 		ign.Unit
@@ -86,9 +87,14 @@ func (c *compiler) generate(field, path string, lines []string) {
 		c.put(file{
 			File:  ign.File{Node: ign.Node{Path: path}, FileEmbedded1: ign.FileEmbedded1{Mode: new(0o644)}},
 			data:  []byte(text(lines...)),
-			field: field,
+			field: field, contents: origin{field: field, lineFields: map[int]string{}},
 		})
 	}
+}
+
+// traceLine names the field behind one of the lines that a file was generated from. No line before it may be empty or a header.
+func (c *compiler) traceLine(path string, i int, field string) {
+	c.files[path].contents.lineFields[i+2] = field // Lines count from 1, and the first says that the file is generated.
 }
 
 // text makes a generated file of its lines, less the empty ones.

@@ -163,9 +163,9 @@ func TestSelectorOnOwnLabelIsWarnedOf(t *testing.T) {
 	}
 }
 
-func TestOnlyAMountPointThatCannotBeMadeIsWarnedOf(t *testing.T) {
+func TestADirectoryMayLieOnAMountOrInMemory(t *testing.T) {
 	output, _ := compiled(t, worker(t, `mounts: {/data: {device: a}, /var/b: {device: b}}, directories: {/data: {}, /data/c: {}, /run/d: {}}`), nil)
-	if len(output.Warnings) != 1 || output.Warnings[0].Field != "spec.mounts./data" {
+	if len(output.Warnings) > 0 {
 		t.Errorf("got warnings %v", output.Warnings)
 	}
 }

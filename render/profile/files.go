@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"bytes"
 	"fmt"
 	"path"
 
@@ -22,9 +21,8 @@ func (c *compiler) addFiles() {
 			if _, own := c.Files[node.Path]; own && entry.below != "." {
 				continue
 			}
-			c.checkFilePlace(field, c.nodePath(field, node.Path))
-			c.checkScript(field, node.Path, entry.data)
-			c.put(file{node, entry.data, field})
+			c.nodePath(field, node.Path)
+			c.put(file{node, entry.data, field, originOf(field, spec.Source, entry.below)})
 		}
 	}
 }
@@ -60,26 +58,4 @@ func (c *compiler) contents(field string, source Source) (data []byte, ok bool) 
 		return data, err == nil
 	}
 	return nil, false
-}
-
-const byteOrderMark = "\ufeff"
-
-// checkScript catches what some editors do to a script. Files reach the node byte for byte, and the kernel could not run it.
-func (c *compiler) checkScript(field, target string, data []byte) {
-	first, _, _ := bytes.Cut(data, []byte("\n"))
-	switch {
-	case bytes.HasPrefix(first, []byte(byteOrderMark+"#!")):
-		c.refuse(field, "the script "+target+" starts with a byte order mark", "save it as UTF-8 without one")
-	case bytes.HasPrefix(first, []byte("#!")) && bytes.HasSuffix(first, []byte("\r")):
-		c.refuse(field, "the script "+target+" has Windows line ends", "save it with LF, and keep it so with eol=lf in .gitattributes")
-	}
-}
-
-// checkParents catches a file below another, on which the MCO would fail only after the drain.
-func (c *compiler) checkParents(file file) {
-	for parent := path.Dir(file.Path); len(parent) > 1; parent = path.Dir(parent) {
-		if other, found := c.files[parent]; found {
-			c.refuse(file.field, file.Path+" needs "+parent+" to be a folder, and "+other.field+" makes it a file", "keep one of them")
-		}
-	}
 }

@@ -15,7 +15,7 @@ func (c *compiler) addFirewall() {
 		return
 	}
 	const field = "spec.firewall"
-	ports := map[string][]netip.Prefix{}
+	ports, portFields := map[string][]netip.Prefix{}, map[string]string{}
 	for name, rule := range sorted(c.Firewall) {
 		field := field + "." + name
 		if rule.Port < 1 || rule.Port > 65535 {
@@ -23,6 +23,7 @@ func (c *compiler) addFirewall() {
 		}
 		match := fmt.Sprintf("%s dport %d", c.oneOf(field+".protocol", cmp.Or(rule.Protocol, "tcp"), "tcp", "udp", "sctp"), rule.Port)
 		ports[match] = append(ports[match], c.networks(field+".sources", rule.Sources)...)
+		portFields[match] = field
 	}
 	table, path := "inet "+c.stem(), "/etc/nftables/"+c.stem()+".nft"
 	lines := []string{
@@ -35,13 +36,18 @@ func (c *compiler) addFirewall() {
 		"\t\tiif lo accept",
 		"\t\tct direction reply accept",
 	}
+	dropFields := map[int]string{}
 	for match, networks := range sorted(ports) {
 		for family, sources := range sorted(byFamily(networks)) {
 			lines = append(lines, fmt.Sprintf("\t\t%s %s saddr { %s } accept", match, family, strings.Join(sources, ", ")))
 		}
+		dropFields[len(lines)] = portFields[match]
 		lines = append(lines, "\t\t"+match+" counter drop")
 	}
 	c.generate(field, path, append(lines, "\t}", "}"))
+	for i, field := range dropFields {
+		c.traceLine(path, i, field)
+	}
 	c.enable(field, c.stem()+"-firewall.service", "multi-user.target",
 		"[Unit]",
 		"Description=Close ports to all but the listed sources",

@@ -1,6 +1,10 @@
 package profile
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 func (c *compiler) addSysctls() {
 	var lines []string
@@ -12,7 +16,11 @@ func (c *compiler) addSysctls() {
 		lines = append(lines, name+" = "+c.value(field, value))
 	}
 	// The last file by name wins, and OpenShift's own, such as inotify.conf, sort after any number.
-	c.generate("spec.sysctls", "/etc/sysctl.d/zz-"+c.stem()+".conf", lines)
+	path := "/etc/sysctl.d/zz-" + c.stem() + ".conf"
+	c.generate("spec.sysctls", path, lines)
+	for i, name := range slices.Sorted(maps.Keys(c.Sysctls)) {
+		c.traceLine(path, i, "spec.sysctls."+name)
+	}
 }
 
 func (c *compiler) addGovernor() {

@@ -64,15 +64,8 @@ func (c *compiler) reservations(field string) json.RawMessage {
 		c.refuse(field, "this is neither auto nor a map of amounts", "write auto, or for example {cpu: 500m, memory: 2Gi}")
 	}
 	amounts := map[string]string{}
-	for name, value := range sorted(written) {
-		field, amount := field+"."+name, strings.Trim(string(value), `"`)
-		c.oneOf(field, name, "cpu", "memory", "ephemeral-storage", "pid")
-		if _, ok := parseQuantity(amount); !ok {
-			c.refuse(field, "this is not an amount", "write CPU as 500m or 2, and sizes as 500Mi or 2Gi")
-		} else if name == "memory" || name == "ephemeral-storage" {
-			c.size(field, amount)
-		}
-		amounts[name] = amount
+	for name, value := range written {
+		amounts[name] = strings.Trim(string(value), `"`)
 	}
 	return c.encode(field, amounts)
 }

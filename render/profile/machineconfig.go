@@ -9,6 +9,8 @@ import (
 	ign "github.com/coreos/ignition/v2/config/v3_4/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"nodeperch.dev/perch/render"
 )
 
 // compressAbove is the size of a profile's files, all together, from which they are compressed.
@@ -23,7 +25,7 @@ func (c *compiler) addMachineConfigs() {
 		Passwd:   c.passwd(),
 	}
 	for _, unit := range sorted(c.units) {
-		c.trace(item("spec.config.systemd.units", len(config.Systemd.Units)), origin{field: unit.field})
+		c.traceUnit(render.UnitField(len(config.Systemd.Units)), unit)
 		config.Systemd.Units = append(config.Systemd.Units, unit.Unit)
 	}
 	c.trace("spec.config", origin{field: "spec"})
@@ -52,8 +54,10 @@ func (c *compiler) packFiles() []ign.File {
 	}
 	var files []ign.File
 	for _, file := range sorted(c.files) {
-		c.trace(item("spec.config.storage.files", len(files)), origin{field: file.field})
-		c.checkParents(file)
+		compiled := render.FileField(len(files))
+		c.trace(compiled, origin{field: file.field})
+		c.trace(compiled+".contents", file.contents)
+		c.trace(compiled+".mode", origin{field: file.field + ".mode"})
 		file.Contents = pack(file.data, size > compressAbove)
 		files = append(files, file.File)
 	}

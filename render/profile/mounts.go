@@ -4,17 +4,12 @@ import (
 	"strings"
 
 	systemd "github.com/coreos/go-systemd/v22/unit"
-
-	"nodeperch.dev/perch/render"
 )
 
 func (c *compiler) addMounts() {
 	for where, mount := range sorted(c.Mounts) {
 		field := "spec.mounts." + where
-		if target := render.FollowOSLinks(c.nodePath(field, where)); target != where {
-			c.refuse(field, "on a node this path leads through a link, where systemd mounts nothing", "use "+target)
-		}
-		c.checkMountPlace(field, where)
+		c.nodePath(field, where)
 		if mount.Type != "" {
 			c.word(field+".type", mount.Type, "._-")
 		}

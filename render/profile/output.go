@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,10 +28,22 @@ type origin struct {
 	field string
 	// verbatim is set if the fields below are the same on both sides.
 	verbatim bool
+	// file is the repository's file that the field names, if the contents come from one.
+	file string
+	// lineFields has the field behind each line of a generated file, where a line has one of its own.
+	lineFields map[int]string
+}
+
+// originOf returns the origin of the contents that a source gives. If the source is a folder, below picks one of its files.
+func originOf(field string, source Source, below string) origin {
+	if source.Inline != nil {
+		return origin{field: field + ".inline"}
+	}
+	return origin{field: field + ".from", file: path.Join(source.From, below)}
 }
 
 // Trace restates a problem with one of the compiled objects as one with the object that its author wrote.
-// For a problem that lies in a .bu file, it sets Line, and File as a path from the repository's root.
+// For a problem that lies in a .bu file or in a file of contents, it sets Line, and File as a path from the repository's root.
 func (o *Output) Trace(problem render.Problem) render.Problem {
 	problem.Object = o.source
 	if o.butane != nil {
@@ -40,8 +54,11 @@ func (o *Output) Trace(problem render.Problem) render.Problem {
 	for field := problem.Field; field != ""; field = field[:max(0, strings.LastIndexByte(field, '.'))] {
 		if from, found := o.origins[field]; found {
 			below := strings.TrimPrefix(problem.Field, field)
-			if problem.Field = from.field; from.verbatim {
+			if problem.Field = cmp.Or(from.lineFields[problem.ContentLine], from.field); from.verbatim {
 				problem.Field += below
+			}
+			if from.file != "" && problem.ContentLine > 0 {
+				problem.File, problem.Line = from.file, problem.ContentLine
 			}
 			break
 		}

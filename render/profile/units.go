@@ -61,3 +61,15 @@ func (c *compiler) install(field string, next ign.Unit) {
 func (c *compiler) enable(field, name, target string, lines ...string) {
 	c.install(field, ign.Unit{Name: name, Enabled: new(true), Contents: new(text(append(lines, "[Install]", "WantedBy="+target)...))})
 }
+
+// traceUnit leads from the fields of a compiled unit to the texts that its author wrote, which a generated unit has none of.
+func (c *compiler) traceUnit(compiled string, u unit) {
+	c.trace(compiled, origin{field: u.field})
+	spec := c.Units[u.Name]
+	if spec.Source != (Source{}) {
+		c.trace(compiled+".contents", originOf(u.field, spec.Source, "."))
+	}
+	for i, dropin := range u.Dropins {
+		c.trace(item(compiled+".dropins", i), originOf(u.field+".dropins."+dropin.Name, spec.Dropins[dropin.Name], "."))
+	}
+}

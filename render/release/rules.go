@@ -30,6 +30,8 @@ const (
 	RefusesSwap Rule = "RefusesSwap"
 	// ComparesReservedCgroup means that a KubeletConfig's systemReservedCgroup must equal its systemCgroups.
 	ComparesReservedCgroup Rule = "ComparesReservedCgroup"
+	// MergesEvictionDefaults means that the kubelet knows mergeDefaultEvictionSettings.
+	MergesEvictionDefaults Rule = "MergesEvictionDefaults"
 	// AdmitsPoolSelectors means that an admission policy requires a pool's selector to name the role worker.
 	AdmitsPoolSelectors Rule = "AdmitsPoolSelectors"
 	// RevertsPoolSelectors means that the operator puts back the selectors of the built-in pools.
@@ -68,6 +70,8 @@ func (r Release) Has(rule Rule) bool {
 		holds = span{18, newest}
 	case ReadsIgnition35:
 		holds = span{19, newest}
+	case MergesEvictionDefaults:
+		holds = span{20, newest}
 	case RefusesSwap, HasImageStreams:
 		holds = span{21, newest}
 	case ComparesReservedCgroup, HasAdditionalStores, RestartsForCredentials:

@@ -111,7 +111,12 @@ func (p Planner) propose(goal state.Commit) (proposal, render.Problems) {
 	target := resolved.Map(p.objects.Stamp)
 	target.Nodes = goal.Set.Nodes
 	planned, err := plan.Between(view, base, target)
-	return proposal{base, target, planned}, append(p.foreignManagers(target), render.AsProblems(err)...)
+	problems := append(p.foreignManagers(target), render.AsProblems(err)...)
+	if pin := p.Status.Pin; pin != nil && pin.Set.Digest == goal.Digest {
+		// The nodes have run the set of a rollback, whatever mistakes its files hold, and nobody can add a waiver to a stored set.
+		problems = slices.DeleteFunc(problems, func(problem render.Problem) bool { return problem.Check != "" })
+	}
+	return proposal{base, target, planned}, problems
 }
 
 func (p Planner) foreignManagers(target render.Set) render.Problems {

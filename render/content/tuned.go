@@ -1,15 +1,10 @@
-package lint
+package content
 
-import (
-	"path"
-	"strings"
+import "nodeperch.dev/perch/api/machineconfig"
 
-	"nodeperch.dev/perch/api/machineconfig"
-)
-
-// tunedSysctls returns the sysctls that the Node Tuning Operator's stock profiles set on the nodes of a role, with their
+// tunedSysctls returns the sysctls that the Node Tuning Operator's stock profiles set on the nodes of a pool, with their
 // values. A value is empty where it depends on the machine or the release, or is only a lower bound.
-func tunedSysctls(role string) map[string]string {
+func tunedSysctls(pool string) map[string]string {
 	sysctls := map[string]string{
 		// The profile openshift.
 		"fs.aio-max-nr":                     "",
@@ -34,29 +29,11 @@ func tunedSysctls(role string) map[string]string {
 		"net.ipv4.tcp_slow_start_after_idle": "0",
 		"net.ipv4.tcp_wmem":                  "",
 	}
-	if role != machineconfig.Master && role != "infra" {
+	if pool != machineconfig.Master && pool != "infra" {
 		// The profile openshift-node.
 		sysctls["fs.inotify.max_user_instances"] = "8192"
 		sysctls["fs.inotify.max_user_watches"] = "65536"
 		sysctls["net.ipv4.tcp_fastopen"] = "3"
 	}
 	return sysctls
-}
-
-// checkSysctls warns of each line of a sysctl file that contradicts TuneD. It does not refuse, because a cluster may have
-// profiles of its own.
-func checkSysctls(r *Report, field, name string, data []byte) {
-	if inFolder, _ := path.Match("/etc/sysctl.d/*.conf", name); !inFolder && name != "/etc/sysctl.conf" {
-		return
-	}
-	tuned := tunedSysctls(r.Object.GetLabels()[machineconfig.RoleLabel])
-	for line := range strings.Lines(string(data)) {
-		key, value, _ := strings.Cut(line, "=")
-		// A leading dash only tells systemd to ignore a failure.
-		key = strings.ReplaceAll(strings.TrimPrefix(strings.TrimSpace(key), "-"), "/", ".")
-		if stock, found := tuned[key]; found && stock != strings.TrimSpace(value) {
-			r.warn(field, "TuneD also sets "+key+", and the Node Tuning Operator marks a node's Profile Degraded when a file overrides it",
-				"set it in a Tuned object instead")
-		}
-	}
 }

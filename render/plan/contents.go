@@ -1,0 +1,98 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/content"
+	"nodeperch.dev/perch/render/mco"
+)
+
+// checkContents reads what each pool gets as its nodes will. It also reads pools that do not change, to warn of live mistakes.
+func (p *builder) checkContents() {
+	managed := func(key render.Key) bool { return p.to[key] != nil }
+	for _, pool := range slices.SortedFunc(slices.Values(p.after.Pools), render.ByName) {
+		if !slices.ContainsFunc(mco.Sources(pool, p.after.MachineConfigs), func(source *mcfgv1.MachineConfig) bool { return managed(render.KeyOf(source)) }) {
+			continue
+		}
+		earlier := p.earlierPools(pool.Name)
+		after := p.after.contentOf(pool.Name, managed)
+		if len(earlier) > 0 {
+			after.Earlier = &p.before.render(earlier[0]).Ignition
+		}
+		p.judge(content.Check(after), func() (live []content.Finding) {
+			for _, name := range earlier {
+				live = append(live, content.Check(p.before.contentOf(name, nil))...)
+			}
+			return live
+		})
+	}
+	for _, generator := range p.after.Generators() {
+		if key := render.KeyOf(generator); managed(key) {
+			p.judge(p.checkGenerator(generator), func() []content.Finding { return p.checkEarlierGenerators(key) })
+		}
+	}
+}
+
+// earlierPools names the pools that a pool's nodes are in before the change. A new pool starts from worker.
+func (p *builder) earlierPools(pool string) []string {
+	names := append([]string{pool}, slices.Sorted(maps.Keys(p.arrivals[pool]))...)
+	if render.Named(p.before.Pools, pool) == nil {
+		names = append(names, machineconfig.Worker)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return render.Named(p.before.Pools, name) == nil })
+}
+
+func (s *clusterView) contentOf(pool string, managed func(render.Key) bool) content.Pool {
+	r := s.render(pool)
+	return content.Pool{
+		Name: pool, Merged: r.NodeConfig, Sources: r.sources, Merger: s.merger, KubeletConfigs: s.KubeletConfigs, Nodes: s.cluster.Nodes, Managed: managed,
+		CustomImage: r.OSImageURL != r.defaults.OSImage || slices.Contains(s.cluster.Layered, pool),
+	}
+}
+
+func (p *builder) checkGenerator(generator render.Object) []content.Finding {
+	switch g := generator.(type) {
+	case *mcfgv1.KubeletConfig:
+		return content.CheckKubeletConfig(g, p.cluster.Release)
+	case *mcfgv1.ContainerRuntimeConfig:
+		return content.CheckRuntimeConfig(g)
+	}
+	return nil
+}
+
+// checkEarlierGenerators checks the earlier version of a generator, and those that are removed, of which it may be a renamed one.
+func (p *builder) checkEarlierGenerators(key render.Key) (live []content.Finding) {
+	for other, object := range p.from {
+		if other == key || p.to[other] == nil {
+			live = append(live, p.checkGenerator(object)...)
+		}
+	}
+	return live
+}
+
+// judge refuses the certain mistakes that are new, and warns of the rest. Mending a live mistake reboots nodes, so it must not
+// stand in the way of other changes.
+func (p *builder) judge(findings []content.Finding, findLive func() []content.Finding) {
+	live := sync.OnceValue(func() map[content.ID]bool {
+		ids := map[content.ID]bool{}
+		for _, finding := range findLive() {
+			ids[finding.ID] = true
+		}
+		return ids
+	})
+	for _, finding := range findings {
+		switch {
+		case finding.Waived:
+		case finding.Severity == content.Warn, finding.Severity == content.RefuseIfNew && !p.knowsEarlierState(finding.Object), live()[finding.ID]:
+			p.warn(finding.Problem)
+		default:
+			p.problems = append(p.problems, finding.Problem)
+		}
+	}
+}
