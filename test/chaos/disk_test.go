@@ -103,6 +103,7 @@ func (w *world) editFileByHand() {
 			return string(found)
 		}
 		original := replace(func(string) bool { return true }, byHand)
+		w.auditor.SeeDiskEdit(node.Name)
 		w.undo = append(w.undo, func() { replace(func(found string) bool { return found == byHand }, original) })
 	})
 }

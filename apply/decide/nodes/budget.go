@@ -127,7 +127,8 @@ func (b *budget) start(node *corev1.Node) (awaited bool) {
 	}
 	updated, _ := b.assigned(node, b.assignment) // The caller has seen any error.
 	b.recordMove(node, b.assignment, change)
-	b.writes = append(b.writes, state.Update(node, updated))
+	// A later write to remove the taint would race with those of the node's daemon.
+	b.writes = append(b.writes, state.Update(node, withoutPendingTaint(updated)))
 	return true
 }
 

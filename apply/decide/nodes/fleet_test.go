@@ -137,11 +137,15 @@ func TestTaintPending(t *testing.T) {
 	tainted := func(f *fixture) {
 		f.Cluster.Nodes[1].Spec.Taints = []corev1.Taint{{Key: "own"}, {Key: v1alpha1.UpdatePendingTaint, Value: "prod", Effect: corev1.TaintEffectPreferNoSchedule}}
 	}
-	moving := reason(v1alpha1.ReasonProgressing)
+	moving := all(reason(v1alpha1.ReasonProgressing), func(f *fixture) {
+		f.Status.Tasks = []v1alpha1.Task{{Node: "worker-1", Action: v1alpha1.ActionBaseline}}
+	})
 	statetest.Run(t, promotingWithoutProbe, step, cases{
-		"while nodes move":      {Want: "worker-1=1 worker-2=1", Given: moving},
-		"once the node is sent": {Want: "worker-1=1 worker-2=1", Given: all(moving, tainted, func(f *fixture) { f.Move(1) })},
-		"not for the canary":    {Given: all(moving, func(f *fixture) { f.Stage().Step = v1alpha1.StepCanary })},
+		"while nodes move":          {Want: "worker-1=1 worker-2=1", Given: moving},
+		"once the node is sent":     {Want: "worker-1=1 worker-2=1", Given: all(moving, tainted, func(f *fixture) { f.Move(1) })},
+		"no node is about to drain": {Given: reason(v1alpha1.ReasonProgressing)},
+		"kept between two nodes":    {Given: all(reason(v1alpha1.ReasonProgressing), tainted)},
+		"not for the canary":        {Given: all(moving, func(f *fixture) { f.Stage().Step = v1alpha1.StepCanary })},
 		"nor without a drain": {Given: all(moving, func(f *fixture) {
 			f.Status.Plan.Pools = []v1alpha1.PoolSummary{{Name: "worker", Disruption: v1alpha1.DisruptionReload}}
 		})},

@@ -21,20 +21,27 @@ const maxTaintWrites = 50
 func (m *Manager) TaintPending() state.Result {
 	pending := m.pendingDrains()
 	taint := corev1.Taint{Key: v1alpha1.UpdatePendingTaint, Value: m.Name, Effect: corev1.TaintEffectPreferNoSchedule}
+	// Without a node to drain, a rollout whose other writes keep failing would set and remove the taints for ever.
+	mayAdd := m.isDraining() || slices.ContainsFunc(m.Status.Tasks, func(task v1alpha1.Task) bool { return task.Action == v1alpha1.ActionBaseline && !task.Ended() })
 	var writes []state.Write
 	for _, node := range m.Cluster.Nodes {
-		// A node has one taint for a key and an effect, so another Rollout's is replaced.
-		if pending[node.Name] == slices.Contains(node.Spec.Taints, taint) || len(writes) == maxTaintWrites {
+		if pending[node.Name] == slices.Contains(node.Spec.Taints, taint) || pending[node.Name] && !mayAdd || len(writes) == maxTaintWrites {
 			continue
 		}
-		updated := *node
-		updated.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(other corev1.Taint) bool { return other.MatchTaint(&taint) })
+		// A node has one taint for a key and an effect, so another Rollout's is replaced.
+		updated := withoutPendingTaint(node)
 		if pending[node.Name] {
 			updated.Spec.Taints = append(updated.Spec.Taints, taint)
 		}
-		writes = append(writes, state.Update(node, &updated))
+		writes = append(writes, state.Update(node, updated))
 	}
 	return state.Writing(writes...)
+}
+
+func withoutPendingTaint(node *corev1.Node) *corev1.Node {
+	updated := *node
+	updated.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool { return taint.Key == v1alpha1.UpdatePendingTaint })
+	return &updated
 }
 
 // pendingDrains returns the nodes that have yet to be drained, in the pools whose nodes are being moved now.
@@ -62,6 +69,9 @@ func (m *Manager) pendingDrains() map[string]bool {
 // while the rollout waits for a window, a soak, a check or a person.
 func (m *Manager) isMovingNodes() bool {
 	ready := apimeta.FindStatusCondition(m.Status.Conditions, meta.ReadyCondition)
-	return ready != nil && ready.Reason == v1alpha1.ReasonProgressing && m.Status.Phase != v1alpha1.PhaseSoaking ||
-		slices.ContainsFunc(m.Status.Moves, func(move v1alpha1.Move) bool { return underWay(move) && move.StartedAt != nil })
+	return ready != nil && ready.Reason == v1alpha1.ReasonProgressing && m.Status.Phase != v1alpha1.PhaseSoaking || m.isDraining()
+}
+
+func (m *Manager) isDraining() bool {
+	return slices.ContainsFunc(m.Status.Moves, func(move v1alpha1.Move) bool { return underWay(move) && move.StartedAt != nil })
 }

@@ -88,6 +88,11 @@ func (a *Auditor) seeConfig(w Write) {
 	case creator.by == Perch:
 		a.rollout(creator.rollout).edited[w.Object().GetName()] = true
 		a.tamper(func(*pool) bool { return true })
+		// The edit cannot be undone in a pool that another Rollout holds, where it is like any foreign change.
+		for _, node := range a.nodes {
+			pool := a.pools[node.pool]
+			node.displaced = node.displaced || pool != nil && pool.taken && pool.rollout != a.rollout(creator.rollout)
+		}
 	default:
 		a.foreignChanges++
 	}

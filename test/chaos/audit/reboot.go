@@ -95,3 +95,10 @@ func (n *node) checkBoot(after *corev1.Node) error {
 	}
 	return nil
 }
+
+// SeeDiskEdit takes in that a person has changed a file of a node. In the middle of an update, only a forced reboot mends that.
+func (a *Auditor) SeeDiskEdit(name string) {
+	if n := a.nodes[name]; n != nil && n.updating() {
+		n.reboots++
+	}
+}
