@@ -12,14 +12,15 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"nodeperch.dev/perch/render/mco"
 )
 
-// ReadFile is Read for the output of oc get -o yaml or -o json.
-func ReadFile(name string) (*mco.Cluster, error) {
+// ReadFile is Read for the output of oc get -o yaml or -o json. It also shows each object of a known kind to visit.
+func ReadFile(name string, visit func(runtime.Object)) (*mco.Cluster, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func ReadFile(name string) (*mco.Cluster, error) {
 			return c, nil
 		}
 		if err == nil {
-			err = addDocument(c, document)
+			err = addDocument(c, document, visit)
 		} else {
 			err = withoutValues(err)
 		}
@@ -59,7 +60,7 @@ func withoutValues(err error) error {
 	return errors.New("it is not valid YAML or JSON")
 }
 
-func addDocument(c *mco.Cluster, document json.RawMessage) error {
+func addDocument(c *mco.Cluster, document json.RawMessage, visit func(runtime.Object)) error {
 	if len(document) == 0 || string(document) == "null" {
 		return nil
 	}
@@ -71,7 +72,7 @@ func addDocument(c *mco.Cluster, document json.RawMessage) error {
 		return errors.New("a document is not a Kubernetes object")
 	}
 	for _, item := range head.Items {
-		if err := addDocument(c, item); err != nil {
+		if err := addDocument(c, item, visit); err != nil {
 			return err
 		}
 	}
@@ -90,5 +91,6 @@ func addDocument(c *mco.Cluster, document json.RawMessage) error {
 		return fmt.Errorf("%s: %w", head.Kind, err)
 	}
 	add(c, object)
+	visit(object)
 	return nil
 }

@@ -29,9 +29,12 @@ type Transition struct {
 	// message is the message of the Ready condition after the transition.
 	Message string `json:"message"`
 	// summary describes the change and how far it got. It is set when a rollout ends, so that a delayed status commit still
-	// has the details.
+	// has the details. Once no status commit needs the plan and the stages, Perch removes them.
 	// +optional
 	Summary *Summary `json:"summary,omitempty"`
+	// deferred lists the nodes that were deferred when a rollout ended.
+	// +optional
+	Deferred []DeferredNode `json:"deferred,omitempty"`
 }
 
 // TransitionKind marks a transition that is not a step of a commit's rollout, so its phase says nothing new about the

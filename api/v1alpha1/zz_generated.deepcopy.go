@@ -6,7 +6,7 @@ package v1alpha1
 
 import (
 	"github.com/fluxcd/pkg/apis/meta"
-	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -1251,6 +1251,11 @@ func (in *Transition) DeepCopyInto(out *Transition) {
 		in, out := &in.Summary, &out.Summary
 		*out = new(Summary)
 		(*in).DeepCopyInto(*out)
+	}
+	if in.Deferred != nil {
+		in, out := &in.Deferred, &out.Deferred
+		*out = make([]DeferredNode, len(*in))
+		copy(*out, *in)
 	}
 }
 

@@ -68,7 +68,7 @@ func (h *history) addTransition(report state.Report) {
 	status := h.Status
 	transition := v1alpha1.Transition{Phase: report.Phase, Revision: status.Revision, Digest: status.Digest, Reason: report.Reason, Message: report.Message}
 	if report.Phase.IsOutcome() {
-		transition.Summary = status.Summary.DeepCopy()
+		transition.Summary, transition.Deferred = status.Summary.DeepCopy(), slices.Clone(status.Deferred)
 	}
 	if report.Phase == v1alpha1.PhaseRollingBack && status.Run == nil {
 		transition.Kind = v1alpha1.TransitionRepair
@@ -79,13 +79,25 @@ func (h *history) addTransition(report state.Report) {
 	})
 }
 
-// isNews reports whether there is a new phase, commit, reason, or upstream to wait for. Progress within a phase is not worth a commit.
+// isNews reports whether there is a new phase, commit, reason, or upstream to wait for, or the last deferred node has
+// caught up. Progress within a phase is not worth a commit.
 func (h *history) isNews(report state.Report) bool {
 	now, was := h.Status, &h.Rollout.Status
 	ready := apimeta.FindStatusCondition(was.Conditions, meta.ReadyCondition)
 	return ready == nil || was.Phase != now.Phase || was.Revision != now.Revision || was.Digest != now.Digest ||
 		(report.Reason != ready.Reason && report.Reason != v1alpha1.ReasonProgressing) ||
-		(report.Reason == v1alpha1.ReasonAwaitingUpstream && report.Message != ready.Message)
+		(report.Reason == v1alpha1.ReasonAwaitingUpstream && report.Message != ready.Message) ||
+		(report.Phase.IsOutcome() && h.haveAllCaughtUp())
+}
+
+// haveAllCaughtUp reports whether the latest outcome names deferred nodes, and none is left.
+func (h *history) haveAllCaughtUp() bool {
+	for _, transition := range slices.Backward(h.Status.History) {
+		if transition.Kind == "" && transition.Phase.IsOutcome() {
+			return len(transition.Deferred) > 0 && len(h.Status.Deferred) == 0
+		}
+	}
+	return false
 }
 
 func (h *history) add(transition v1alpha1.Transition) {
@@ -110,4 +122,48 @@ func (h *history) trim() {
 	}
 	slices.Reverse(kept)
 	h.Status.History = kept
+	h.abridge()
+}
+
+// abridge removes what only a status commit needs from the transitions that need none any more, so that `oc describe` stays
+// readable. Each commit keeps its last transition, by which the CLI finds that commit's digest and outcome.
+func (h *history) abridge() {
+	var kept []v1alpha1.Transition
+	var completed, superseded bool        // These say what kind of outcome follows the transition.
+	followed := map[string]bool{"": true} // A step from before the first fetch is about no commit.
+	for _, transition := range slices.Backward(h.Status.History) {
+		commit := transition.Revision + transition.Digest
+		if h.Spec.Report == nil || transition.Sequence <= h.Status.Reported {
+			if completed && followed[commit] && isForwardStep(transition) {
+				continue
+			}
+			transition.Summary = abridged(transition)
+			if superseded {
+				transition.Deferred = nil
+			}
+		}
+		if kept = append(kept, transition); transition.Kind == "" {
+			followed[commit] = true
+			completed, superseded = completed || transition.Phase == v1alpha1.PhaseComplete, superseded || transition.Phase.IsOutcome()
+		}
+	}
+	slices.Reverse(kept)
+	h.Status.History = kept
+}
+
+func isForwardStep(transition v1alpha1.Transition) bool {
+	return transition.Kind == "" && !transition.Phase.IsOutcome() && transition.Phase != v1alpha1.PhaseRollingBack
+}
+
+// abridged returns as much of a transition's summary as `perch history` shows.
+func abridged(transition v1alpha1.Transition) *v1alpha1.Summary {
+	full := transition.Summary
+	if full == nil {
+		return nil
+	}
+	summary := &v1alpha1.Summary{Subject: full.Subject, Reboots: full.Reboots}
+	if full.Origin.Revision != transition.Revision {
+		summary.Origin = full.Origin
+	}
+	return summary
 }

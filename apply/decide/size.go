@@ -13,12 +13,13 @@ const maxStatusBytes = 1 << 20
 
 // fitStatus drops what only informs, the least useful first, until the status is small enough.
 func fitStatus(status *v1alpha1.RolloutStatus) {
+	dropWorkingState(status)
 	excess := sizeOf(status) - maxStatusBytes
 	for i := 0; excess > 0 && i < len(status.History); i++ {
 		if summary := status.History[i].Summary; summary != nil {
-			excess -= sizeOf(summary)
-			summary.Stages, summary.Plan.Notes = nil, nil
-			excess += sizeOf(summary)
+			excess -= sizeOf(status.History[i])
+			summary.Stages, summary.Plan.Notes, status.History[i].Deferred = nil, nil, nil
+			excess += sizeOf(status.History[i])
 		}
 	}
 	for excess > 0 && len(status.History) > 1 {
@@ -36,6 +37,18 @@ func fitStatus(status *v1alpha1.RolloutStatus) {
 			result := &stage.Evidence.Checks[i]
 			result.Message = fmt.Sprintf("%.40s", result.Message)
 		}
+	}
+}
+
+// dropWorkingState leaves the stages of a run that has ended with their results only. A baseline alone lists every service of a canary.
+func dropWorkingState(status *v1alpha1.RolloutStatus) {
+	if status.Run != nil || len(status.Moves) > 0 {
+		return
+	}
+	for i := range status.Stages {
+		stage := &status.Stages[i]
+		stage.Evidence = v1alpha1.Evidence{Checks: stage.Evidence.Checks, Files: stage.Evidence.Files}
+		stage.Trial, stage.Unready = "", nil
 	}
 }
 

@@ -1036,6 +1036,36 @@ spec:
                   description: Transition is one step in the history of a Rollout.
                     With spec.report, each transition becomes a status commit.
                   properties:
+                    deferred:
+                      description: deferred lists the nodes that were deferred when
+                        a rollout ended.
+                      items:
+                        description: DeferredNode is a node that a rollout has left
+                          out, because someone else had taken it out of service.
+                        properties:
+                          node:
+                            description: node is the name of the node.
+                            type: string
+                          pool:
+                            description: pool is the node's MachineConfigPool. Perch
+                              keeps it paused until the node has caught up.
+                            type: string
+                          reason:
+                            description: reason is Cordoned, NotReady, Skipped (by
+                              `perch skip`) or Returned (back in service, and not
+                              updated yet).
+                            enum:
+                            - Cordoned
+                            - NotReady
+                            - Skipped
+                            - Returned
+                            type: string
+                        required:
+                        - node
+                        - pool
+                        - reason
+                        type: object
+                      type: array
                     digest:
                       description: digest is a hash of what that commit puts on nodes.
                       type: string
@@ -1079,7 +1109,7 @@ spec:
                     summary:
                       description: |-
                         summary describes the change and how far it got. It is set when a rollout ends, so that a delayed status commit still
-                        has the details.
+                        has the details. Once no status commit needs the plan and the stages, Perch removes them.
                       properties:
                         origin:
                           description: origin is the commit that introduced the change.

@@ -61,15 +61,27 @@ spec:
             description: Repair node {{ $labels.node }} from its console, or replace it. Rollout {{ $labels.rollout }} moves no other node until then.
             runbook: docs/runbook.md#node-lost
 
-        # Three days outlast a weekend between two windows.
+        # Three days outlast a weekend between two windows. A hold that is only for deferred nodes has the next alert.
         - alert: PerchPoolHeldTooLong
-          expr: max by (namespace, rollout, pool) (max_over_time(perch_pool_held[3m]))
+          expr: |
+            max by (namespace, rollout, pool) (max_over_time(perch_pool_held[3m]))
+            unless on (namespace, rollout, pool) max_over_time(perch_pool_held_for_deferred_nodes[3m])
           for: 3d
           labels: {severity: warning}
           annotations:
             summary: A pool has been paused for three days.
             description: Rollout {{ $labels.rollout }} holds pool {{ $labels.pool }}, whose nodes get no other change from the MCO meanwhile.
             runbook: docs/runbook.md#pool-held-too-long
+
+        # A repair may wait days for a part. Another reason does not restart the clock.
+        - alert: PerchNodeDeferredTooLong
+          expr: max by (namespace, rollout, pool, node) (max_over_time(perch_node_deferred[3m]))
+          for: 7d
+          labels: {severity: info}
+          annotations:
+            summary: A node has been left out of rollouts for a week.
+            description: Node {{ $labels.node }} lacks the newest config, and pool {{ $labels.pool }} stays paused for it. `perch status {{ $labels.rollout }}` says how to go on.
+            runbook: docs/runbook.md#node-deferred-too-long
 
         - alert: PerchSourceFailing
           expr: max by (namespace, source) (max_over_time(perch_source_ready[3m])) == 0

@@ -30,9 +30,9 @@ func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Find what would keep a rollout from working on this cluster",
-		Long: `Check the release, the CRDs and rights, the controller, Git access and Prometheus, run the
-probe on one node of each pool, and name the other operators that act on nodes. No node changes.
-It needs cluster-admin. A problem exits 1, and a warning does not.`,
+		Long: `Check the release, the CRDs and rights, the controller, Git access, the windows and the checks,
+run the probe on one node of each pool, and name the other operators that act on nodes.
+No node changes. It needs cluster-admin. A problem exits 1, and a warning does not.`,
 		Example: `  perch check --pre --image registry.example.com/ops/perch:v1 --url https://git.example.com/ops/nodes.git
   perch check
   perch check -o json`,

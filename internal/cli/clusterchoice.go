@@ -7,7 +7,11 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
@@ -23,6 +27,25 @@ type clusterChoice struct {
 	file    string
 	live    bool
 	release release.Release
+	saved   savedObjects
+}
+
+// savedObjects is what a cluster's file has for the forecast.
+type savedObjects struct {
+	rollouts []v1alpha1.Rollout
+	budgets  []policyv1.PodDisruptionBudget
+	pods     []corev1.Pod
+}
+
+func (s *savedObjects) add(object runtime.Object) {
+	switch object := object.(type) {
+	case *v1alpha1.Rollout:
+		s.rollouts = append(s.rollouts, *object)
+	case *policyv1.PodDisruptionBudget:
+		s.budgets = append(s.budgets, *object)
+	case *corev1.Pod:
+		s.pods = append(s.pods, *object)
+	}
 }
 
 func clusterFlags(command *cobra.Command) *clusterChoice {
@@ -54,7 +77,7 @@ func (c *clusterChoice) readState(ctx context.Context) (*mco.Cluster, error) {
 		return nil, usageError{errors.New("--cluster is empty; name a file with the output of oc get -o yaml")}
 	}
 	if c.file != "" {
-		return cluster.ReadFile(c.file)
+		return cluster.ReadFile(c.file, c.saved.add)
 	}
 	if !c.isLive() {
 		return &mco.Cluster{}, nil

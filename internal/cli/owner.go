@@ -31,15 +31,24 @@ func (c *clusterChoice) chooseRollout(state *mco.Cluster, named string) (string,
 	return list, nil
 }
 
-// rollouts names the cluster's Rollouts. A file tells by its objects' labels.
+// rollouts names the cluster's Rollouts. A file without any tells by its objects' labels.
 func (c *clusterChoice) rollouts(state *mco.Cluster) ([]string, error) {
+	rollouts, err := c.readRollouts()
+	if c.isLive() || len(rollouts) > 0 {
+		return namesOf(rollouts), err
+	}
+	names := map[string]bool{}
+	for object := range state.Live.All() {
+		names[object.GetLabels()[v1alpha1.OwnerLabel]] = true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names)), nil
+}
+
+// readRollouts returns none for a cluster that does not have Perch.
+func (c *clusterChoice) readRollouts() ([]v1alpha1.Rollout, error) {
 	if !c.isLive() {
-		names := map[string]bool{}
-		for object := range state.Live.All() {
-			names[object.GetLabels()[v1alpha1.OwnerLabel]] = true
-		}
-		delete(names, "")
-		return slices.Sorted(maps.Keys(names)), nil
+		return c.saved.rollouts, nil
 	}
 	reader, err := c.client()
 	if err != nil {
@@ -49,5 +58,5 @@ func (c *clusterChoice) rollouts(state *mco.Cluster) ([]string, error) {
 	if err := reader.List(c.command.Context(), &rollouts, client.InNamespace(v1alpha1.Namespace)); err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
-	return namesOf(rollouts.Items), nil
+	return rollouts.Items, nil
 }

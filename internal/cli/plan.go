@@ -37,6 +37,7 @@ func planCommand() *cobra.Command {
 		Short: "Show what a change would do to the nodes",
 		Long: `Show, for each pool, what PATH would change on its nodes and whether they would reboot.
 It is compared with the cluster, or with --from, which needs no cluster.
+With a cluster, it ends with a forecast: the reboots, the times, and the nodes in the way.
 A change that is refused exits 1.`,
 		Example: `  perch plan prod
   perch plan prod --from ../main/prod --openshift 4.18 -o markdown
@@ -105,6 +106,11 @@ func (o *planOptions) show(command *cobra.Command, c *mco.Cluster, result *build
 	var changes render.Problems
 	if o.from != "" {
 		changes = result.SkippedChanges(o.earlier.SkippedNodeConfig)
+	} else {
+		view.Rollout = o.rollout
+	}
+	if refusal == nil && len(c.Nodes) > 0 && len(plan.Pools) > 0 && !isAnnotationFormat(o.output) {
+		view.Forecast = o.where.forecast(plan, o.rollout)
 	}
 	view.Warnings, view.SkippedChanges = slices.Concat(changes, view.Warnings), len(changes)
 	view.Notes = slices.Concat(view.Notes, result.Notes(changes...))

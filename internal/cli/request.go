@@ -36,7 +36,7 @@ const (
 )
 
 // prepareFunc makes a command's request about a commit, or says why the Rollout's status allows none.
-type prepareFunc func(s *rolloutHandle, target commit, skipsWindows bool) (request, error)
+type prepareFunc func(s *rolloutHandle, target commit) (request, error)
 
 // steering holds the flags that all steering commands have.
 type steering struct {
@@ -44,35 +44,40 @@ type steering struct {
 	purpose          purpose
 	revision, digest string
 	timeout          time.Duration
+	// skipUpstream is a flag of promote alone.
+	skipUpstream bool
 }
 
 // steeringCommand completes a command that fetches, makes a request about the status as it then is, and says what follows from it.
-func steeringCommand(command *cobra.Command, purpose purpose, prepare prepareFunc) *cobra.Command {
-	o := &steering{windowOverride: windowOverrideFlags(command), purpose: purpose}
+func steeringCommand(command *cobra.Command, o *steering, prepare prepareFunc) *cobra.Command {
+	o.windowOverride = windowOverrideFlags(command)
 	command.Flags().StringVar(&o.revision, "revision", "", "Refuse unless the rollout is of this commit, or the start of one")
 	command.Flags().StringVar(&o.digest, "digest", "", "Refuse unless the rollout has this digest")
 	command.Flags().DurationVar(&o.timeout, "timeout", time.Minute, "How long to wait for Git and for the controller")
 	return rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
-		annotations, err := o.annotations(s.Rollout)
+		override, err := o.annotation(s.Rollout)
 		if err != nil {
 			return err
 		}
-		awaited := awaitingApproval(&s.Status)
+		awaited, choose := awaitingApproval(&s.Status), o.target
+		if o.skipUpstream {
+			awaited, choose = awaitingUpstream(&s.Status), o.upstreamTarget
+		}
 		if err := o.refresh(command, s); err != nil {
 			return err
 		}
-		target, err := o.target(s, awaited)
+		target, err := choose(s, awaited)
 		if err != nil {
 			return err
 		}
-		r, err := prepare(s, target, len(annotations) > 0)
+		r, err := prepare(s, target)
 		if err != nil {
 			return err
 		}
-		if r.annotation != "" {
-			annotations = append(annotations, r.annotation)
+		if err := o.checkPools(command.Context(), s, r.digest); err != nil {
+			return err
 		}
-		return o.send(command, s, r, annotations)
+		return o.send(command, s, r, override)
 	})
 }
 
@@ -102,11 +107,13 @@ func (o *steering) refresh(command *cobra.Command, s *rolloutHandle) error {
 	return command.Context().Err()
 }
 
-// send sets the annotations, and then tells what the controller has made of them.
-func (o *steering) send(command *cobra.Command, s *rolloutHandle, r request, annotations []string) error {
+// send sets the annotations of the request and of the override of the windows, and then tells what the controller has made of them.
+func (o *steering) send(command *cobra.Command, s *rolloutHandle, r request, override string) error {
 	before := s.DeepCopy()
-	for _, annotation := range annotations {
-		metav1.SetMetaDataAnnotation(&s.ObjectMeta, annotation, r.digest)
+	for annotation, value := range map[string]string{r.annotation: r.digest, override: o.value(r.digest)} {
+		if annotation != "" {
+			metav1.SetMetaDataAnnotation(&s.ObjectMeta, annotation, value)
+		}
 	}
 	if err := s.client.Patch(command.Context(), s.Rollout, client.MergeFrom(before)); err != nil {
 		return err
@@ -128,9 +135,10 @@ func (o *steering) send(command *cobra.Command, s *rolloutHandle, r request, ann
 	case s.Spec.Suspend:
 		command.PrintErrln("It is suspended, so nothing moves until `perch resume`.")
 	default:
-		for _, line := range view.Released(s.Rollout) {
+		for _, line := range view.Released(s.Rollout, o.pools) {
 			fmt.Fprintln(out, printable.Escape(line))
 		}
+		return o.checkGranted(command.Context(), s, r.digest)
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func rollbackCommand() *cobra.Command {
   perch rollback prod --to 3f2a9c1 --now`,
 	}
 	to := command.Flags().String("to", "", "Commit or digest of a good set, or the start of one")
-	return steeringCommand(command, undoing, func(s *rolloutHandle, _ commit, _ bool) (request, error) {
+	return steeringCommand(command, &steering{purpose: undoing}, func(s *rolloutHandle, _ commit) (request, error) {
 		if s.Status.Run != nil && s.Status.Run.StartedAt != nil {
 			return request{}, errors.New("a rollout is under way; `perch abort` ends it and goes back")
 		}

@@ -76,19 +76,29 @@ func findRollout(ctx context.Context, c client.Reader, name string) (*v1alpha1.R
 	if err != nil {
 		return nil, err
 	}
+	return pickRollout(rollouts, name)
+}
+
+// severalRollouts is the error for a name that was left out although there is more than one Rollout.
+type severalRollouts []v1alpha1.Rollout
+
+func (r severalRollouts) Error() string {
+	return "name one of the Rollouts: " + strings.Join(namesOf(r), ", ")
+}
+
+func pickRollout(rollouts []v1alpha1.Rollout, name string) (*v1alpha1.Rollout, error) {
 	for i := range rollouts {
 		if rollouts[i].Name == name || (name == "" && len(rollouts) == 1) {
 			return &rollouts[i], nil
 		}
 	}
-	names := strings.Join(namesOf(rollouts), ", ")
 	switch {
 	case len(rollouts) == 0:
 		return nil, errors.New("there is no Rollout in namespace " + v1alpha1.Namespace + "; `perch install --url` creates one")
 	case name == "":
-		return nil, usageError{fmt.Errorf("name one of the Rollouts: %s", names)}
+		return nil, usageError{severalRollouts(rollouts)}
 	}
-	return nil, fmt.Errorf("there is no Rollout %s, only %s", name, names)
+	return nil, fmt.Errorf("there is no Rollout %s, only %s", name, strings.Join(namesOf(rollouts), ", "))
 }
 
 // within runs a wait, and words the error for a timeout or an interrupt plainly. A zero timeout means no limit.

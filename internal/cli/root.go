@@ -45,6 +45,8 @@ func Main() int {
 // usageError marks wrong usage that only a command itself can see.
 type usageError struct{ error }
 
+func (e usageError) Unwrap() error { return e.error }
+
 // NewCommand returns the command tree.
 func NewCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -69,6 +71,7 @@ func NewCommand() *cobra.Command {
 		abortCommand(),
 		retryCommand(),
 		rollbackCommand(),
+		skipCommand(),
 		suspendCommand(),
 		resumeCommand(),
 		reconcileCommand(),

@@ -24,6 +24,7 @@ func statusCommand() *cobra.Command {
 		Short: "Show where a rollout stands",
 		Long: `Show where a rollout stands. With --watch, follow it to its outcome. The exit code
 is then 0 if that is Complete, and 1 if it is not, or if waiting will not help.
+If there are several Rollouts and you name none, list them.
 
 Right after a push, the status is still about the commit before. With --revision,
 Perch fetches at once, and the outcome is that of the commit that you name.`,
@@ -48,7 +49,7 @@ Perch fetches at once, and the outcome is that of the commit that you name.`,
 		}
 		return checkOutput(command, args)
 	}
-	return withFleet(rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
+	return withFleet(withListing(rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
 		if *revision == "" {
 			defer s.warnOfSource(command) // Last, where a person looks.
 		}
@@ -63,7 +64,34 @@ Perch fetches at once, and the outcome is that of the commit that you name.`,
 		}
 		_, err := io.WriteString(out, view.Status(s.Rollout, time.Now(), styleOf(out)))
 		return err
-	}), asJSON)
+	}), asJSON), asJSON)
+}
+
+// withListing has the status command list the Rollouts, where other commands ask for the name of one.
+func withListing(command *cobra.Command, asJSON *bool) *cobra.Command {
+	type namedStatus struct {
+		Name   string                 `json:"name"`
+		Status v1alpha1.RolloutStatus `json:"status"`
+	}
+	ofOne := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		err := ofOne(command, args)
+		rollouts, several := errors.AsType[severalRollouts](err)
+		if !several || command.Flags().Changed("watch") {
+			return err
+		}
+		out := command.OutOrStdout()
+		if !*asJSON {
+			_, err = io.WriteString(out, view.Rollouts(rollouts, styleOf(out)))
+			return err
+		}
+		var statuses []namedStatus
+		for _, rollout := range rollouts {
+			statuses = append(statuses, namedStatus{rollout.Name, rollout.Status})
+		}
+		return printJSON(out, statuses)
+	}
+	return command
 }
 
 // warnOfSource warns when Git cannot be fetched. The Rollout's status does not show that, since it keeps the last revision.
@@ -84,7 +112,7 @@ func historyCommand() *cobra.Command {
 		Example: `  perch history
   perch history prod --all -o json`,
 	}
-	all := command.Flags().Bool("all", false, "Also list the transitions between outcomes")
+	all := command.Flags().Bool("all", false, "Also list notices, and the steps since the last Complete")
 	asJSON := jsonFlag(command)
 	return rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
 		out := command.OutOrStdout()

@@ -3,46 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/view"
-	"nodeperch.dev/perch/policy"
 )
-
-// windowOverride holds the flags with which a person skips the windows.
-type windowOverride struct{ now, force bool }
-
-func windowOverrideFlags(command *cobra.Command) *windowOverride {
-	o := &windowOverride{}
-	command.Flags().BoolVar(&o.now, "now", false, "Skip the windows, but not verification")
-	command.Flags().BoolVar(&o.force, "force", false, "With --now, cross a freeze too")
-	command.PreRunE = func(*cobra.Command, []string) error {
-		if o.force && !o.now {
-			return usageError{errors.New("--force goes with --now")}
-		}
-		return nil
-	}
-	return o
-}
-
-// annotations refuses --now in a freeze, where it would do nothing but leave a person waiting.
-func (o *windowOverride) annotations(rollout *v1alpha1.Rollout) ([]string, error) {
-	switch {
-	case o.force:
-		return []string{v1alpha1.ForceAnnotation}, nil
-	case !o.now:
-		return nil, nil
-	}
-	if calendar, err := policy.NewCalendar(nil, rollout.Spec.Freezes); err == nil {
-		if permit := calendar.Permit(time.Now(), 0); !permit.Open {
-			return nil, fmt.Errorf("%s; add --force to cross it", permit.Why)
-		}
-	}
-	return []string{v1alpha1.NowAnnotation}, nil
-}
 
 // notUnderWay is the error of a command that needs a run, such as promote or abort, when there is none.
 func (s *rolloutHandle) notUnderWay(verb string) error {
@@ -56,27 +23,38 @@ func (s *rolloutHandle) suspended() error {
 func promoteCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "promote [ROLLOUT]",
-		Short: "Give the approval that a rollout waits for, or let it skip the windows",
+		Short: "Give the approval that a rollout waits for, or let it skip the windows or the other clusters",
 		Example: `  perch promote
   git push && perch promote --now --revision "$(git rev-parse HEAD)"   # also outside a window
-  perch promote prod --now --force                                     # even in a freeze`,
+  perch promote --now --pool worker                                    # the other pools keep to their windows
+  perch promote prod --now --force                                     # even in a freeze
+  perch promote --skip-upstream                                        # without waiting for spec.after`,
 	}
-	return steeringCommand(command, approving, func(s *rolloutHandle, _ commit, skipsWindows bool) (request, error) {
+	o := &steering{purpose: approving}
+	command.Flags().BoolVar(&o.skipUpstream, "skip-upstream", false, "Let the commit start without the clusters in spec.after, in place of approving it")
+	return steeringCommand(command, o, func(s *rolloutHandle, target commit) (request, error) {
 		status := &s.Status
-		r := request{digest: status.Digest, what: fmt.Sprintf("commit %.7s may skip the windows", status.Revision)}
+		r := request{digest: target.digest}
+		var granted []string
 		switch {
 		case status.Run.StandsInForLost():
 			return r, errors.New("the status was lost, so there is nothing to approve; see `perch status`, and then run `perch retry`")
-		case status.Run == nil && (!skipsWindows || status.Phase.IsOutcome()):
+		case o.skipUpstream:
+			r.annotation, granted = v1alpha1.SkipUpstreamAnnotation, []string{"does not wait for other clusters"}
+		case awaitingUpstream(status) != nil && !o.now:
+			return r, fmt.Errorf("the Rollout %s waits for other clusters, not for approval; --skip-upstream lets it start without them. Its status: %s",
+				s.Name, view.Line(s.Rollout))
+		case status.Run == nil && (!o.now || status.Phase.IsOutcome()):
 			return r, s.notUnderWay("promote")
 		case awaitingApproval(status) != nil:
-			r.annotation, r.what = v1alpha1.PromoteAnnotation, fmt.Sprintf("commit %.7s is approved", status.Revision)
-			if skipsWindows {
-				r.what += ", and may skip the windows"
-			}
-		case !skipsWindows:
+			r.annotation, granted = v1alpha1.PromoteAnnotation, []string{"is approved"}
+		case !o.now:
 			return r, fmt.Errorf("the Rollout %s is not waiting for approval; add --now to let it skip the windows. Its status: %s", s.Name, view.Line(s.Rollout))
 		}
+		if o.now {
+			granted = append(granted, o.describe())
+		}
+		r.what = fmt.Sprintf("commit %.7s %s", target.revision, strings.Join(granted, ", and "))
 		return r, nil
 	})
 }
@@ -88,7 +66,7 @@ func abortCommand() *cobra.Command {
 		Example: `  perch abort
   perch abort prod --now`,
 	}
-	return steeringCommand(command, undoing, func(s *rolloutHandle, _ commit, _ bool) (request, error) {
+	return steeringCommand(command, &steering{purpose: undoing}, func(s *rolloutHandle, _ commit) (request, error) {
 		status := &s.Status
 		r := request{annotation: v1alpha1.AbortAnnotation, digest: status.Digest, what: fmt.Sprintf("commit %.7s is aborted", status.Revision)}
 		switch {
@@ -109,7 +87,7 @@ func retryCommand() *cobra.Command {
 		Short:   "Go on with a halted rollout, or try one that was rolled back again",
 		Example: "  perch retry prod",
 	}
-	return steeringCommand(command, retrying, func(s *rolloutHandle, target commit, _ bool) (request, error) {
+	return steeringCommand(command, &steering{purpose: retrying}, func(s *rolloutHandle, target commit) (request, error) {
 		r := request{annotation: v1alpha1.RetryAnnotation, digest: target.digest, what: fmt.Sprintf("commit %.7s is tried again", target.revision)}
 		if s.Status.Phase != v1alpha1.PhaseHalted && s.Status.Phase != v1alpha1.PhaseRolledBack {
 			return r, fmt.Errorf("there is nothing to retry, because the Rollout %s has neither halted nor rolled back. Its status: %s",

@@ -16,7 +16,11 @@ type commit struct{ revision, digest string }
 
 // awaitingApproval returns the commit that waits for approval, or nil.
 func awaitingApproval(status *v1alpha1.RolloutStatus) *commit {
-	if ready := apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition); ready == nil || ready.Reason != v1alpha1.ReasonAwaitingApproval {
+	return waitingFor(status, v1alpha1.ReasonAwaitingApproval)
+}
+
+func waitingFor(status *v1alpha1.RolloutStatus, reasons ...string) *commit {
+	if ready := apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition); ready == nil || !slices.Contains(reasons, ready.Reason) {
 		return nil
 	}
 	return &commit{status.Revision, status.Digest}
@@ -30,10 +34,14 @@ func (o *steering) target(s *rolloutHandle, awaited *commit) (commit, error) {
 	case o.purpose == retrying && latestRepeatsRun(status) && o.allowsLatest(status.Latest):
 		return commit{status.Latest.Revision, status.Latest.Digest}, nil
 	case o.purpose == approving && !o.named() && awaited != nil && awaited.digest != status.Digest:
-		return commit{}, fmt.Errorf("commit %.7s was waiting for approval, but commit %.7[2]s has replaced it; "+
-			"review that commit with `perch status`, and then pass --revision %.7[2]s", awaited.revision, status.Revision)
+		return commit{}, replaced(awaited, "approval", status)
 	}
 	return commit{status.Revision, status.Digest}, o.checkIdentity(s)
+}
+
+func replaced(awaited *commit, what string, status *v1alpha1.RolloutStatus) error {
+	return fmt.Errorf("commit %.7s was waiting for %s, but commit %.7[3]s has replaced it; "+
+		"review that commit with `perch status`, and then pass --revision %.7[3]s", awaited.revision, what, status.Revision)
 }
 
 // latestRepeatsRun reports whether Git's newest commit is held back only because it repeats the change of the halted run.

@@ -56,7 +56,7 @@ func TestAlertsFireInPrometheus(t *testing.T) {
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "rules.yaml"), data, 0o600))
 	must(t, os.CopyFS(dir, os.DirFS("testdata")))
-	for _, args := range []string{"check rules rules.yaml", "test rules alerts.yaml", "check metrics"} {
+	for _, args := range []string{"check rules rules.yaml", "test rules alerts.yaml week.yaml", "check metrics"} {
 		promtool := exec.CommandContext(t.Context(), "promtool", strings.Fields(args)...)
 		promtool.Dir, promtool.Stdin = dir, strings.NewReader(read(t, "testdata/scrape.txt"))
 		if out, err := promtool.CombinedOutput(); err != nil {

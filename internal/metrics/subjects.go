@@ -24,6 +24,7 @@ func Rollouts(ctx context.Context, reader client.Reader, out scrape) error {
 	for i := range list.Items {
 		out.rollout(list.Items[i].Name, &list.Items[i].Status)
 		out.nodes(list.Items[i].Name, &list.Items[i].Status)
+		out.deferred(list.Items[i].Name, &list.Items[i].Status)
 	}
 	return err
 }
@@ -53,6 +54,18 @@ func (s scrape) nodes(name string, status *v1alpha1.RolloutStatus) {
 		if move.State != v1alpha1.MoveHealthy {
 			s.gauge("perch_node_move", "1 for each node that Perch has moved and that is not healthy yet, with its state.",
 				1, labels{"rollout": name, "pool": move.Pool, "node": move.Node, "state": string(move.State)})
+		}
+	}
+}
+
+func (s scrape) deferred(name string, status *v1alpha1.RolloutStatus) {
+	for _, deferred := range status.Deferred {
+		s.gauge("perch_node_deferred", "1 for each node that rollouts have left out and that has not caught up, with the reason.",
+			1, labels{"rollout": name, "pool": deferred.Pool, "node": deferred.Node, "reason": string(deferred.Reason)})
+	}
+	for _, pool := range status.Held {
+		if status.HoldsOnlyForDeferred(pool) {
+			s.gauge("perch_pool_held_for_deferred_nodes", "1 for each pool that stays paused only for its deferred nodes.", 1, labels{"rollout": name, "pool": pool})
 		}
 	}
 }

@@ -85,7 +85,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) []Finding {
 			finding("crds", Problem, "cannot list Rollouts: %v", err).withFix("run `perch install`, or `perch check --pre` before it"))
 	}
 	c.rollouts = rollouts.Items
-	return runAll(ctx, c.release, c.crds, c.controllerRights, c.controllerAndSources, c.previewSource, c.prometheus, c.probe, c.neighbours)
+	return runAll(ctx, c.release, c.crds, c.controllerRights, c.controllerAndSources, c.previewSource, c.windows, c.prometheus, c.jobs, c.probe, c.neighbours)
 }
 
 func runAll(ctx context.Context, checks ...func(context.Context) []Finding) []Finding {

@@ -88,7 +88,7 @@ func (c *checker) probePools(ctx context.Context, creator client.Client, namespa
 	pools := slices.DeleteFunc(slices.Clone(c.cluster.Live.Pools), func(pool *mcfgv1.MachineConfigPool) bool { return render.InPlayground(pool) })
 	membership := mco.NewMembership(pools)
 	return slices.Concat(mapInParallel(pools, func(pool *mcfgv1.MachineConfigPool) []Finding {
-		nodes := slices.DeleteFunc(slices.Clone(c.cluster.Nodes), func(node *corev1.Node) bool { return membership.Pool(node) != pool.Name })
+		nodes := slices.DeleteFunc(slices.Clone(c.cluster.Nodes), func(node *corev1.Node) bool { return membership.Pool(node) != pool.Name || policy.Skipped(node) })
 		switch i := slices.IndexFunc(nodes, policy.InService); {
 		case len(nodes) == 0:
 			return nil

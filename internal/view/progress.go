@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/printable"
 	"nodeperch.dev/perch/render"
 )
@@ -60,6 +61,46 @@ func (p *statusPage) moves() {
 		rows = append(rows, []string{move.Node, p.state(move.State), deadline, printable.Cell(move.Message)})
 	}
 	p.listing(rows)
+}
+
+// hooks lists the checks before and after a node that have not passed yet.
+func (p *statusPage) hooks() {
+	rows := [][]string{p.heading("NODE", "WAITS FOR", "DETAIL")}
+	checks := map[v1alpha1.Action]string{
+		v1alpha1.ActionGate: "BeforeNode queries", v1alpha1.ActionBeforeNode: "BeforeNode Jobs", v1alpha1.ActionAfterNode: "AfterNode checks",
+	}
+	for _, task := range p.status.Tasks {
+		if task.Action.RunsChecks() && task.Verdict != v1alpha1.Pass {
+			rows = append(rows, []string{task.Node, checks[task.Action], printable.Cell(task.Message)})
+		}
+	}
+	p.listing(rows)
+}
+
+func (p *statusPage) deferred() {
+	rows := [][]string{p.heading("DEFERRED", "POOL", "REASON", "TO GO ON")}
+	for _, node := range p.status.Deferred {
+		rows = append(rows, []string{node.Node, node.Pool, p.paint(yellow, string(node.Reason)), howToGoOn(node)})
+	}
+	p.listing(rows)
+}
+
+func howToGoOn(node v1alpha1.DeferredNode) string {
+	var remedy string
+	switch node.Reason {
+	case v1alpha1.DeferredReturned:
+		return "nothing: it catches up in a window"
+	case v1alpha1.DeferredSkipped:
+		return "`perch skip --undo " + node.Node + "`"
+	case v1alpha1.DeferredCordoned:
+		remedy = "uncordon it"
+	default:
+		remedy = "repair it"
+	}
+	if policy.RunsEtcd(node.Pool) {
+		return remedy + "; no other member of etcd is updated until then"
+	}
+	return remedy + ", or free its place in maxUnavailable with `perch skip " + node.Node + "`"
 }
 
 func (p *statusPage) evidence() {

@@ -8,22 +8,18 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/policy"
 )
 
-// Released returns a line for each pool whose nodes are still to move, and one for whatever keeps them from it.
-func Released(rollout *v1alpha1.Rollout) (lines []string) {
+// Released returns a line for each pool whose nodes are still to move, and one for whatever keeps them from it. If a request
+// was limited to some pools, it counts the nodes of those only.
+func Released(rollout *v1alpha1.Rollout, only []string) (lines []string) {
 	status := &rollout.Status
 	for _, pool := range status.Plan.Pools {
-		i := slices.IndexFunc(status.Stages, func(stage v1alpha1.StageStatus) bool { return stage.Pool == pool.Name })
-		if status.Run == nil || i < 0 {
-			continue
-		}
-		nodes := pool.Nodes - status.Stages[i].Updated
-		if status.Run.RollingBack {
-			nodes = status.Stages[i].Updated
-		}
-		switch {
+		switch nodes := nodesToMove(status, pool); {
 		case nodes <= 0:
+		case len(only) > 0 && !slices.Contains(only, pool.Name):
+			lines = append(lines, fmt.Sprintf("  pool %s keeps to its windows", pool.Name))
 		case pool.Disruption == v1alpha1.DisruptionReboot:
 			lines = append(lines, fmt.Sprintf("  pool %s: %s", pool.Name, count(nodes, "reboot")))
 		default:
@@ -38,6 +34,17 @@ func Released(rollout *v1alpha1.Rollout) (lines []string) {
 		return append(lines, fmt.Sprintf("It is %s: %s", status.Phase, ready.Message))
 	}
 	return append(lines, "It still waits: "+ready.Message)
+}
+
+func nodesToMove(status *v1alpha1.RolloutStatus, pool v1alpha1.PoolSummary) int32 {
+	i := slices.IndexFunc(status.Stages, func(stage v1alpha1.StageStatus) bool { return stage.Pool == pool.Name })
+	switch {
+	case status.Run == nil || i < 0:
+		return 0
+	case status.Run.RollingBack:
+		return status.Stages[i].Updated
+	}
+	return pool.Nodes - status.Stages[i].Updated - int32(policy.DeferredIn(status, pool.Name))
 }
 
 func count(n int32, noun string) string {

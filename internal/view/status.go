@@ -25,6 +25,8 @@ func Status(rollout *v1alpha1.Rollout, now time.Time, style Style) string {
 	p.facts()
 	p.stages()
 	p.moves()
+	p.hooks()
+	p.deferred()
 	p.evidence()
 	p.notes()
 	return p.String()
@@ -84,10 +86,14 @@ func (p *statusPage) facts() {
 		add("Asked for", strings.Join(requests, ", ")+" (not handled yet)")
 	}
 	add("Held", strings.Join(status.Held, ", "))
+	add("Wave", p.wave())
 	if status.Phase == v1alpha1.PhaseSoaking && status.Until != nil {
 		add("Soak ends", p.when(status.Until.Time))
 	}
-	add("Window", p.window())
+	for _, window := range p.windows() {
+		add("Window", window)
+	}
+	add("Skips windows", p.urgentPools())
 	if finish, known := policy.Finish(p.rollout, p.now); known {
 		add("Finish", "about "+p.when(finish))
 	}
@@ -112,30 +118,25 @@ func (p *statusPage) queued() string {
 	return fmt.Sprintf("%.7s", latest.Revision)
 }
 
-func (p *statusPage) window() string {
-	spec := &p.rollout.Spec
-	if len(spec.Windows)+len(spec.Freezes) == 0 {
+func (p *statusPage) wave() string {
+	stage := p.status.ActiveStage()
+	if stage == nil || stage.Wave == nil || p.status.Run.RollingBack {
 		return ""
 	}
-	calendar, err := policy.NewCalendar(spec.Windows, spec.Freezes)
-	if err != nil {
-		return p.paint(red, printable.Cell(err.Error()))
+	text := fmt.Sprintf("%d of %d in pool %s, to %d of %d nodes", stage.Wave.Number, stage.Wave.Of, stage.Pool, stage.Wave.Nodes, stage.Nodes)
+	switch {
+	case policy.AwaitsApproval(p.rollout.Spec.Stages, stage):
+		return text + "; waits for `perch promote`"
+	case stage.Wave.IsSoaking():
+		return text + "; soaking"
 	}
-	permit := calendar.Permit(p.now, 0)
-	if permit.Open {
-		return "open"
-	}
-	if overridden, err := policy.CalendarOf(p.rollout, "", v1alpha1.DisruptionReboot); err == nil && overridden.Permit(p.now, 0).Open {
-		return printable.Cell(permit.Why) + "; going ahead on request"
-	}
-	if permit.Next.IsZero() {
-		return printable.Cell(permit.Why)
-	}
-	return printable.Cell(permit.Why) + "; opens " + p.when(permit.Next)
+	return text
 }
 
+const dayAndTime = "Mon 2 Jan 15:04 MST"
+
 func (p *statusPage) when(at time.Time) string {
-	return at.In(p.now.Location()).Format("Mon 2 Jan 15:04 MST") + ", " + relative(at.Sub(p.now))
+	return at.In(p.now.Location()).Format(dayAndTime) + ", " + relative(at.Sub(p.now))
 }
 
 func relative(left time.Duration) string {

@@ -50,6 +50,9 @@ func TestGolden(t *testing.T) {
 			"60 columns": view.Status(rollout, now(), view.Style{Width: 60}),
 			"line":       view.Line(rollout) + "\n",
 			"history":    view.History(rollout.Status.History, now().Location(), view.Style{}),
+
+			"released":            strings.Join(view.Released(rollout, nil), "\n") + "\n",
+			"released for worker": strings.Join(view.Released(rollout, []string{"worker"}), "\n") + "\n",
 		}
 		for i, file := range archive.Files {
 			if os.Getenv("UPDATE_SCRIPTS") != "" {

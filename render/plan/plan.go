@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -27,12 +29,20 @@ type Plan struct {
 	Notes []string
 }
 
+// Drains reports whether the change drains any pool's nodes.
+func (p *Plan) Drains() bool {
+	return slices.ContainsFunc(p.Pools, func(pool Pool) bool { return pool.Disruption.Drains() })
+}
+
 // Pool says what the nodes of one pool go through.
 type Pool struct {
 	mco.Change
 	Name string
 	// Nodes is how many it has afterwards, and Joining how many of them come from another pool.
 	Nodes, Joining int
+	// Members are those nodes, and MaxUnavailable is the pool's limit afterwards.
+	Members        []*corev1.Node
+	MaxUnavailable *intstr.IntOrString
 	// OneWay is set when the change cannot be undone.
 	OneWay bool
 	// Objects are the changed objects that reach the pool.
@@ -156,6 +166,7 @@ func (p *builder) planPool(pool *mcfgv1.MachineConfigPool) Pool {
 	plan := Pool{
 		Change: mco.Change{Disruption: v1alpha1.DisruptionNone, Empty: true},
 		Name:   pool.Name, Nodes: len(p.members[pool.Name]), Objects: p.changesAffecting(pool), merger: p.after.merger, pastProblems: p.pastProblems,
+		Members: p.members[pool.Name], MaxUnavailable: pool.Spec.MaxUnavailable,
 	}
 	// A change to any pool's labels, selectors or image stream may affect this pool.
 	poolsChange := slices.ContainsFunc(p.plan.Objects, func(change ObjectChange) bool { return change.Kind == render.KeyOf(pool).Kind })

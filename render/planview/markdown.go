@@ -12,17 +12,21 @@ import (
 
 // Limits that keep a plan within the 65,536 characters of a comment on GitHub.
 const (
-	maxListed       = 30
-	maxListBytes    = 10_000
-	maxWarningBytes = 8_000
-	maxNoteBytes    = 4_000
-	maxDiffBytes    = 34_000
+	maxListed        = 30
+	maxListBytes     = 10_000
+	maxWarningBytes  = 8_000
+	maxNoteBytes     = 4_000
+	maxForecastBytes = 3_000
+	maxDiffBytes     = 34_000
 )
 
 // Markdown prints the view as a pull-request comment. All that users wrote is inside code, so it stays text.
 func (v View) Markdown(out io.Writer) error {
 	m := markdown{listBudget: maxListBytes, diffBudget: maxDiffBytes}
 	m.printf("## Perch plan\n\n%s\n", v.summary())
+	if v.Rollout != "" {
+		m.printf("\nCompared with Rollout %s.\n", code(v.Rollout))
+	}
 	list(&m, v.Problems, problemItem)
 	if len(v.Warnings) > 0 {
 		m.printf("\n### Warnings\n")
@@ -45,6 +49,11 @@ func (v View) Markdown(out io.Writer) error {
 		m.printf("\n### Notes\n")
 		m.listBudget += maxNoteBytes
 		list(&m, v.Notes, code)
+	}
+	if v.Forecast != nil {
+		m.printf("\n### Forecast\n")
+		m.listBudget += maxForecastBytes
+		list(&m, append([]string{v.Forecast.Summary}, v.Forecast.Details...), code)
 	}
 	_, err := io.WriteString(out, m.String())
 	return err

@@ -64,8 +64,22 @@ func (v View) Text(out io.Writer, colour bool) error {
 	for _, note := range v.Notes {
 		line(yellow, "Note: "+note)
 	}
-	line(bold, v.summary())
+	v.conclusion(line)
 	return w.Flush()
+}
+
+func (v View) conclusion(line func(style, text string)) {
+	if v.Rollout != "" {
+		line(plain, "Compared with Rollout "+v.Rollout+".")
+	}
+	line(bold, v.summary())
+	if v.Forecast != nil {
+		line(plain, "")
+		line(bold, "Forecast: "+v.Forecast.Summary)
+		for _, detail := range v.Forecast.Details {
+			line(plain, "  "+detail)
+		}
+	}
 }
 
 func poolStyle(pool Pool) string {

@@ -24,6 +24,10 @@ type View struct {
 	Problems render.Problems     `json:"problems,omitempty"`
 	// SkippedChanges counts the changed objects that configure nodes, and that Perch skips. Each has a warning.
 	SkippedChanges int `json:"skippedChanges,omitempty"`
+	// Rollout names the Rollout whose live objects the change was compared with.
+	Rollout string `json:"rollout,omitempty"`
+	// Forecast is nil when the cluster's nodes are unknown, and when no node would change.
+	Forecast *Forecast `json:"forecast,omitempty"`
 }
 
 // Pool is one affected pool.

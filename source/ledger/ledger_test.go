@@ -296,3 +296,33 @@ func TestFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestALateOutcomeHasItsWaveAndDeferredNodes(t *testing.T) {
+	rollout := newRollout("1")
+	addTransition(rollout, "a A Halted", "b B Canary")
+	halted := &rollout.Status.History[0]
+	halted.Deferred = []v1alpha1.DeferredNode{{Node: "worker-13", Pool: "worker", Reason: v1alpha1.DeferredCordoned}}
+	halted.Summary = &v1alpha1.Summary{Stages: []v1alpha1.StageStatus{{Pool: "worker", Wave: &v1alpha1.WaveStatus{Number: 2, Of: 3, Nodes: 10, Since: halted.Time}}}}
+	entries, err := Entries(fstest.MapFS{}, dev.Cluster, rollout)
+	gittest.Must(t, err)
+	for file, wanted := range map[string][]string{
+		"README.md":   {"| worker-13 | worker | Cordoned |", "| 2 of 3 | 10 | 2027-03-01 22:00:00 UTC |  |"},
+		"status.yaml": {"\ndeferred:\n- node: worker-13\n", "wave:\n"},
+	} {
+		late, current := string(entries[0].Files["clusters/dev/nodes/"+file]), string(entries[1].Files["clusters/dev/nodes/"+file])
+		for _, want := range wanted {
+			if !strings.Contains(late, want) || strings.Contains(current, want) {
+				t.Errorf("want %q only in the first of:\n%s\n%s", want, late, current)
+			}
+		}
+	}
+}
+
+func TestANewBranchGetsTheStagesThatTheHistoryHasDropped(t *testing.T) {
+	rollout := newRollout("1")
+	addTransition(rollout, "a A Complete")
+	rollout.Status.History[0].Summary, rollout.Status.Stages = &v1alpha1.Summary{}, []v1alpha1.StageStatus{{Pool: "worker"}}
+	if record, _ := recordAfter(t, rollout); len(record.Summary.Stages) != 1 {
+		t.Errorf("got %+v", record.Summary)
+	}
+}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -32,6 +34,7 @@ func (r Record) page() []byte {
 	if origin := summary.Origin; origin.Revision != "" && origin.Revision != r.Revision {
 		m.block("The change came with "+short(origin.Revision)+":", text(origin.Subject))
 	}
+	m.deferred(r.Deferred)
 	m.plan(summary.Plan)
 	for _, stage := range summary.Stages {
 		m.stage(stage)
@@ -39,6 +42,18 @@ func (r Record) page() []byte {
 	m.timeline(r)
 	m.others(r)
 	return m.Bytes()
+}
+
+func (m *markdown) deferred(nodes []v1alpha1.DeferredNode) {
+	if len(nodes) == 0 {
+		return
+	}
+	m.block("## Deferred nodes")
+	m.block("These nodes do not run their pool's config yet. The pool stays held until they have caught up.")
+	m.table("Node", "Pool", "Reason")
+	for _, node := range nodes {
+		m.row(text(node.Node), text(node.Pool), text(node.Reason))
+	}
 }
 
 func (m *markdown) plan(plan v1alpha1.PlanSummary) {
@@ -64,6 +79,10 @@ func (m *markdown) stage(stage v1alpha1.StageStatus) {
 	m.block("## Pool", text(stage.Pool))
 	m.table("Step", "Strategy", "Canary nodes", "Nodes updated", "Rendered config")
 	m.row(text(stage.Step), text(stage.Strategy), text(strings.Join(stage.Canaries, ", ")), fmt.Sprintf("%d of %d", stage.Updated, stage.Nodes), text(stage.Hash))
+	if wave := stage.Wave; wave != nil {
+		m.table("Wave", "Nodes when it ends", "Began", "Soak began")
+		m.row(fmt.Sprintf("%d of %d", wave.Number, wave.Of), fmt.Sprint(wave.Nodes), formatTime(wave.Since), formatTime(*cmp.Or(wave.SoakingSince, &metav1.Time{})))
+	}
 	if stage.Note != "" {
 		m.block("Note:", text(stage.Note))
 	}

@@ -79,8 +79,9 @@ func (r Record) after(t v1alpha1.Transition, rollout *v1alpha1.Rollout) Record {
 	// Only an outcome comes with a summary, and not a notice that repeats the outcome's phase.
 	// A deletion leaves the nodes as they are, and so changes no commit's outcome.
 	counts := (t.Kind == "" || t.Summary != nil) && t.Phase != PhaseDeleted
+	t.Deferred = r.deferredAfter(t, rollout.Status)
 	if t.Kind == v1alpha1.TransitionNotice && r.UID == rollout.UID {
-		r.Sequence = t.Sequence
+		r.Sequence, r.Deferred = t.Sequence, t.Deferred
 	} else {
 		t.Summary, r.Until = details(t, rollout.Status)
 		r.Transition = t
@@ -94,16 +95,33 @@ func (r Record) after(t v1alpha1.Transition, rollout *v1alpha1.Rollout) Record {
 	return r
 }
 
-// details returns what the status adds to a transition. The nodes' current progress is not added to an earlier transition.
-func details(t v1alpha1.Transition, status v1alpha1.RolloutStatus) (*v1alpha1.Summary, *metav1.Time) {
-	overtaken := slices.ContainsFunc(status.History, func(later v1alpha1.Transition) bool {
+func isOvertaken(t v1alpha1.Transition, status v1alpha1.RolloutStatus) bool {
+	return slices.ContainsFunc(status.History, func(later v1alpha1.Transition) bool {
 		return later.Sequence > t.Sequence && later.Kind != v1alpha1.TransitionNotice
 	})
+}
+
+// deferredAfter returns the nodes that were deferred at a transition. Of those that are reported late, only an outcome knows them.
+func (r Record) deferredAfter(t v1alpha1.Transition, status v1alpha1.RolloutStatus) []v1alpha1.DeferredNode {
 	switch {
-	case !overtaken:
-		return cmp.Or(t.Summary, &status.Summary), status.Until
-	case t.Summary == nil && t.Revision == status.Revision && t.Digest == status.Digest:
-		return &v1alpha1.Summary{Subject: status.Subject, Plan: status.Plan}, nil
+	case !isOvertaken(t, status):
+		return status.Deferred
+	case t.Kind == "" && t.Phase.IsOutcome():
+		return t.Deferred
 	}
-	return t.Summary, nil
+	return r.Deferred
+}
+
+// details returns what the status adds to a transition. The nodes' current progress is not added to an earlier transition.
+func details(t v1alpha1.Transition, status v1alpha1.RolloutStatus) (*v1alpha1.Summary, *metav1.Time) {
+	switch current := t.Revision == status.Revision && t.Digest == status.Digest; {
+	case isOvertaken(t, status) && current && t.Summary == nil:
+		return &v1alpha1.Summary{Subject: status.Subject, Plan: status.Plan}, nil
+	case isOvertaken(t, status):
+		return t.Summary, nil
+	case current && t.Summary != nil && len(t.Summary.Stages) == 0 && len(status.Stages) > 0:
+		// The history drops an outcome's stages once they are reported, but the branch may have been deleted since.
+		return &status.Summary, status.Until
+	}
+	return cmp.Or(t.Summary, &status.Summary), status.Until
 }

@@ -33,6 +33,13 @@ tests:
         values: 1x120
       - series: 'perch_rollout_status{namespace="perch-system", pod="a", rollout="complete", phase="Complete", reason="Succeeded"}'
         values: 1x120
+      # A wave is updated for ten minutes, and then soaks for three hours.
+      - series: 'perch_rollout_status{namespace="perch-system", pod="a", rollout="wave", phase="Promoting", reason="Progressing"}'
+        values: 1x10 stale
+      - series: 'perch_rollout_status{namespace="perch-system", pod="a", rollout="wave", phase="Soaking", reason="Progressing"}'
+        values: _x11 1x110
+      - series: 'perch_rollout_wait_end_timestamp_seconds{namespace="perch-system", pod="a", rollout="wave"}'
+        values: _x11 11400x110
     promql_expr_test:
       - eval_time: 89m
         expr: count by (rollout) (ALERTS{alertname="PerchRolloutStuck", alertstate="firing", namespace="perch-system"})
@@ -112,13 +119,22 @@ tests:
         values: _x2003 1x2500
       - series: 'perch_pool_held{namespace="perch-system", pod="a", rollout="prod", pool="weekend"}'
         values: 1x4000 stale
+      # A hold for deferred nodes is not stuck, through a handover too, but a rollout that then stalls in that pool is.
+      - series: 'perch_pool_held{namespace="perch-system", pod="a", rollout="prod", pool="deferred"}'
+        values: 1x4500
+      - series: 'perch_pool_held_for_deferred_nodes{namespace="perch-system", pod="a", rollout="prod", pool="deferred"}'
+        values: 1x4378 stale
+      - series: 'perch_pool_held{namespace="perch-system", pod="a", rollout="prod", pool="stalled"}'
+        values: 1x4500
+      - series: 'perch_pool_held_for_deferred_nodes{namespace="perch-system", pod="a", rollout="prod", pool="stalled"}'
+        values: 1x30 stale
     promql_expr_test:
       - eval_time: 71h
         expr: count by (pool) (ALERTS{alertname="PerchPoolHeldTooLong", alertstate="firing", namespace="perch-system"})
         exp_samples: []
       - eval_time: 73h
         expr: count by (pool) (ALERTS{alertname="PerchPoolHeldTooLong", alertstate="firing", namespace="perch-system"})
-        exp_samples: [{labels: '{pool="worker"}', value: 1}]
+        exp_samples: [{labels: '{pool="worker"}', value: 1}, {labels: '{pool="stalled"}', value: 1}]
 
   # A source that fails counts as one, whatever the reasons.
   - interval: 1m

@@ -20,6 +20,9 @@ items:
       digest: d2
       until: 2027-03-01T12:10:00Z
       conditions: [{type: Ready, status: Unknown, reason: Progressing}]
+      run: {pools: [infra], spread: true}
+      held: [infra, gpu]
+      deferred: [{node: infra-2, pool: infra, reason: Cordoned}, {node: gpu-0, pool: gpu, reason: Skipped}]
 ---
 items:
   - {metadata: {name: worker, annotations: {nodeperch.dev/held-by: prod}}, spec: {paused: true}}

@@ -1,0 +1,20 @@
+# For `promtool test rules`. These alerts take a week to fire, so the rules are evaluated less often.
+rule_files: [rules.yaml]
+evaluation_interval: 30m
+tests:
+  # A node that is deferred counts as one, whatever the reasons.
+  - interval: 2m
+    input_series:
+      - series: 'perch_node_deferred{namespace="perch-system", pod="a", rollout="prod", pool="worker", node="forgotten", reason="Cordoned"}'
+        values: 1x100 stale
+      - series: 'perch_node_deferred{namespace="perch-system", pod="a", rollout="prod", pool="worker", node="forgotten", reason="Skipped"}'
+        values: _x101 1x5000
+      - series: 'perch_node_deferred{namespace="perch-system", pod="a", rollout="prod", pool="worker", node="repaired", reason="NotReady"}'
+        values: 1x4000 stale
+    promql_expr_test:
+      - eval_time: 167h
+        expr: count by (node) (ALERTS{alertname="PerchNodeDeferredTooLong", alertstate="firing", namespace="perch-system"})
+        exp_samples: []
+      - eval_time: 169h
+        expr: count by (node) (ALERTS{alertname="PerchNodeDeferredTooLong", alertstate="firing", namespace="perch-system"})
+        exp_samples: [{labels: '{node="forgotten"}', value: 1}]
