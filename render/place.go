@@ -35,12 +35,12 @@ func PlaceOf(path string) (top string, place Place) {
 
 // FollowOSLinks resolves the links with which CoreOS keeps all that is writable under /var, and those from there to /run.
 func FollowOSLinks(path string) string {
-	for link, target := range map[string]string{
-		"/home": "/var/home", "/mnt": "/var/mnt", "/opt": "/var/opt", "/srv": "/var/srv",
-		"/root": "/var/roothome", "/usr/local": "/var/usrlocal", "/usr/tmp": "/var/tmp", "/var/run": "/run", "/var/lock": "/run/lock",
+	for _, link := range [...]struct{ name, target string }{
+		{"/home", "/var/home"}, {"/mnt", "/var/mnt"}, {"/opt", "/var/opt"}, {"/srv", "/var/srv"}, {"/root", "/var/roothome"},
+		{"/usr/local", "/var/usrlocal"}, {"/usr/tmp", "/var/tmp"}, {"/var/run", "/run"}, {"/var/lock", "/run/lock"},
 	} {
-		if strings.HasPrefix(path+"/", link+"/") {
-			return target + path[len(link):]
+		if rest, found := strings.CutPrefix(path, link.name); found && (rest == "" || rest[0] == '/') {
+			return link.target + rest
 		}
 	}
 	return path

@@ -5,6 +5,7 @@ import "strings"
 // checkRewritten finds a file that something else on the node writes. The MCO's daemon compares each of its files with the
 // config, and a node with a difference takes no further config, not even the one that removes the file.
 func (c *checker) checkRewritten(f *file) {
+	name := realPath(f.Path)
 	for _, rewritten := range []struct {
 		path, writer, fix string
 		certain           bool
@@ -23,7 +24,7 @@ func (c *checker) checkRewritten(f *file) {
 		{"/etc/group", "systemd-sysusers", "add groups in /etc/sysusers.d", false},
 		{"/etc/shadow", "the MCO", "set passwordHash under passwd.users", false},
 	} {
-		if !matchesAny(realPath(f.Path), rewritten.path) || rewritten.writer == "NetworkManager" && c.leavesResolvConf() {
+		if !matchesAny(name, rewritten.path) || rewritten.writer == "NetworkManager" && c.leavesResolvConf() {
 			continue
 		}
 		verb := " may rewrite"
