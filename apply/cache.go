@@ -69,7 +69,7 @@ func stripNode(node *corev1.Node) *corev1.Node {
 			stripped.Annotations[key] = value
 		}
 	}
-	// The plan checks firewall rules against the addresses of the nodes.
+	// The plan checks firewall rules against the addresses of the nodes, and a Job before or after a node is told its address.
 	for _, address := range node.Status.Addresses {
 		if address.Type == corev1.NodeInternalIP {
 			stripped.Status.Addresses = append(stripped.Status.Addresses, address)

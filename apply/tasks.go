@@ -1,15 +1,13 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
+	"nodeperch.dev/perch/policy"
 )
 
 // runTasks runs the pods that the status asks for, and adds their results to the world. It runs none for a suspended Rollout.
@@ -32,7 +30,7 @@ func (r *Reconciler) runTasks(ctx context.Context, seen *observation) error {
 		return nil // The step is given up anyway.
 	}
 	results, again, err := r.Checks.RunTasks(ctx, rollout, due)
-	seen.world.Tasks, seen.again = append(results, stuck...), earliest(seen.again, again)
+	seen.world.Tasks, seen.again = slices.Concat(results, stuck), earliest(seen.again, again)
 	return err
 }
 
@@ -42,8 +40,9 @@ func (l *lookup) prepareTask(task v1alpha1.Task) (check.Task, bool) {
 	if i := slices.IndexFunc(moves, func(move v1alpha1.Move) bool { return move.Node == task.Node }); i >= 0 {
 		prepared.Move = moves[i]
 	}
-	if task.Action.RunsChecks() {
-		prepared.NodeIP = l.addressOf(task.Node)
+	if task.Action == v1alpha1.ActionAfterNode {
+		node := l.Node(task.Node)
+		prepared.NodeIsOut = node == nil || policy.Deferral(node) != ""
 	}
 	for _, from := range task.From {
 		change, ok := l.DiskChange(machineconfig.Target{Config: from}, machineconfig.Target{Config: task.To})
@@ -53,14 +52,4 @@ func (l *lookup) prepareTask(task v1alpha1.Task) (check.Task, bool) {
 		prepared.Changes = append(prepared.Changes, change)
 	}
 	return prepared, true
-}
-
-// addressOf returns a node's internal address, which the cache does not keep, or "" if the node is gone.
-func (l *lookup) addressOf(name string) string {
-	for _, address := range cmp.Or(l.Node(name), &corev1.Node{}).Status.Addresses {
-		if address.Type == corev1.NodeInternalIP {
-			return address.Address
-		}
-	}
-	return ""
 }

@@ -66,12 +66,17 @@ func Deferral(node *corev1.Node) v1alpha1.DeferralReason {
 	switch {
 	case Skipped(node):
 		return v1alpha1.DeferredSkipped
-	case Withdrawn(node):
+	case Withdrawn(node), node.Spec.Unschedulable && Degraded(node) && !hasUpdateBegun(node):
 		return v1alpha1.DeferredCordoned
 	case Idle(node) && !Ready(node):
 		return v1alpha1.DeferredNotReady
 	}
 	return ""
+}
+
+// hasUpdateBegun tells the MCO's cordon from a person's on a Degraded node. A repair by hand often degrades the daemon.
+func hasUpdateBegun(node *corev1.Node) bool {
+	return machineconfig.Current(node) != machineconfig.Desired(node) || strings.HasPrefix(node.Annotations[machineconfig.DesiredDrain], "drain-")
 }
 
 func beingRemoved(node *corev1.Node) bool {

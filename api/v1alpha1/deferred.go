@@ -30,11 +30,16 @@ func (s *RolloutStatus) Defers(node string) bool {
 	return slices.ContainsFunc(s.Deferred, func(deferred DeferredNode) bool { return deferred.Node == node })
 }
 
+// DefersIn reports whether a pool has a node that is listed as deferred.
+func (s *RolloutStatus) DefersIn(pool string) bool {
+	return slices.ContainsFunc(s.Deferred, func(deferred DeferredNode) bool { return deferred.Pool == pool })
+}
+
 // HoldsOnlyForDeferred reports whether a pool is paused only to keep the MCO from updating its deferred nodes. Such a hold is
 // no rollout in progress, and another Rollout may take it over.
 func (s *RolloutStatus) HoldsOnlyForDeferred(pool string) bool {
 	atWork := s.HasBegun() && slices.Contains(s.Run.Pools, pool) || slices.ContainsFunc(s.Moves, func(move Move) bool { return move.Pool == pool })
-	return !atWork && slices.ContainsFunc(s.Deferred, func(deferred DeferredNode) bool { return deferred.Pool == pool })
+	return !atWork && s.DefersIn(pool)
 }
 
 // HasBegun reports whether there is a run, and it or a run that it has replaced has begun to change the cluster.

@@ -10,6 +10,9 @@ type Task struct {
 	// pool is the MachineConfigPool of the node. It is set for the tasks that begin before the update.
 	// +optional
 	Pool string `json:"pool,omitempty"`
+	// nodeIP is the node's address, for the Jobs before and after it. Those also run once the node has been deleted.
+	// +optional
+	NodeIP string `json:"nodeIP,omitempty"`
 	// action is what the task does. Before an update: Baseline (note what is already broken) and Arm (install self-rescue).
 	// After it: Disarm (remove self-rescue), Repair (remove what the MCO's daemon left behind) and Verify (check files and
 	// units). For a daemon that is stuck: Force (create the MCO's force file) and RestartDaemon (call a drain back). For

@@ -18,14 +18,20 @@ func (p *pass) runHook(ctx context.Context, rollout *v1alpha1.Rollout, task Task
 		return v1alpha1.TaskResult{Verdict: v1alpha1.Inconclusive, Message: "waiting for a BeforeNode Job to stop"}, nil
 	}
 	blames := task.Action == v1alpha1.ActionAfterNode && task.Move.Trial && task.Move.State == v1alpha1.MoveMoving && task.Move.To == task.To
+	// A check about a node that is gone may never pass, and must not hold up the pool for ever.
+	givesUp := !blames && task.NodeIsOut && !p.now.Before(task.Since.Add(rollout.Spec.NodeTimeout.Value()))
 	result := v1alpha1.TaskResult{Verdict: v1alpha1.Pass}
 	for _, check := range task.checks(rollout) {
 		var found probe.Finding
 		var err error
 		if check.Job == nil {
 			found = p.askAboutNode(ctx, task, check, blames)
-		} else if found, err = p.runHookJob(ctx, rollout, task, check, blames); err != nil {
+		} else if found, err = p.runHookJob(ctx, rollout, task, check, blames || givesUp); err != nil {
 			return result, err
+		}
+		if givesUp && (found.Verdict == v1alpha1.Fail || found.Verdict == v1alpha1.Inconclusive && check.Job == nil) {
+			result.Message = "gave up on check " + check.Name + ", since the node is out of service: " + found.Message
+			continue
 		}
 		if found.Verdict != v1alpha1.Pass && (result.Verdict == v1alpha1.Pass || found.Verdict == v1alpha1.Fail) {
 			result = v1alpha1.TaskResult{Verdict: found.Verdict, Message: "check " + check.Name + ": " + found.Message}
@@ -67,13 +73,13 @@ func (p *pass) askAboutNode(ctx context.Context, task Task, check v1alpha1.Check
 	return probe.Inconclusive("a value is not %s", check.Prometheus.Expect)
 }
 
-func (p *pass) runHookJob(ctx context.Context, rollout *v1alpha1.Rollout, task Task, check v1alpha1.Check, blames bool) (probe.Finding, error) {
+func (p *pass) runHookJob(ctx context.Context, rollout *v1alpha1.Rollout, task Task, check v1alpha1.Check, once bool) (probe.Finding, error) {
 	meta := p.newMeta(v1alpha1.Namespace, check.Name, shortHash(string(rollout.UID), task.key(), check.Name))
 	meta.Labels[taskLabel] = string(task.Action)
 	job := newJob(meta, rollout, check.Job, task.Pool, task.Node)
 	runElsewhere(job, task.Node, task.NodeIP)
 	found, err := p.runJob(ctx, job, check.Job, probe.Finding{})
-	if found.Verdict == v1alpha1.Fail && !blames {
+	if found.Verdict == v1alpha1.Fail && !once {
 		p.inUse.Delete(job.Name)
 		p.keepFor(p.workloads.jobs[job.Name], retryInterval)
 		found = probe.Inconclusive("%s, and is tried again", found.Message)

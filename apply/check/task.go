@@ -27,8 +27,8 @@ type Task struct {
 	// Changes lead to the config in To, from each config in From.
 	Changes []mco.DiskChange
 	Release release.Release
-	// NodeIP is the node's address, for a Job that runs elsewhere.
-	NodeIP string
+	// NodeIsOut is set if someone has deleted the node, or has taken it out of service.
+	NodeIsOut bool
 }
 
 func (t Task) key() string { return shortHash(t.Node, string(t.Action), t.ID) }

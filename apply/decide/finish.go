@@ -40,9 +40,7 @@ func (d *decider) waitForCleanup() state.Result {
 	if result := d.nodes.WaitForMoves(); !result.Continues() {
 		return result
 	}
-	left := slices.DeleteFunc(d.HeldPools(), func(pool string) bool {
-		return !d.Deleting() && slices.ContainsFunc(d.Status.Deferred, func(deferred v1alpha1.DeferredNode) bool { return deferred.Pool == pool })
-	})
+	left := slices.DeleteFunc(d.HeldPools(), func(pool string) bool { return !d.Deleting() && d.Status.DefersIn(pool) })
 	for _, pool := range d.stages.PoolsWithPlayground() {
 		left = state.Including(left, d.Playground(pool).Name())
 	}

@@ -2557,6 +2557,10 @@ spec:
                     node:
                       description: node is the name of the node.
                       type: string
+                    nodeIP:
+                      description: nodeIP is the node's address, for the Jobs before
+                        and after it. Those also run once the node has been deleted.
+                      type: string
                     pool:
                       description: pool is the MachineConfigPool of the node. It is
                         set for the tasks that begin before the update.

@@ -178,4 +178,35 @@ func TestANodeThatFailsAsItCatchesUpIsReported(t *testing.T) {
 	setCordon(r, "worker-1", false)
 	r.AwaitReason(v1alpha1.ReasonNodeLost, "worker-1", "site.service")
 	expectHeld(r, "worker")
+
+	setSkip(r, "worker-1", `"true"`)
+	r.AwaitReason(v1alpha1.ReasonSucceeded)
+}
+
+func TestCordoningACanaryThatHasPassedStopsNoPromotion(t *testing.T) {
+	r := begin(t, small(), "stages: [{pool: worker, canary: {soak: 0s}, waves: [{nodes: 2, approval: Manual}]}]")
+	revision := r.Push(site("worker", "new"))
+	r.AwaitReason(v1alpha1.ReasonAwaitingApproval)
+	setCordon(r, "worker-0", true)
+	r.Steer(v1alpha1.PromoteAnnotation)
+	r.AwaitReason(v1alpha1.ReasonPoolBusy, "`perch skip worker-0`")
+	setSkip(r, "worker-0", `"true"`)
+	r.Await(revision, v1alpha1.PhaseComplete)
+	r.ExpectReboots(r.Each(1, "worker"))
+}
+
+func TestAMasterCatchesUpOnlyWhileEtcdIsHealthy(t *testing.T) {
+	r := begin(t, small(), noSoak)
+	setSkip(r, "master-2", `"true"`)
+	r.Await(r.Push(site("master", "new")), v1alpha1.PhaseComplete)
+	simulate(r, func(c *simulator.Cluster) error { return c.SetOperatorDegraded(t.Context(), "etcd", true) })
+	r.Settle()
+	setSkip(r, "master-2", "null")
+	awaitDeferred(r, "master-2:Returned")
+	if status := r.Settle().Status; len(status.Tasks)+len(status.Moves) > 0 || r.Reboots()["master-2"] > 0 {
+		t.Errorf("master-2 is on its way: %+v %+v", status.Tasks, status.Moves)
+	}
+	simulate(r, func(c *simulator.Cluster) error { return c.SetOperatorDegraded(t.Context(), "etcd", false) })
+	awaitDeferred(r)
+	r.ExpectReboots(r.Each(1, "master"))
 }

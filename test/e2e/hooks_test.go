@@ -162,3 +162,31 @@ func TestQueriesHoldTheNextNodeBack(t *testing.T) {
 	r.Await(revision, v1alpha1.PhaseComplete)
 	r.ExpectReboots(workers(1, 1))
 }
+
+func TestGoingBackEndsOneNodesJobsBeforeTheNextBegins(t *testing.T) {
+	r := begin(t, small(), "stages: [{pool: worker, canary: {soak: 0s}, waves: [{nodes: 2, approval: Manual}]}]\n"+flagJobs)
+	revision := r.Push(site("worker", "new"))
+	r.AwaitReason(v1alpha1.ReasonAwaitingApproval)
+	log := logJobs(r, nil)
+	r.Steer(v1alpha1.AbortAnnotation)
+	r.Await(revision, v1alpha1.PhaseRolledBack)
+	log.expect(r, "set worker-0 new", "unset worker-0", "set worker-1 new", "unset worker-1")
+}
+
+func TestAJobThatFailsForADeletedNodeIsGivenUp(t *testing.T) {
+	r := begin(t, twoWorkers(), noSoak+flagJobs)
+	logJobs(r, func(entry string) (ends podrunner.Outcome) {
+		if strings.HasPrefix(entry, "unset") {
+			ends.ExitCode = 1
+		}
+		return ends
+	})
+	revision := r.Push(site("worker", "bad", breaks(simulator.NeverReturns)))
+	timeOut(r, "worker-0", v1alpha1.MoveMoving)
+	r.Until("worker-0 is being rescued", func(rollout *v1alpha1.Rollout) bool { return rollout.Status.Moves[0].State == v1alpha1.MoveRescuing })
+	r.Must(r.Client.Delete(t.Context(), r.Node("worker-0")))
+	r.AwaitReason(v1alpha1.ReasonProgressing, "after node worker-0, check unset")
+	r.Clock.Step(45 * time.Minute)
+	r.Await(revision, v1alpha1.PhaseRolledBack)
+	awaitEvent(r, v1alpha1.ReasonNodeRepaired, "gave up on check unset")
+}

@@ -111,7 +111,7 @@ func (b *budget) start(node *corev1.Node) (awaited bool) {
 	}
 	if result := b.checkNode(node, change); !result.Continues() {
 		// A node that has returned may need a window or a place that the others did not, and stays deferred until it has them.
-		if b.Status.Defers(node.Name) {
+		if b.Status.Defers(node.Name) && !slices.Contains(b.assignment.canaries(), node.Name) {
 			b.deadlines = append(b.deadlines, result.Deadlines...)
 			return false
 		}
@@ -198,7 +198,8 @@ func (b *budget) checkPool(change mco.Change, outOfService bool) state.Result {
 		return state.Waiting(v1alpha1.ReasonPoolBusy, "pool %s is at its maxUnavailable, since node %s is out of service%s", pool.Name, b.unavailable, b.suggestSkip(b.unavailable))
 	}
 	// Going back must not wait for an etcd that the change itself has upset, as long as etcd has its quorum.
-	if etcd := b.Platform.Etcd; policy.RunsEtcd(pool.Name) && (!etcd.Available || (b.assignment.Stage != nil && !etcd.Steady)) {
+	forward := b.assignment.Stage != nil || b.RunState() != state.RollingBack && b.Status.DefersIn(pool.Name)
+	if etcd := b.Platform.Etcd; policy.RunsEtcd(pool.Name) && (!etcd.Available || forward && !etcd.Steady) {
 		return state.Waiting(v1alpha1.ReasonPoolBusy, "ClusterOperator etcd is not healthy, so no node of pool %s may be updated", pool.Name)
 	}
 	return state.Continue()

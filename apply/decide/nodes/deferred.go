@@ -22,6 +22,18 @@ func (m *Manager) IsLeftOut(node *corev1.Node, pool string, stage *v1alpha1.Stag
 		(policy.Skipped(node) || !m.mayRepair(node, stage))
 }
 
+// letsGo reports whether Perch stops following a node that a person has taken over: one that passed before its pool's promotion
+// went on, or one that failed as it caught up.
+func (m *Manager) letsGo(move v1alpha1.Move, node *corev1.Node) bool {
+	if move.State == v1alpha1.MoveLost {
+		return !move.Trial && policy.Skipped(node) && m.Status.Defers(node.Name)
+	}
+	passed := move.Trial && move.Verified && move.State != v1alpha1.MoveFailed && m.onTrial(move) && m.Stage(move.Pool).Step == v1alpha1.StepPromote
+	// A cordon must not hide a failure, because a broken node is cordoned before it is deleted.
+	return passed && destination(move).IsOn(node) && !render.InPlayground(node) && !m.InPlayground(node, move.Pool) &&
+		(policy.Skipped(node) || policy.Withdrawn(node) && policy.Ready(node) && !move.Unhealthy)
+}
+
 // deferNode records that a node lacks its pool's config, so that the pool stays held for it.
 func (m *Manager) deferNode(node *corev1.Node, a Assignment) {
 	if m.Holds(a.Pool) && !a.Target.IsOn(node) && !m.Status.Defers(node.Name) {
@@ -40,7 +52,10 @@ func (m *Manager) UpdateDeferred() (result state.Result) {
 			deferred.Reason = v1alpha1.DeferredReturned
 			kept = append(kept, deferred)
 		case !pools.TargetOf(pool).IsOn(node):
-			deferred.Reason = cmp.Or(policy.Deferral(node), v1alpha1.DeferredReturned)
+			if policy.InService(node) {
+				deferred.Reason = v1alpha1.DeferredReturned
+			}
+			deferred.Reason = cmp.Or(policy.Deferral(node), deferred.Reason)
 			kept = append(kept, deferred)
 		case deferred.Reason == v1alpha1.DeferredReturned:
 			result = result.Then(state.Noticing(v1alpha1.ReasonNodeReturned, "node %s is back in service, and has caught up with pool %s", node.Name, pool.Name))

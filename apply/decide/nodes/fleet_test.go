@@ -64,7 +64,14 @@ func TestDeferredNodes(t *testing.T) {
 		"the others are done":      {Want: "continue [{worker-1 worker Cordoned}]", Given: all(cordon, lastHasMoved)},
 		"back, outside the window": {Want: "continue [{worker-1 worker Returned}]", Given: all(listDeferred, lastHasMoved, (*fixture).CloseWindows)},
 		"back":                     {Want: "stop; update Node worker-1; Progressing: pool worker: node worker-1 is updating [{worker-1 worker Returned}]", Given: all(listDeferred, lastHasMoved)},
-		"deleted":                  {Want: "continue []", Given: all(listDeferred, func(f *fixture) { f.Cluster.Nodes = f.Cluster.Nodes[:1] })},
+		"cordoned, and Degraded by a repair": {Want: next + "[{worker-1 worker Cordoned}]", Given: all(cordon, twoAtATime, func(f *fixture) {
+			f.Cluster.Nodes[1].Annotations[machineconfig.State] = machineconfig.Degraded
+		})},
+		"back as a canary, outside the window": {
+			Want:  "stop; WindowClosed: no window is open; waiting until 2027-03-01T22:00:00Z [{worker-1 worker Returned}]",
+			Given: all(listDeferred, lastHasMoved, (*fixture).CloseWindows, func(f *fixture) { f.Stage().Canaries = append(f.Stage().Canaries, "worker-1") }),
+		},
+		"deleted": {Want: "continue []", Given: all(listDeferred, func(f *fixture) { f.Cluster.Nodes = f.Cluster.Nodes[:1] })},
 	})
 }
 

@@ -36,7 +36,11 @@ func (m *Manager) waitForBeforeNode(node *corev1.Node, a Assignment) state.Resul
 		!m.hasCheck(a.Pool.Name, v1alpha1.WhenAfterNode, func(v1alpha1.Check) bool { return true }) {
 		return state.Continue()
 	}
-	return m.waitForChecks(m.prepareTask(node, a, v1alpha1.ActionBeforeNode))
+	task := m.prepareTask(node, a, v1alpha1.ActionBeforeNode)
+	if i := slices.IndexFunc(node.Status.Addresses, func(address corev1.NodeAddress) bool { return address.Type == corev1.NodeInternalIP }); i >= 0 {
+		m.taskOf(node.Name, task.Action).NodeIP = node.Status.Addresses[i].Address
+	}
+	return m.waitForChecks(task)
 }
 
 // waitForChecks says what a node's checks wait for. Most answer in seconds, so only a longer wait is worth a commit to the status branch.
@@ -60,6 +64,16 @@ func describeChecks(task v1alpha1.Task) string {
 		return "running the checks"
 	}
 	return task.Message
+}
+
+// startAfterNode begins the checks that are due. That has to happen in the decision in which a node's move ends, or the next
+// node's BeforeNode Job would run first.
+func (v verifier) startAfterNode() {
+	for i, task := range v.Status.Tasks {
+		if task.Action == v1alpha1.ActionBeforeNode && !v.owesAfterNodeLater(task, v.Node(task.Node)) {
+			v.Status.Tasks[i] = v.followUp(task, v1alpha1.ActionAfterNode)
+		}
+	}
 }
 
 // owesAfterNodeLater reports whether a node is still to be sent, or is still under way, so that its AfterNode checks are not due.

@@ -42,7 +42,7 @@ func (m *Manager) newTask(node string, action v1alpha1.Action, to string, from .
 // followUp returns the task that undoes what an earlier one did.
 func (m *Manager) followUp(earlier v1alpha1.Task, action v1alpha1.Action) v1alpha1.Task {
 	task := m.newTask(earlier.Node, action, earlier.To)
-	task.Pool = earlier.Pool
+	task.Pool, task.NodeIP = earlier.Pool, earlier.NodeIP
 	return task
 }
 
@@ -60,15 +60,11 @@ func (m *Manager) UpdateTasks() state.Result {
 		case m.isNeeded(task, node):
 			kept = append(kept, task)
 			result = result.WakeAt(m.expiry(task))
-		case task.Action == v1alpha1.ActionBeforeNode:
-			kept = append(kept, m.followUp(task, v1alpha1.ActionAfterNode))
 		case task.Action == v1alpha1.ActionAfterNode && task.Verdict == v1alpha1.Fail:
 			// The checks are still owed, once the failed node is back.
 			owed := m.followUp(task, v1alpha1.ActionBeforeNode)
 			owed.Verdict = v1alpha1.Pass
-			if kept = append(kept, owed); !m.owesAfterNodeLater(owed, node) {
-				kept[len(kept)-1] = m.followUp(task, v1alpha1.ActionAfterNode)
-			}
+			kept = append(kept, owed)
 		case node == nil:
 		case task.Action == v1alpha1.ActionArm:
 			kept = append(kept, m.followUp(task, v1alpha1.ActionDisarm))
@@ -106,7 +102,7 @@ func (m *Manager) isNeeded(task v1alpha1.Task, node *corev1.Node) bool {
 	move := m.MoveOf(task.Node)
 	switch {
 	case task.Action == v1alpha1.ActionBeforeNode:
-		return m.owesAfterNodeLater(task, node)
+		return true // It becomes the AfterNode task when the nodes are verified.
 	case task.Action == v1alpha1.ActionAfterNode:
 		// A failure stays until it has failed the node's move.
 		return !task.Ended() || task.Verdict == v1alpha1.Fail && move != nil && move.State == v1alpha1.MoveMoving && move.To == task.To && m.onTrial(*move)

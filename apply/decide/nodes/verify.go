@@ -18,6 +18,7 @@ func (m *Manager) Verify() state.Result {
 	v := verifier{m}
 	v.followNewcomers()
 	failure, deadlines := v.updateMoves()
+	v.startAfterNode()
 	result := state.Continue().WakeAt(deadlines...)
 	switch stage := m.ActiveStage(); {
 	case !m.GoingForward() || m.Status.Run.StopReason != "":
@@ -79,6 +80,8 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 	desired := machineconfig.Desired(node)
 	redirected := desired != destination(move)
 	switch {
+	case v.letsGo(move, node):
+		return policy.Judgement{Move: move}, false
 	case move.State == v1alpha1.MoveLost:
 		return v.updateLost(move, node)
 	case hasRescuedItself(move, node):
