@@ -77,7 +77,7 @@ func TestNTPExampleReportsFingerprints(t *testing.T) {
 	stock := e.File("worker-0", "/etc/chrony.conf")
 	e.approveAndSoak()
 	done := e.Await(e.revision, v1alpha1.PhaseComplete)
-	expectPassed(e.Rollout, done, "files", "units")
+	expectPassed(e.Rollout, done, "files", "imagePull", "units")
 	e.expectInReport(done, fmt.Sprintf("| %s | %s |", fingerprintOf(stock), fingerprintOf(e.files["chrony.conf"])))
 	e.expectInReport(done, fmt.Sprintf("| absent | %s |", fingerprintOf(e.files["crio-ulimits.conf"])))
 	e.ExpectReboots(e.Each(1, "worker"))
@@ -88,7 +88,7 @@ func TestNTPExampleOnANewMachine(t *testing.T) {
 	e := beginExample(t, simulator.Topology{Masters: 1, Workers: 2}, "ntp", "rollout-machineset.yaml")
 	canary := e.approveAndSoak()
 	done := e.Await(e.revision, v1alpha1.PhaseComplete)
-	expectPassed(e.Rollout, done, "files", "units")
+	expectPassed(e.Rollout, done, "files", "imagePull", "units")
 	e.expectInReport(done, fmt.Sprintf("| not read | %s |", fingerprintOf(e.files["chrony.conf"])))
 	if files := done.Status.Stages[0].Evidence.Files; files[0].Node != canary || e.Node(canary) != nil {
 		t.Errorf("the canary %s is still there, or is not the node of %v", canary, files)
