@@ -42,15 +42,14 @@ func unknownOwner(contents string) files {
 	return change
 }
 
-func runOn(r *harness.Rollout, node, command string) (output string) {
+// runOn fails the test if the command fails.
+func runOn(r *harness.Rollout, node, command string) {
 	r.T.Helper()
 	words := strings.Fields(command)
 	r.Must(r.OnNode(node, func(machine simulator.Machine) error {
-		printed, err := machine.Run(r.T.Context(), words[0], words[1:]...)
-		output = string(printed)
+		_, err := machine.Run(r.T.Context(), words[0], words[1:]...)
 		return err
 	}))
-	return output
 }
 
 func hasPath(r *harness.Rollout, node, path string) bool {

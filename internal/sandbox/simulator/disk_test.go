@@ -302,6 +302,16 @@ func TestTheDiskOverrulesTheAnnotation(t *testing.T) {
 	equal(t, "the file", n.file(worker, "/etc/motd"), "hello")
 }
 
+func TestANodeThatJoinsValidatesItsDisk(t *testing.T) {
+	n := newNode(t, 22, unit("bad.service", "/usr/bin/true", "multi-user"))
+	pool := n.pool(machineconfig.Worker)
+	pool.Status.Configuration.Name = n.b
+	n.must(n.Client.Status().Update(t.Context(), pool))
+	n.must(n.Join(t.Context(), simulator.NewNode{Name: "new"}))
+	n.settle()
+	equal(t, "reasons", n.reasons, []string{`unexpected on-disk state validating against B: unit "bad.service" expected enabled=true, but systemd reports "disabled"`})
+}
+
 func TestADegradedDaemonTriesAgainByItself(t *testing.T) {
 	n := newNode(t, 22, config("60-owner", `"storage":{"files":[{"path":"/etc/z","user":{"name":"late"},"contents":{"source":"data:,z"}}]}`))
 	n.move(worker, n.b)

@@ -22,7 +22,7 @@ func installImage(d disk) error {
 	}
 	const chrony = "pool ntp.example.com iburst\n"
 	image := files{
-		"/etc/chrony.conf": chrony, "/usr/etc/chrony.conf": chrony,
+		"/etc/chrony.conf": chrony, "/usr/etc/chrony.conf": chrony, shippedUnitDir + "multi-user.target": "[Unit]\n",
 		"/etc/passwd": "root:x:0:0::/root:/bin/bash\ncore:x:1000:1000::/home/core:/bin/bash\n", "/etc/group": "root:x:0:\ncore:x:1000:\n",
 	}
 	for _, unit := range slices.Concat(presetUnits(), []string{"chrony-wait.service", "coreos-update-ca-trust.service", "iri-registry.service"}) {

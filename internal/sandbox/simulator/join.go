@@ -82,9 +82,9 @@ func (c *Cluster) join(ctx context.Context, api client.Client, spec NewNode, now
 	return editStatus(ctx, api, pod, func(pod *corev1.Pod) { host.podReport.writeTo(pod, now) })
 }
 
-// newHost writes a machine's first config. A simulated machine is then up at once, and its daemon has yet to look at its files.
+// newHost writes a machine's first config. A simulated machine is then up at once.
 func (c *Cluster) newHost(ctx context.Context, spec NewNode, config *mcfgv1.MachineConfig) (_ *host, err error) {
-	host := &host{onDisk: config, touched: true}
+	host := &host{onDisk: config}
 	if c.options.NewMachine != nil {
 		if host.machine, err = c.options.NewMachine(ctx, spec); err != nil {
 			return nil, err
@@ -96,7 +96,8 @@ func (c *Cluster) newHost(ctx context.Context, spec NewNode, config *mcfgv1.Mach
 	host.simulated = &simulatedMachine{disk: disk(c.Folder(spec.Name))}
 	host.machine = host.simulated
 	err = errors.Join(installImage(host.simulated.disk), c.writerOf(host).install(ctx, config), host.simulated.comeUp())
-	host.status = host.machine.Status(ctx)
+	// The daemon's first run writes nothing to the Node, unless the disk fails its validation.
+	host.status, host.starting = host.machine.Status(ctx), c.writerOf(host).validate(ctx, config) != nil
 	return host, err
 }
 

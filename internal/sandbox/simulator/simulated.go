@@ -14,7 +14,7 @@ import (
 type simulatedMachine struct {
 	disk      disk
 	arguments []string
-	// units holds the ActiveState of each unit that has been started since the boot.
+	// units holds the ActiveState of each unit that the boot has pulled in, or that has been started since.
 	units map[string]string
 
 	down bool
@@ -58,6 +58,7 @@ func (m *simulatedMachine) comeUp() error {
 		m.disk.at("/run", func(place string) error { return errors.Join(os.RemoveAll(place), os.Mkdir(place, 0o755)) }),
 		m.disk.write("/proc/cmdline", []byte(line+"\n"), 0o444))
 	for _, unit := range slices.Sorted(maps.Keys(m.disk.enablementLinks())) {
+		m.units[unit] = unitInactive
 		_, _ = m.start(unit) // A boot goes on without a unit that fails.
 	}
 	m.runsNoPods = m.units[crioService] != unitActive || m.units[kubeletService] != unitActive

@@ -2,11 +2,13 @@ package audit
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	"k8s.io/utils/ptr"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/render"
@@ -57,6 +59,10 @@ func gitPart(spec mcfgv1.MachineConfigSpec) content {
 		} else if _, level, found := bytes.Cut(text, []byte(kubeletMarker)); found {
 			parts = append(parts, "kubelet-"+strings.TrimRight(string(level), "\"\n"))
 		}
+	}
+	// Only Git brings units.
+	for _, unit := range ignition.Systemd.Units {
+		parts = append(parts, fmt.Sprintf("%s:%d:%t", unit.Name, len(ptr.Deref(unit.Contents, "")), ptr.Deref(unit.Mask, false)))
 	}
 	slices.Sort(parts)
 	return content(strings.Join(parts, " "))
