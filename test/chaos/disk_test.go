@@ -48,11 +48,11 @@ func harmfulExtras() []extra { return []extra{unknownOwner, cannotEnable, rewrit
 func (e extra) flaw() string { return flawPrefix + string(e) }
 
 func (e extra) addTo(config *mcfgv1.MachineConfig, f file) {
-	own := func(name, command, target string) string {
-		contents := fmt.Sprintf("[Service]\nExecStart=%s\n[Install]\nWantedBy=%s\n", command, target)
+	own := func(name, command, install string) string {
+		contents := fmt.Sprintf("[Service]\nExecStart=%s\n[Install]\n%sWantedBy=multi-user.target\n", command, install)
 		return fmt.Sprintf(`{"name":"%s-%s.service","enabled":true,"contents":%q}`, name, filepath.Base(f.path), contents)
 	}
-	const platform, target = `{"name":"chrony-wait.service"`, "multi-user.target"
+	const platform = `{"name":"chrony-wait.service"`
 	raw := string(config.Spec.Config.Raw)
 	switch e {
 	case argument:
@@ -62,10 +62,10 @@ func (e extra) addTo(config *mcfgv1.MachineConfig, f file) {
 	default:
 	}
 	units := map[extra]string{
-		ownUnit:   own("good", "/usr/bin/true", target),
+		ownUnit:   own("good", "/usr/bin/true", ""),
 		listsUnit: platform + `}`, masksUnit: platform + `,"mask":true}`, replacesUnit: platform + `,"contents":"[Service]\nExecStart=/usr/bin/true\n"}`,
-		cannotEnable:   own("sound", "/usr/bin/true", target) + "," + own("unsound", "/usr/bin/true", "multi-user"),
-		rewritesAtBoot: own("rewrite", "/usr/bin/cp /etc/passwd "+f.path, target),
+		cannotEnable:   own("sound", "/usr/bin/true", "") + "," + own("unsound", "/usr/bin/true", "Alias=dbus.service\n"),
+		rewritesAtBoot: own("rewrite", "/usr/bin/cp /etc/passwd "+f.path, ""),
 	}
 	if units[e] != "" {
 		raw = strings.TrimSuffix(raw, "}") + `,"systemd":{"units":[` + units[e] + `]}}`

@@ -85,9 +85,9 @@ func TestAFailedUpdateIsTakenOffTheDisk(t *testing.T) {
 	r := begin(t, twoWorkers(), noSoak)
 
 	// The way back from a write that only added things is an empty update.
-	unsound := strings.Replace(enabledUnit("b.service", "/usr/bin/true"), "multi-user.target", "multi-user", 1)
+	unsound := strings.Replace(enabledUnit("b.service", "/usr/bin/true"), "WantedBy", `Alias=dbus.service\nWantedBy`, 1)
 	back := awaitWhileTimePasses(r, r.Push(siteWith("new", enabledUnit("a.service", "/usr/bin/true"), unsound)), v1alpha1.PhaseRolledBack)
-	expectCause(r, back, `"multi-user" is not a valid unit name`)
+	expectCause(r, back, `file "/etc/systemd/system/dbus.service" already exists`)
 	expectGone(r, "worker-0", "/etc/site.conf", unitDir+"a.service", unitDir+"b.service", unitDir+"multi-user.target.wants/a.service")
 	r.ExpectReboots(nil)
 

@@ -12,6 +12,8 @@ const (
 	kubeletService = "kubelet.service"
 )
 
+const bootTarget = "multi-user.target"
+
 // presetUnits are the units that the simulated OS enables unless a config says otherwise.
 func presetUnits() []string { return []string{"chronyd.service", crioService, kubeletService} }
 
@@ -22,7 +24,7 @@ func installImage(d disk) error {
 	}
 	const chrony = "pool ntp.example.com iburst\n"
 	image := files{
-		"/etc/chrony.conf": chrony, "/usr/etc/chrony.conf": chrony, shippedUnitDir + "multi-user.target": "[Unit]\n",
+		"/etc/chrony.conf": chrony, "/usr/etc/chrony.conf": chrony, shippedUnitDir + bootTarget: "[Unit]\n",
 		"/etc/passwd": "root:x:0:0::/root:/bin/bash\ncore:x:1000:1000::/home/core:/bin/bash\n", "/etc/group": "root:x:0:\ncore:x:1000:\n",
 	}
 	for _, unit := range slices.Concat(presetUnits(), []string{"chrony-wait.service", "coreos-update-ca-trust.service", "iri-registry.service"}) {
@@ -33,5 +35,5 @@ func installImage(d disk) error {
 		err = errors.Join(err, d.write(name, []byte(contents), defaultMode))
 	}
 	_, errEnable := d.enable(presetUnits())
-	return errors.Join(err, errEnable)
+	return errors.Join(err, errEnable, d.link(unitDir+"dbus.service", shippedUnitDir+"dbus-broker.service"))
 }

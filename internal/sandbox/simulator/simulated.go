@@ -48,7 +48,7 @@ func (m *simulatedMachine) Status(context.Context) MachineStatus {
 
 // comeUp ends a boot: /run is empty, /proc has the kernel's command line, and the enabled units have been started.
 func (m *simulatedMachine) comeUp() error {
-	m.down, m.units = false, map[string]string{}
+	m.down, m.units = false, map[string]string{bootTarget: unitActive}
 	m.boots++
 	if m.disk == noDisk {
 		return nil

@@ -33,6 +33,13 @@ func (m *simulatedMachine) systemctl(args []string) (output string, err error) {
 		return m.disk.enable(units)
 	case "disable":
 		return "", m.disk.disable(units)
+	case "is-active":
+		for _, unit := range units {
+			output += m.activeState(unit) + "\n"
+		}
+		return output, exitUnless(slices.Contains(strings.Fields(output), unitActive))
+	case "show":
+		return m.show(args)
 	case "list-units":
 		for _, unit := range slices.Sorted(maps.Keys(m.units)) {
 			output += fmt.Sprintln(unit, m.loadState(unit), m.units[unit])
@@ -58,11 +65,6 @@ func (m *simulatedMachine) unitVerb(verb, unit string) (string, error) {
 	case "is-enabled":
 		file := m.disk.unitFileState(unit)
 		return file + "\n", exitUnless(file == unitEnabled || file == unitStatic)
-	case "is-active":
-		return state + "\n", exitUnless(state == unitActive)
-	case "show":
-		file := strings.TrimPrefix(m.disk.unitFileState(unit), unitNotFound)
-		return fmt.Sprintf("LoadState=%s\nActiveState=%s\nUnitFileState=%s\n", m.loadState(unit), state, file), nil
 	case "preset":
 		if slices.Contains(presetUnits(), unit) {
 			return m.disk.enable([]string{unit})
@@ -86,6 +88,32 @@ func (m *simulatedMachine) unitVerb(verb, unit string) (string, error) {
 		return "", notSimulated("systemctl", []string{verb, unit})
 	}
 	return "", nil
+}
+
+// show prints the properties that --property names, for the unit that the last argument names.
+func (m *simulatedMachine) show(args []string) (output string, err error) {
+	unit := args[len(args)-1]
+	pulledBy := map[string][]string{}
+	for _, link := range m.disk.enablementLinks()[unit] {
+		folder := path.Base(path.Dir(link))
+		pulledBy[path.Ext(folder)] = append(pulledBy[path.Ext(folder)], strings.TrimSuffix(folder, path.Ext(folder)))
+	}
+	properties := map[string]string{
+		"LoadState": m.loadState(unit), "ActiveState": m.activeState(unit), "UnitFileState": strings.TrimPrefix(m.disk.unitFileState(unit), unitNotFound),
+		"WantedBy": strings.Join(pulledBy[".wants"], " "), "RequiredBy": strings.Join(pulledBy[".requires"], " "),
+	}
+	for _, arg := range args {
+		if names, ok := strings.CutPrefix(arg, "--property="); ok {
+			for name := range strings.SplitSeq(names, ",") {
+				value, known := properties[name]
+				if !known {
+					return "", notSimulated("systemctl", args)
+				}
+				output += name + "=" + value + "\n"
+			}
+		}
+	}
+	return output, nil
 }
 
 func exitUnless(succeeds bool) error {

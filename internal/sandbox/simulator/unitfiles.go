@@ -103,7 +103,8 @@ func (d disk) unitFileState(unit string) string {
 }
 
 // enable does what `systemctl enable` does, and returns what it prints. A unit that is missing or masked stops it before
-// the first link. A target with an invalid name fails it too, but all the other links are made.
+// the first link. A target with an invalid name fails it too, and so does an alias that is taken, but all the other
+// links are made. An alias that is free gets no link here.
 func (d disk) enable(units []string) (output string, err error) {
 	for _, unit := range units {
 		switch d.unitFileState(unit) {
@@ -114,6 +115,11 @@ func (d disk) enable(units []string) (output string, err error) {
 		}
 	}
 	for _, unit := range units {
+		for _, alias := range d.settings(unit)["Alias"] {
+			if owner := d.linkAt(unitDir + alias); owner != "" && owner != d.unitFile(unit) {
+				output, err = output+fmt.Sprintf("Failed to enable unit, file %q already exists and is a symlink to %q.\n", unitDir+alias, owner), errExit
+			}
+		}
 		for _, folder := range d.installFolders(unit) {
 			link, file := unitDir+folder+"/"+unit, d.unitFile(unit)
 			if target := strings.TrimSuffix(folder, path.Ext(folder)); !isUnitName(target) {

@@ -24,7 +24,7 @@ const (
 // layout holds what a config puts at each path.
 type layout map[string]string
 
-// layoutOf knows as much of systemd as the scenarios use: units in /etc, with one WantedBy.
+// layoutOf knows as much of systemd as the scenarios use: units in /etc, that end in one WantedBy.
 func (a *Auditor) layoutOf(name string) layout {
 	paths := layout{}
 	if a.configs[name] == nil {
@@ -41,7 +41,7 @@ func (a *Auditor) layoutOf(name string) layout {
 			paths[unitDir+unit.Name] = linkTo + os.DevNull
 		} else if unit.Contents != nil {
 			paths[unitDir+unit.Name] = *unit.Contents
-			if _, target, _ := strings.Cut(*unit.Contents, "WantedBy="); ptr.Deref(unit.Enabled, false) && strings.Contains(target, ".") {
+			if _, target, _ := strings.Cut(*unit.Contents, "WantedBy="); ptr.Deref(unit.Enabled, false) {
 				paths[unitDir+strings.TrimSpace(target)+".wants/"+unit.Name] = linkTo + unitDir + unit.Name
 			}
 		}
