@@ -42,15 +42,14 @@ func unknownOwner(contents string) files {
 	return change
 }
 
-func runOn(r *harness.Rollout, node, command string) (output string) {
+// runOn fails the test if the command fails.
+func runOn(r *harness.Rollout, node, command string) {
 	r.T.Helper()
 	words := strings.Fields(command)
 	r.Must(r.OnNode(node, func(machine simulator.Machine) error {
-		printed, err := machine.Run(r.T.Context(), words[0], words[1:]...)
-		output = string(printed)
+		_, err := machine.Run(r.T.Context(), words[0], words[1:]...)
 		return err
 	}))
-	return output
 }
 
 func hasPath(r *harness.Rollout, node, path string) bool {
@@ -86,9 +85,9 @@ func TestAFailedUpdateIsTakenOffTheDisk(t *testing.T) {
 	r := begin(t, twoWorkers(), noSoak)
 
 	// The way back from a write that only added things is an empty update.
-	unsound := strings.Replace(enabledUnit("b.service", "/usr/bin/true"), "multi-user.target", "multi-user", 1)
+	unsound := strings.Replace(enabledUnit("b.service", "/usr/bin/true"), "WantedBy", `Alias=dbus.service\nWantedBy`, 1)
 	back := awaitWhileTimePasses(r, r.Push(siteWith("new", enabledUnit("a.service", "/usr/bin/true"), unsound)), v1alpha1.PhaseRolledBack)
-	expectCause(r, back, `"multi-user" is not a valid unit name`)
+	expectCause(r, back, `file "/etc/systemd/system/dbus.service" already exists`)
 	expectGone(r, "worker-0", "/etc/site.conf", unitDir+"a.service", unitDir+"b.service", unitDir+"multi-user.target.wants/a.service")
 	r.ExpectReboots(nil)
 
