@@ -188,6 +188,17 @@ func (c DiskChange) StalePaths() (paths []string) {
 	return paths
 }
 
+// EnablesMasked names a unit that the daemon fails to enable because it leaves the unit's mask in place, or is "".
+func (c DiskChange) EnablesMasked() string {
+	for _, file := range c.Files {
+		if name := UnitOf(file.Path); file.Stale && file.Before.Mask &&
+			slices.ContainsFunc(c.Units, func(unit UnitChange) bool { return unit.Name == name && ptr.Deref(unit.Enabled, false) }) {
+			return name
+		}
+	}
+	return ""
+}
+
 // MayLeaveFiles reports whether the daemon may fail to remove a path. Beside a stale unit, that can be any file in /etc: on a
 // node that was installed with the file, the daemon takes the config's version for the OS's own, and puts it back.
 func (c DiskChange) MayLeaveFiles() bool {

@@ -10,14 +10,17 @@ import (
 	"nodeperch.dev/perch/render/mco"
 )
 
-// checkCandidate fails a stage, before any node moves, whose change the Rollout's spec keeps Perch from carrying out as promised.
+// checkCandidate fails a stage, before any node moves, whose change Perch or the MCO cannot carry out as promised.
 func (t trial) checkCandidate(candidate machineconfig.Target) state.Result {
-	if t.Spec.Probes() && (!t.Spec.SelfRescue || t.stage.OneWay) || len(t.Members(t.stage.Pool)) == 0 {
+	if len(t.Members(t.stage.Pool)) == 0 {
 		return state.Continue()
 	}
 	change, _ := t.Lookup.DiskChange(nodes.Before(t.stage), candidate)
-	if why := change.SelfRescueObstacle(); t.Spec.SelfRescue && why != "" {
+	if why := change.SelfRescueObstacle(); t.Spec.SelfRescue && !t.stage.OneWay && why != "" {
 		return state.Failed("the change could keep self-rescue from running, since %s; roll it out with spec.selfRescue off, and run `perch retry`", why)
+	}
+	if unit := change.EnablesMasked(); unit != "" {
+		return state.Failed("the MCO's daemon would leave %s masked, and then fail to enable it; list the unit with `mask: false`", unit)
 	}
 	stale := change.StalePaths()
 	switch {
