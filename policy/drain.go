@@ -5,6 +5,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 )
 
 // isEvicted reports whether a drain evicts a pod through the budgets that select it.
@@ -12,9 +13,16 @@ func isEvicted(pod *corev1.Pod) bool {
 	return daemonSetOf(pod) == "" && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
+// releasesUnready reports whether the Eviction API lets a budget's pod that is not Ready go, even with no disruption allowed.
+// Often that very pod has used the budget up, and its node is the only one of the budget's that can be drained.
+func releasesUnready(budget *policyv1.PodDisruptionBudget) bool {
+	return ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow ||
+		budget.Status.DesiredHealthy > 0 && budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy
+}
+
 // Protects reports whether draining a pod's node uses up one of a budget's disruptions.
 func Protects(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
-	if pod.Namespace != budget.Namespace || !isEvicted(pod) {
+	if pod.Namespace != budget.Namespace || !isEvicted(pod) || !podReady(pod) && releasesUnready(budget) {
 		return false
 	}
 	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
