@@ -71,9 +71,12 @@ sandbox: controlplane bin/sandbox build ## Keep a simulated cluster and a Git re
 # The benchmark measures the binary that ships.
 shipped = bin/$(shell go env GOOS)-$(shell go env GOARCH)/perch
 
+# Only the part evictions needs kube-scheduler, which comes with the API server of its version.
+kubernetes = bin/apiservers/1.34/bin
+
 .PHONY: bench
-bench: controlplane bin/kustomize $(shipped) ## Measure speed and memory against the targets, on Linux; ONLY=commit,memory picks parts
-	@go run ./test/bench -perch $(shipped) -kustomize bin/kustomize $(if $(ONLY),-only $(ONLY))
+bench: controlplane bin/kustomize $(shipped) $(if $(findstring evictions,$(or $(ONLY),evictions)),$(kubernetes)/kube-apiserver) ## Measure speed and memory against the targets, on Linux; ONLY=commit,memory picks parts
+	@go run ./test/bench -perch $(shipped) -kustomize bin/kustomize -kubernetes $(kubernetes) $(if $(ONLY),-only $(ONLY))
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Regenerate the CRDs, the deep copies, docs/reference and docs/schema

@@ -38,10 +38,9 @@ func inParallel(ctx context.Context, from, to int, do func(context.Context, int)
 
 // grow adds workers with the bulk of real ones, and their pods.
 func (r *testbed) grow(ctx context.Context, from, to int) error {
-	name := func(i int) string { return fmt.Sprint(machineconfig.Worker, "-", i) }
 	err := r.Do(func(cluster *simulator.Cluster) error {
 		for i := from; i < to; i++ {
-			if err := cluster.Join(ctx, bulkyNode(name(i))); err != nil {
+			if err := cluster.Join(ctx, bulkyNode(workerName(i))); err != nil {
 				return err
 			}
 		}
@@ -52,13 +51,20 @@ func (r *testbed) grow(ctx context.Context, from, to int) error {
 	}
 	return inParallel(ctx, from, to, func(ctx context.Context, i int) error {
 		for pod := 1; pod < podsPerNode; pod++ { // The node came with one.
-			if err := r.Client.Create(ctx, workload(name(i), pod)); err != nil {
+			if err := r.Client.Create(ctx, workload(workerName(i), pod)); err != nil {
 				return err
 			}
 		}
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name(i)}}
-		return r.Client.Status().Patch(ctx, kubeletReport(node), client.MergeFrom(node), client.FieldOwner("kubelet"))
+		return r.reportAsKubelet(ctx, workerName(i))
 	})
+}
+
+func workerName(i int) string { return fmt.Sprint(machineconfig.Worker, "-", i) }
+
+// reportAsKubelet gives a node its capacity and images.
+func (r *testbed) reportAsKubelet(ctx context.Context, name string) error {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	return r.Client.Status().Patch(ctx, kubeletReport(node), client.MergeFrom(node), client.FieldOwner("kubelet"))
 }
 
 func bulkyNode(name string) simulator.NewNode {

@@ -32,6 +32,7 @@ func parts() []part {
 		{"idle", (*bench).idle},
 		{"rollout", (*bench).rollout},
 		{"scale", (*bench).scale},
+		{"evictions", (*bench).evictions},
 	}
 }
 
@@ -39,7 +40,10 @@ func parts() []part {
 type bench struct {
 	report
 	perch, kustomize string
-	dir              string
+	// kubernetes and workers are for the part evictions.
+	kubernetes string
+	workers    int
+	dir        string
 }
 
 func main() {
@@ -50,6 +54,8 @@ func main() {
 	b := &bench{}
 	flag.StringVar(&b.perch, "perch", "bin/perch", "the binary to measure")
 	flag.StringVar(&b.kustomize, "kustomize", "bin/kustomize", "the binary to scale by")
+	flag.StringVar(&b.kubernetes, "kubernetes", "bin/apiservers/1.34/bin", "a folder with kube-apiserver, kube-controller-manager and kube-scheduler")
+	flag.IntVar(&b.workers, "workers", 50, "how many workers the part evictions drains, a multiple of 5")
 	only := flag.String("only", strings.Join(names, ","), "the parts to run")
 	flag.Parse()
 	klog.SetLogger(logr.Discard()) // It complains of each watch that is stopped.

@@ -26,7 +26,7 @@ type process struct {
 // startController runs it with the Deployment's flags and GOGC, and its ServiceAccount's rights.
 func (r *testbed) startController(environment ...string) error {
 	p := &process{command: exec.Command(r.perch, "controller", "--kubeconfig", r.ControllerKubeconfig,
-		"--leader-elect", "--metrics-address=127.0.0.1:0", "--health-address=127.0.0.1:0", "--webhook-address=127.0.0.1:0")}
+		fmt.Sprint("--leader-elect=", !r.noLease), "--metrics-address=127.0.0.1:0", "--health-address=127.0.0.1:0", "--webhook-address=127.0.0.1:0")}
 	p.command.Env = append([]string{"PERCH_IMAGE=registry.example.com/perch", "GOGC=50"}, environment...)
 	p.command.Stderr = &p.log
 	r.controller = p
@@ -39,10 +39,12 @@ func (p *process) stop(showLog bool) (err error) {
 		err = errors.Join(p.command.Process.Signal(syscall.SIGTERM), p.command.Wait())
 	}
 	if showLog || err != nil {
-		fmt.Fprintf(os.Stderr, "the end of the controller's log:\n%s", p.log.Bytes()[max(0, p.log.Len()-4000):])
+		fmt.Fprintf(os.Stderr, "the end of the controller's log:\n%s", tail(p.log.Bytes()))
 	}
 	return err
 }
+
+func tail(log []byte) []byte { return log[max(0, len(log)-4000):] }
 
 // footprint is the most memory that the controller has had resident.
 type footprint struct {

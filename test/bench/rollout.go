@@ -45,11 +45,8 @@ func (b *bench) rolloutOf(ctx context.Context, of repo) error {
 
 // rollOutByHand changes a config in the cluster, and returns the time until every worker runs it.
 func (r *testbed) rollOutByHand(ctx context.Context, i int) (seconds, error) {
-	config, before := &mcfgv1.MachineConfig{}, &mcfgv1.MachineConfigPool{}
-	err := errors.Join(
-		r.Client.Get(ctx, client.ObjectKey{Name: configName(i)}, config),
-		r.Client.Get(ctx, client.ObjectKey{Name: machineconfig.Worker}, before))
-	if err != nil {
+	before := &mcfgv1.MachineConfigPool{}
+	if err := r.Client.Get(ctx, client.ObjectKey{Name: machineconfig.Worker}, before); err != nil {
 		return 0, err
 	}
 	pools, err := r.watchFromNow(ctx, &mcfgv1.MachineConfigPoolList{}, client.MatchingFields{"metadata.name": machineconfig.Worker})
@@ -58,9 +55,8 @@ func (r *testbed) rollOutByHand(ctx context.Context, i int) (seconds, error) {
 	}
 	defer pools.Stop()
 
-	config.Spec.KernelArguments = append(config.Spec.KernelArguments, fmt.Sprint("by-hand=", i))
-	start := time.Now()
-	if err := r.Client.Update(ctx, config); err != nil {
+	start, err := r.editByHand(ctx, i)
+	if err != nil {
 		return 0, err
 	}
 	err = until(ctx, pools, func(pool *mcfgv1.MachineConfigPool) bool {
@@ -68,6 +64,16 @@ func (r *testbed) rollOutByHand(ctx context.Context, i int) (seconds, error) {
 		return config != before.Spec.Configuration.Name && pool.Status.Configuration.Name == config
 	})
 	return since(start), err
+}
+
+// editByHand changes a config in the cluster, and says when that write began.
+func (r *testbed) editByHand(ctx context.Context, i int) (start time.Time, err error) {
+	config := &mcfgv1.MachineConfig{}
+	if err := r.Client.Get(ctx, client.ObjectKey{Name: configName(i)}, config); err != nil {
+		return start, err
+	}
+	config.Spec.KernelArguments = append(config.Spec.KernelArguments, fmt.Sprint("by-hand=", i))
+	return time.Now(), r.Client.Update(ctx, config)
 }
 
 // sample measures seven changes, each to another config.

@@ -31,6 +31,7 @@ type testbed struct {
 	controller *process
 	// editions counts the changes that were pushed.
 	editions int
+	noLease  bool
 }
 
 // setup describes a testbed.
@@ -39,13 +40,16 @@ type setup struct {
 	cluster  sandbox.Options
 	canary   v1alpha1.Canary
 	interval v1alpha1.Duration
+	noProbe  bool
+	// noLease turns leader election off, which ends a controller whose API server is slow to answer.
+	noLease bool
 }
 
 func noCanary() v1alpha1.Canary { return v1alpha1.Canary{Strategy: v1alpha1.NoCanary} }
 
 // withTestbed calls a function with a testbed whose nodes run the repository, and then cleans up.
 func (b *bench) withTestbed(ctx context.Context, s setup, use func(*testbed) error) (err error) {
-	r := &testbed{bench: b}
+	r := &testbed{bench: b, noLease: s.noLease}
 	if r.Sandbox, err = sandbox.Start(ctx, s.cluster); err != nil {
 		return err
 	}
@@ -81,7 +85,7 @@ func (r *testbed) create(ctx context.Context, s setup) error {
 			URL: v1alpha1.GitURL(r.git.URL), Ref: v1alpha1.GitRef{Branch: gitserver.Branch}, Interval: s.interval,
 		}}),
 		r.Client.Create(ctx, &v1alpha1.Rollout{ObjectMeta: own(), Spec: v1alpha1.RolloutSpec{
-			SourceRef: meta.LocalObjectReference{Name: own().Name}, Path: overlay,
+			SourceRef: meta.LocalObjectReference{Name: own().Name}, Path: overlay, Probe: new(!s.noProbe),
 			Stages: []v1alpha1.Stage{{Pool: machineconfig.Worker, Canary: s.canary}},
 		}}))
 }

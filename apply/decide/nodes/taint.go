@@ -17,7 +17,7 @@ import (
 const maxTaintWrites = 50
 
 // TaintPending steers evicted pods away from the nodes that are about to be drained, so that a pod is evicted once and not
-// again at each node. The MCO has such a taint too, but removes it from the nodes of a paused pool.
+// again at each node. The MCO has such a taint too, but does not set it in a paused pool.
 func (m *Manager) TaintPending() state.Result {
 	pending := m.pendingDrains()
 	taint := corev1.Taint{Key: v1alpha1.UpdatePendingTaint, Value: m.Name, Effect: corev1.TaintEffectPreferNoSchedule}

@@ -9,7 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/machineconfig"
@@ -87,19 +89,23 @@ func cordon(node *corev1.Node, cordoned bool) {
 }
 
 // evict deletes the node's pods but for those of DaemonSets, and reports whether a budget kept one.
-// No budget is used up: a replacement counts as ready at once.
+// Only a ReplicaSet's pod uses up a budget. For any other pod, a replacement counts as ready at once.
 func (d *drainer) evict(ctx context.Context, c client.Client, node string) (blocked bool, err error) {
 	var pods corev1.PodList
 	if err := c.List(ctx, &pods, shared, client.MatchingFields{"spec.nodeName": node}); err != nil {
 		return false, err
 	}
 	for _, pod := range pointers(pods.Items) {
-		if owner := metav1.GetControllerOf(pod); owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") {
+		owner := ptr.Deref(metav1.GetControllerOf(pod), metav1.OwnerReference{})
+		if owner.Kind == "DaemonSet" || owner.Kind == "Node" {
 			continue
 		}
 		protected, err := isProtected(ctx, c, pod)
 		switch {
 		case err != nil || protected:
+		case owner.Kind == "ReplicaSet":
+			// ReplicaSets are not simulated, so a real kube-controller-manager runs, which also refills the budgets.
+			protected, err = true, requestEviction(ctx, c, pod)
 		case d.HasKubelet(node):
 			// The drain lasts until the kubelet has stopped the pod.
 			protected, err = true, client.IgnoreNotFound(c.Delete(ctx, pod))
@@ -112,6 +118,17 @@ func (d *drainer) evict(ctx context.Context, c client.Client, node string) (bloc
 		blocked = blocked || protected
 	}
 	return blocked, nil
+}
+
+// requestEviction uses the Eviction API. A refusal is no error, since the drain tries again when a budget changes.
+func requestEviction(ctx context.Context, c client.Client, pod *corev1.Pod) error {
+	if pod.DeletionTimestamp != nil {
+		return nil
+	}
+	if err := c.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{}); !apierrors.IsTooManyRequests(err) {
+		return client.IgnoreNotFound(err)
+	}
+	return nil
 }
 
 func isProtected(ctx context.Context, c client.Client, pod *corev1.Pod) (bool, error) {

@@ -56,7 +56,8 @@ func (n nodeController) target(ctx context.Context, c client.Client, pool *mcfgv
 	target, chosen := pool.Spec.Configuration.Name, candidates(pool, nodes)
 	for _, node := range nodes {
 		isChosen := slices.Contains(chosen, node)
-		waits := !isChosen && node.Annotations[machineconfig.DesiredConfig] != target
+		// The MCO sets its taints before it chooses, so a chosen node keeps the taint until the next step.
+		waits := node.Annotations[machineconfig.DesiredConfig] != target
 		if !isChosen && waits == hasTaint(node, updateTaint) {
 			continue
 		}
