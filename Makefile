@@ -55,6 +55,24 @@ bin/apiservers/%/bin/kube-apiserver:
 	@command -v micromamba >/dev/null || { echo 'This needs micromamba, to install API servers from conda-forge. See https://mamba.readthedocs.io' >&2; exit 1; }
 	micromamba create --quiet --yes --no-deps --prefix '$(CURDIR)/bin/apiservers/$*' --override-channels --channel conda-forge 'kubernetes-server=$*'
 
+# NODES is how many nodes may be up at a time. RUN picks tests, as `go test -run` does.
+NODES ?= 3
+
+.PHONY: test-nodes
+test-nodes: ## Test on nodes that boot systemd and a kubelet; needs root on Linux, and micromamba
+	@test/nodes/check-host
+	$(MAKE) --jobs=2 controlplane image bin/nodes/debian.tar bin/nodes/kubernetes bin/nodes/standin
+	PERCH_NODES='$(NODES)' go test -count=1 -timeout 30m -parallel '$(NODES)' -v -run '$(RUN)' ./test/nodes
+
+bin/nodes/debian.tar: test/nodes/make-debian
+	test/nodes/make-debian $@
+
+bin/nodes/kubernetes:
+	micromamba create --quiet --yes --no-deps --prefix '$(CURDIR)/$@' --override-channels --channel conda-forge 'kubernetes-node=1.34'
+
+bin/nodes/standin: FORCE
+	CGO_ENABLED=0 go build -trimpath -o $@ ./test/nodes/standin
+
 .PHONY: test-cluster
 test-cluster: ## Prove Perch on the current cluster, which REBOOTS its workers; needs REBOOT_NODES_OF and GIT_URL
 	PERCH_REBOOT_NODES_OF='$(REBOOT_NODES_OF)' PERCH_GIT_URL='$(GIT_URL)' PERCH_PUSH_URL='$(PUSH_URL)' PERCH_GIT_SECRET='$(GIT_SECRET)' PERCH_ROLE='$(ROLE)' \

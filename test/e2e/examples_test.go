@@ -3,18 +3,13 @@ package e2e
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
-	"path"
 	"strings"
 	"testing"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
-	"nodeperch.dev/perch/internal/sandbox/gitserver"
 	"nodeperch.dev/perch/internal/sandbox/podrunner"
 	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/node/probe"
@@ -33,19 +28,8 @@ func beginExample(t *testing.T, topology simulator.Topology, name, rolloutFile s
 	t.Helper()
 	t.Parallel()
 	c := harness.New(t, sandbox.Options{Topology: topology})
-	tree, err := gitserver.ReadFiles(os.DirFS(path.Join("../../examples", name)))
-	c.Must(err)
-	var rollout v1alpha1.Rollout
-	c.Must(yaml.UnmarshalStrict([]byte(tree[rolloutFile]), &rollout))
-	if rollout.Spec.Path == "" {
-		rollout.Spec.Path = "."
-	}
-	spec, err := yaml.Marshal(rollout.Spec)
-	c.Must(err)
-
-	e := example{files: tree, revision: c.Commit("Add the example", tree)}
-	e.Rollout = c.Create(rollout.Name, string(spec))
-	e.AwaitReason(v1alpha1.ReasonAwaitingApproval)
+	e := example{files: c.ReadExample(name)}
+	e.Rollout, e.revision = c.CreateExample(e.files, rolloutFile)
 	return e
 }
 

@@ -33,6 +33,8 @@ type Cluster struct {
 	// Options and Config are what the controller is next started with.
 	Options controller.Options
 	Config  *rest.Config
+	// A wait looks every PollInterval. It gives up after PollTimeout, only so that a broken test ends.
+	PollInterval, PollTimeout time.Duration
 
 	log  syncBuffer
 	stop func()
@@ -68,6 +70,7 @@ func New(t *testing.T, options sandbox.Options) *Cluster {
 func On(t *testing.T, box *sandbox.Sandbox) *Cluster {
 	t.Helper()
 	c := &Cluster{T: t, Sandbox: box, Clock: clocktesting.NewFakeClock(time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC))}
+	c.PollInterval, c.PollTimeout = 20*time.Millisecond, 90*time.Second
 	var err error
 	c.Repo, err = gitserver.Start(t.Context(), t.TempDir())
 	c.Must(err)

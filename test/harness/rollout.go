@@ -135,7 +135,7 @@ func (r *Rollout) AwaitReason(reason string, texts ...string) *v1alpha1.Rollout 
 // Until waits for something to hold of the Rollout, and returns it as it then was.
 func (r *Rollout) Until(what string, holds func(*v1alpha1.Rollout) bool) (rollout *v1alpha1.Rollout) {
 	r.T.Helper()
-	if !eventually(func() bool { rollout = r.Get(); return holds(rollout) }) {
+	if !r.eventually(func() bool { rollout = r.Get(); return holds(rollout) }) {
 		rollout.Status.History = rollout.Status.History[max(0, len(rollout.Status.History)-4):]
 		status, _ := yaml.Marshal(rollout.Status)
 		r.T.Fatalf("never saw that %s; the status is\n%s", what, status)
@@ -158,14 +158,13 @@ func (r *Rollout) Settle() *v1alpha1.Rollout {
 // Eventually waits for something to hold of the cluster.
 func (c *Cluster) Eventually(what string, holds func() bool) {
 	c.T.Helper()
-	if !eventually(holds) {
+	if !c.eventually(holds) {
 		c.T.Fatalf("never saw that %s", what)
 	}
 }
 
-// eventually gives up only so that a broken test ends. Nothing takes nearly that long.
-func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(90 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
+func (c *Cluster) eventually(holds func() bool) bool {
+	for deadline := time.Now().Add(c.PollTimeout); !holds(); time.Sleep(c.PollInterval) {
 		if time.Now().After(deadline) {
 			return false
 		}

@@ -120,6 +120,7 @@ func (c *ControlPlane) configure(etcdPath, serverPath string) error {
 		Set("endpoint-reconciler-type", "none").
 		Set("enable-priority-and-fairness", "false").
 		Set("profiling", "false").
+		Set("kubelet-preferred-address-types", "InternalIP").
 		// No controller runs here that would lift the taint from a new node.
 		Append("disable-admission-plugins", "TaintNodesByCondition").
 		// OpenShift has this on: it asks for more rights from whoever sets an owner reference.
