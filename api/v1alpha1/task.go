@@ -73,3 +73,8 @@ const (
 func (a Action) RunsChecks() bool {
 	return a == ActionGate || a == ActionBeforeNode || a == ActionAfterNode
 }
+
+// Judges reports whether the task's failure fails a move. That takes the AfterNode checks of a config that is on trial.
+func (t Task) Judges(move Move) bool {
+	return t.Action == ActionAfterNode && move.Trial && move.State == MoveMoving && move.To == t.To
+}

@@ -17,30 +17,34 @@ func (p *pass) runHook(ctx context.Context, rollout *v1alpha1.Rollout, task Task
 	if task.Action == v1alpha1.ActionAfterNode && p.runsBeforeNodeJob(task.Node) {
 		return v1alpha1.TaskResult{Verdict: v1alpha1.Inconclusive, Message: "waiting for a BeforeNode Job to stop"}, nil
 	}
-	blames := task.Action == v1alpha1.ActionAfterNode && task.Move.Trial && task.Move.State == v1alpha1.MoveMoving && task.Move.To == task.To
-	// A check about a node that is gone may never pass, and must not hold up the pool for ever.
-	givesUp := !blames && task.NodeIsOut && !p.now.Before(task.Since.Add(rollout.Spec.NodeTimeout.Value()))
 	result := v1alpha1.TaskResult{Verdict: v1alpha1.Pass}
 	for _, check := range task.checks(rollout) {
-		var found probe.Finding
-		var err error
-		if check.Job == nil {
-			found = p.askAboutNode(ctx, task, check, blames)
-		} else if found, err = p.runHookJob(ctx, rollout, task, check, blames || givesUp); err != nil {
+		found, gaveUp, err := p.runHookCheck(ctx, rollout, task, check)
+		switch message := "check " + check.Name + ": " + found.Message; {
+		case err != nil:
 			return result, err
-		}
-		if givesUp && (found.Verdict == v1alpha1.Fail || found.Verdict == v1alpha1.Inconclusive && check.Job == nil) {
-			result.Message = "gave up on check " + check.Name + ", since the node is out of service: " + found.Message
-			continue
-		}
-		if found.Verdict != v1alpha1.Pass && (result.Verdict == v1alpha1.Pass || found.Verdict == v1alpha1.Fail) {
-			result = v1alpha1.TaskResult{Verdict: found.Verdict, Message: "check " + check.Name + ": " + found.Message}
-		}
-		if check.Job != nil && found.Verdict != v1alpha1.Pass {
-			break
+		case gaveUp:
+			result.Message = "gave up on " + message
+		case found.Verdict == v1alpha1.Pass:
+		case check.Job != nil || found.Verdict == v1alpha1.Fail:
+			return v1alpha1.TaskResult{Verdict: found.Verdict, Message: message}, nil
+		case result.Verdict == v1alpha1.Pass:
+			result = v1alpha1.TaskResult{Verdict: found.Verdict, Message: message}
 		}
 	}
 	return result, nil
+}
+
+// runHookCheck gives up on a check about a node that is gone, since that check may never pass, and would hold up the pool for ever.
+func (p *pass) runHookCheck(ctx context.Context, rollout *v1alpha1.Rollout, task Task, check v1alpha1.Check) (found probe.Finding, gaveUp bool, err error) {
+	blames := task.Judges(task.Move)
+	overdue := !blames && task.NodeIsOut && !p.now.Before(task.Since.Add(rollout.Spec.NodeTimeout.Value()))
+	if check.Job == nil {
+		found = p.askAboutNode(ctx, task, check, blames)
+		return found, overdue && found.Verdict != v1alpha1.Pass, nil
+	}
+	found, err = p.runHookJob(ctx, rollout, task, check, blames || overdue)
+	return found, overdue && found.Verdict == v1alpha1.Fail, err
 }
 
 // checks returns those of a Gate, a BeforeNode or an AfterNode task, with the Jobs first.

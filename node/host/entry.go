@@ -26,7 +26,7 @@ type Entry struct {
 	Label string `json:"label,omitempty"`
 }
 
-// SameOwner, as a UID or GID, leaves a new file to the user who writes it.
+// SameOwner is a UID or GID that leaves a new file to the user who writes it.
 const SameOwner = -1
 
 // NewFile returns a file that belongs to the user who writes it.

@@ -19,15 +19,15 @@ func (w *Watcher) rescue(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return true, err
 	}
-	switch {
-	case w.RestoredIn == "":
+	switch w.RestoredIn {
+	case "":
 		w.Log.Warn("the node has not returned to the cluster, so it restores its earlier config", "from", w.To, "to", w.From)
 		errPaths := saved.restorePaths(w.Host)
 		// The rescue goes on after an error, since a node that is partly restored may still come back.
 		if _, err := saved.restoreArguments(ctx, w.Host); err != nil || errPaths != nil {
 			w.Log.Error("a part of the earlier config could not be restored", "error", errors.Join(errPaths, err))
 		}
-	case w.RestoredIn == boot: // The reboot has yet to happen.
+	case boot: // The reboot has yet to happen.
 	default:
 		if _, err := saved.presentArguments(ctx, w.Host); err != nil && w.reachesCluster(ctx) == nil {
 			return false, nil // Early in a boot, rpm-ostree cannot run yet.

@@ -134,7 +134,7 @@ func (m *machine) pass(length time.Duration) {
 
 func (m *machine) step() {
 	defer func() {
-		if cause := recover(); cause == error(errPowerCut) {
+		if cause := recover(); cause == errPowerCut {
 			m.arguments, m.powerCut = m.booted, nil // A staged deployment is lost.
 			m.boot()
 		} else if cause != nil {

@@ -27,9 +27,9 @@ func setSkip(r *harness.Rollout, node, value string) {
 }
 
 // awaitDeferred waits until the deferred nodes, each written as NAME:REASON, are these.
-func awaitDeferred(r *harness.Rollout, want ...string) *v1alpha1.Rollout {
+func awaitDeferred(r *harness.Rollout, want ...string) {
 	r.T.Helper()
-	return r.Until(fmt.Sprintf("the deferred nodes are %q", want), func(rollout *v1alpha1.Rollout) bool {
+	r.Until(fmt.Sprintf("the deferred nodes are %q", want), func(rollout *v1alpha1.Rollout) bool {
 		var got []string
 		for _, deferred := range rollout.Status.Deferred {
 			got = append(got, deferred.Node+":"+string(deferred.Reason))

@@ -22,7 +22,7 @@ func (m *Manager) shouldArm(current machineconfig.Target, a Assignment) bool {
 
 // staysArmed reports whether an armed node has yet to show that a pod can run on it, with the change or after going back.
 func staysArmed(arm v1alpha1.Task, node *corev1.Node) bool {
-	return arm.Ended() && !(policy.Idle(node) && policy.Ready(node))
+	return arm.Ended() && (!policy.Idle(node) || !policy.Ready(node))
 }
 
 const rescuedItself = "could not return to the cluster, and restored its earlier config by itself"

@@ -82,7 +82,7 @@ func (m *Manager) UpdateTasks() state.Result {
 
 // collectResults also tells people what a pod has changed on a node.
 func (m *Manager) collectResults() (result state.Result) {
-	for _, answer := range m.World.Tasks {
+	for _, answer := range m.Tasks {
 		task := m.taskOf(answer.Node, answer.Action)
 		if task == nil || task.ID != answer.ID || task.Ended() {
 			continue
@@ -100,15 +100,17 @@ func (m *Manager) collectResults() (result state.Result) {
 // isNeeded reports whether a task stays as it is. The node is nil if it has been deleted.
 func (m *Manager) isNeeded(task v1alpha1.Task, node *corev1.Node) bool {
 	move := m.MoveOf(task.Node)
-	switch {
-	case task.Action == v1alpha1.ActionBeforeNode:
+	switch task.Action {
+	case v1alpha1.ActionBeforeNode:
 		return true // It becomes the AfterNode task when the nodes are verified.
-	case task.Action == v1alpha1.ActionAfterNode:
+	case v1alpha1.ActionAfterNode:
 		// A failure stays until it has failed the node's move.
-		return !task.Ended() || task.Verdict == v1alpha1.Fail && move != nil && move.State == v1alpha1.MoveMoving && move.To == task.To && m.onTrial(*move)
-	case node == nil:
-		return false
+		return !task.Ended() || task.Verdict == v1alpha1.Fail && move != nil && task.Judges(*move) && m.onTrial(*move)
 	}
+	return node != nil && m.isNeededOn(node, task)
+}
+
+func (m *Manager) isNeededOn(node *corev1.Node, task v1alpha1.Task) bool {
 	switch task.Action {
 	case v1alpha1.ActionGate:
 		return m.awaitsUpdate(task, node)
@@ -119,7 +121,7 @@ func (m *Manager) isNeeded(task v1alpha1.Task, node *corev1.Node) bool {
 	case v1alpha1.ActionDisarm:
 		return !task.Ended() && m.Now.Before(m.expiry(task))
 	}
-	return m.Spec.Probes() && servesMove(task, move)
+	return m.Spec.Probes() && servesMove(task, m.MoveOf(task.Node))
 }
 
 func servesMove(task v1alpha1.Task, move *v1alpha1.Move) bool {

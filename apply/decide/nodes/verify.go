@@ -154,7 +154,7 @@ func (v verifier) judge(move v1alpha1.Move, node *corev1.Node) policy.Judgement 
 
 // conclude judges a move, says whether it is still worth keeping, and notes how long a finished one took.
 func (v verifier) conclude(move v1alpha1.Move, node *corev1.Node) (policy.Judgement, bool) {
-	judged, canary := v.judge(move, node), v.isCanary(move)
+	judged := v.judge(move, node)
 	// A node that has gone back is repaired even if someone has cordoned it since.
 	isBack := !move.Trial && destination(move).IsOn(node) && policy.Idle(node) && policy.Ready(node)
 	if len(move.Previous) > 0 && (judged.State == v1alpha1.MoveHealthy || isBack) {
@@ -167,9 +167,7 @@ func (v verifier) conclude(move v1alpha1.Move, node *corev1.Node) (policy.Judgem
 	}
 	switch {
 	case judged.Inconclusive:
-		// A node that has the target and that someone has cordoned is theirs, unless it is down with the change, as it is before a MachineHealthCheck deletes it.
-		down := judged.Trial && judged.Unhealthy && !policy.Ready(node) && v.onTrial(judged.Move)
-		return judged, canary || down || !destination(judged.Move).IsOn(node) || !policy.Withdrawn(node)
+		return judged, v.isCanary(move) || !v.isTheirs(judged.Move, node)
 	case judged.State == v1alpha1.MoveHealthy:
 		if judged.StartedAt != nil {
 			v.noteTiming(judged.Move)
@@ -178,6 +176,13 @@ func (v verifier) conclude(move v1alpha1.Move, node *corev1.Node) (policy.Judgem
 		return judged, v.staysWatched(move)
 	}
 	return judged, true
+}
+
+// isTheirs reports whether a node has the target, and someone has cordoned it. That does not count if the node is down with the
+// change, as it is before a MachineHealthCheck deletes it.
+func (v verifier) isTheirs(move v1alpha1.Move, node *corev1.Node) bool {
+	down := move.Trial && move.Unhealthy && !policy.Ready(node) && v.onTrial(move)
+	return !down && destination(move).IsOn(node) && policy.Withdrawn(node)
 }
 
 // blocked says what keeps a node that has moved waiting through no fault of the commit, or is "".

@@ -12,6 +12,7 @@ import (
 func TestAMaskThatTheDaemonWouldLeave(t *testing.T) {
 	unmasking := func() *fixture {
 		f := statetest.At(v1alpha1.StepRender)
+		f.Rollout.Spec.Probe = new(true)
 		f.Disk.Files = []mco.PathChange{{Path: mco.UnitDir + "a.service", Before: &mco.DiskEntry{Mask: true}, Stale: true}}
 		f.Disk.Units = []mco.UnitChange{{Name: "a.service"}}
 		return f

@@ -114,8 +114,8 @@ func (r releaser) releasable(pool *mcfgv1.MachineConfigPool, target machineconfi
 		return true
 	}
 	return !slices.ContainsFunc(r.Members(pool.Name), func(node *corev1.Node) bool {
-		// Once the Rollout is gone, the MCO updates a deferred node when it returns.
-		return !r.isOthersCanary(node, pool) && !(r.Deleting() && r.Status.Defers(node.Name) && r.MoveOf(node.Name) == nil) && (!target.IsOn(node) || r.MoveOf(node.Name) != nil)
+		leftToMCO := r.Deleting() && r.Status.Defers(node.Name) // The MCO updates the node when it returns.
+		return !r.isOthersCanary(node, pool) && (!target.IsOn(node) && !leftToMCO || r.MoveOf(node.Name) != nil)
 	})
 }
 

@@ -21,6 +21,12 @@ func (n *node) noteSkip(after *corev1.Node, now time.Time) {
 	}
 }
 
+func (a *Auditor) noteOut(n *node) {
+	if pool := a.pools[n.pool]; pool != nil {
+		n.wasOut = n.skipped() || !n.inService() || n.wasOut && n.current() != pool.Spec.Configuration.Name
+	}
+}
+
 // countsForRoom reports whether a node that is out of service uses a place within maxUnavailable.
 func (a *Auditor) countsForRoom(n *node) bool {
 	return n.pool == machineconfig.Master || !n.skipped() && !n.skipChanged.Equal(a.now)

@@ -126,9 +126,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 	if n.Node = after; served && !n.inService() && !n.updating() {
 		n.fell = a.now
 	}
-	if pool := a.pools[n.pool]; pool != nil {
-		n.wasOut = n.skipped() || !n.inService() || n.wasOut && n.current() != pool.Spec.Configuration.Name
-	}
+	a.noteOut(n)
 	n.ran[machineconfig.Hash(n.current())] = true
 	a.examine(n)
 	return err
