@@ -109,7 +109,8 @@ func (o *planOptions) show(command *cobra.Command, c *mco.Cluster, result *build
 	} else {
 		view.Rollout = o.rollout
 	}
-	if refusal == nil && len(c.Nodes) > 0 && len(plan.Pools) > 0 && !isAnnotationFormat(o.output) {
+	// The preview of `perch install` has chosen no cluster, and has no Rollout yet to go by.
+	if o.where != nil && refusal == nil && len(c.Nodes) > 0 && len(plan.Pools) > 0 && !isAnnotationFormat(o.output) {
 		view.Forecast = o.where.forecast(plan, o.rollout)
 	}
 	view.Warnings, view.SkippedChanges = slices.Concat(changes, view.Warnings), len(changes)

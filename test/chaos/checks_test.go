@@ -90,7 +90,7 @@ const jobTime = 20 * time.Second
 // RunTasks passes each task. Only the restart of a daemon has an effect on a node without a disk.
 func (c standInChecks) RunTasks(_ context.Context, rollout *v1alpha1.Rollout, tasks []check.Task) (results []v1alpha1.Task, again time.Time, _ error) {
 	for _, task := range tasks {
-		switch task.Verdict = v1alpha1.Pass; task.Action {
+		switch task.Verdict, task.Message = v1alpha1.Pass, ""; task.Action {
 		case v1alpha1.ActionBaseline:
 			task.Baseline = &v1alpha1.NodeBaseline{Name: task.Node}
 		case v1alpha1.ActionRestartDaemon:

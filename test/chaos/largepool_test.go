@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -60,6 +61,18 @@ func TestLargePools(t *testing.T) {
 		},
 		"an upgrade begins while a node is deferred":  func(w *world) { commitPastSkippedNode(w); w.upgrade() },
 		"the status is lost while a node is deferred": func(w *world) { commitPastSkippedNode(w); w.emptyStatus() },
+		"the Rollout is deleted once a deferred node is back, in a freeze": func(w *world) {
+			commitPastSkippedNode(w)
+			w.freezeForAnHour()
+			w.endOldestFault()
+			w.wait(time.Minute)
+			w.remove(w.rollout())
+			if w.wait(time.Minute); w.rollout().Name == "" {
+				w.report(errors.New("the node was left to the MCO, which ignores the freeze"))
+			}
+			w.runUntilIdle()
+			w.addRollout(rolloutName, plainSetting().spec)
+		},
 		"Perch is killed in a wave's soak": func(w *world) {
 			commitInWaves(w)
 			w.until(func() bool {

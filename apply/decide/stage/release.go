@@ -114,7 +114,7 @@ func (r releaser) releasable(pool *mcfgv1.MachineConfigPool, target machineconfi
 		return true
 	}
 	return !slices.ContainsFunc(r.Members(pool.Name), func(node *corev1.Node) bool {
-		leftToMCO := r.Deleting() && r.Status.Defers(node.Name) // The MCO updates the node when it returns.
+		leftToMCO := r.Deleting() && r.Status.Defers(node.Name) && policy.Deferral(node) != "" // The MCO updates the node when it returns.
 		return !r.isOthersCanary(node, pool) && (!target.IsOn(node) && !leftToMCO || r.MoveOf(node.Name) != nil)
 	})
 }

@@ -155,6 +155,7 @@ func (a *Auditor) checkTargeting(n *node, pool *pool, to string) error {
 	case a.isTampered(pool):
 		n.extra = true
 	case pool.good[content] && ((n.joined && !n.sent) || pool.upgraded):
+	case pool.good[content] && n.wasOut && pool.rollout.Name == "": // A deleted Rollout leaves its deferred nodes to the MCO.
 	case pool.upgraded && pool.hasPassed(content):
 		pool.good[content] = true
 	default:
