@@ -36,7 +36,7 @@ func (r *Reconciler) runTasks(ctx context.Context, seen *observation) error {
 
 // prepareTask fails if a config is missing, since every file of the other config would then look like a leftover.
 func (l *lookup) prepareTask(task v1alpha1.Task) (check.Task, bool) {
-	prepared, moves := check.Task{Task: task, Release: l.cluster.Release}, l.rollout.Status.Moves
+	prepared, moves := check.Task{Task: task, Release: l.cluster.Release, CatchesUp: l.rollout.Status.Defers(task.Node)}, l.rollout.Status.Moves
 	if i := slices.IndexFunc(moves, func(move v1alpha1.Move) bool { return move.Node == task.Node }); i >= 0 {
 		prepared.Move = moves[i]
 	}

@@ -27,6 +27,8 @@ type Task struct {
 	// Changes lead to the config in To, from each config in From.
 	Changes []mco.DiskChange
 	Release release.Release
+	// CatchesUp is set for a deferred node, which has not run its target yet, and so is inspected like a promoted one.
+	CatchesUp bool
 	// NodeIsOut is set if someone has deleted the node, or has taken it out of service.
 	NodeIsOut bool
 }
@@ -107,7 +109,7 @@ func encoder[T any](request T) func() ([]byte, error) {
 // expectation has only the built-in checks. Of the Rollout's own, it takes those that let a unit fail.
 func (t Task) expectation(rollout *v1alpha1.Rollout, now time.Time) *probe.Expectation {
 	expect := expectation(rollout, now.Sub(t.Since.Time))
-	expect.Baseline, expect.KnownGood, expect.Checks = t.Move.Baseline, !t.Move.Trial, toleratedUnits(rollout, t.Move.Pool)
+	expect.Baseline, expect.KnownGood, expect.Checks = t.Move.Baseline, !t.Move.Trial && !t.CatchesUp, toleratedUnits(rollout, t.Move.Pool)
 	for _, change := range t.Changes {
 		change.Files, change.Units = slices.Concat(expect.Change.Files, change.Files), slices.Concat(expect.Change.Units, change.Units)
 		expect.Change = change

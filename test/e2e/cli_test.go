@@ -213,7 +213,7 @@ func TestCLIRetriesACommitThatRepeatsTheHaltedOne(t *testing.T) {
 func TestOnlyTheLeaderReportsOnTheCluster(t *testing.T) {
 	leader := begin(t, simulator.Topology{Masters: 1, Workers: 2}, "")
 	leader.StopPerch()
-	standby := &harness.Cluster{T: t, Config: leader.Config, Options: leader.Options}
+	standby := &harness.Cluster{T: t, Config: leader.Config, Options: leader.Options, PollInterval: leader.PollInterval, PollTimeout: leader.PollTimeout}
 	serve := func(replica *harness.Cluster) {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		leader.Must(err)

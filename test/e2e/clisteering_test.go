@@ -35,7 +35,7 @@ func TestCLISkipsANode(t *testing.T) {
 	o.does("skip --undo master-0", "was not skipped")
 
 	o.PatchObject(&corev1.Node{ObjectMeta: named("worker-2")}, "spec: {unschedulable: true}")
-	unblock := blockDrain(o.Rollout, "worker-1")
+	unblock := forbidEviction(o.Rollout, "worker-1")
 	change := filepath.Join(t.TempDir(), "worker.yaml")
 	o.Must(os.WriteFile(change, []byte(site("worker", "new")["worker.yaml"]), 0o600))
 	for _, want := range []string{

@@ -126,8 +126,9 @@ func TestBlockedDrainIsInconclusiveAndNamesThePod(t *testing.T) {
 	r.ExpectReboots(r.Each(1, "worker"))
 }
 
+// Without the probe, Perch cannot call the drain back.
 func TestAbortInMidDrain(t *testing.T) {
-	r := begin(t, small(), noSoak)
+	r := begin(t, small(), noSoak+"probe: false")
 	unblock := blockDrain(r, "worker-0")
 	revision := r.Push(site("worker", "new"))
 	awaitDrain(r, "worker-0")

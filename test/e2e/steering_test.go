@@ -96,7 +96,7 @@ func TestCommitsDuringPromotion(t *testing.T) {
 		r.ExpectReboots(r.Each(2, "worker"))
 	})
 	t.Run("a revert aborts", func(t *testing.T) {
-		r := begin(t, small(), noSoak)
+		r := begin(t, small(), noSoak+"probe: false") // With the probe, calling the drain back would race with its end.
 		unblock := blockDrain(r, "worker-1")
 		first := r.Push(site("worker", "one"))
 		awaitDrain(r, "worker-1")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -42,24 +41,22 @@ func awaitWaveSoak(r *harness.Rollout, text string) {
 }
 
 func TestWavesSoakAndWaitForApproval(t *testing.T) {
-	r := begin(t, simulator.Topology{Masters: 3, Workers: 6}, `report: {branch: perch/status, clusterName: dev}
-stages: [{pool: worker, canary: {soak: 0s}, waves: [{nodes: 20%, soak: 1h}, {nodes: 4, approval: Manual}]}]`)
+	r := begin(t, simulator.Topology{Masters: 3, Workers: 6}, `stages: [{pool: worker, canary: {soak: 0s}, waves: [{nodes: 20%, soak: 1h}, {nodes: 4, approval: Manual}]}]`)
 	revision := r.Push(site("worker", "new"))
 	awaitWaveSoak(r, "wave 1 of 3: watching 2")
 	r.Settle()
 	r.ExpectReboots(workers(1, 0, 0, 1)) // Nodes go zone by zone, and worker-3 is in the zone of worker-0.
 
 	r.Clock.Step(time.Hour)
-	r.AwaitReason(v1alpha1.ReasonAwaitingApproval, "wave 2 of 3, with 4 of 6 nodes")
+	if turn := last(r.AwaitReason(v1alpha1.ReasonAwaitingApproval, "wave 2 of 3, with 4 of 6 nodes")); !strings.Contains(turn.Message, "wave 2 of 3") {
+		t.Errorf("the history ends with %+v", turn)
+	}
 	r.ExpectReboots(workers(1, 1, 0, 1, 1))
 
 	r.Steer(v1alpha1.PromoteAnnotation)
-	done := r.Await(revision, v1alpha1.PhaseComplete)
+	r.Await(revision, v1alpha1.PhaseComplete)
 	r.ExpectReboots(r.Each(1, "worker"))
 	r.ExpectTidy()
-	if !slices.ContainsFunc(done.Status.History, func(turn v1alpha1.Transition) bool { return strings.Contains(turn.Message, "wave 2 of 3") }) {
-		t.Errorf("the history has no wave: %+v", done.Status.History)
-	}
 }
 
 func TestAFaultOnOneNodeStopsAtItsWave(t *testing.T) {

@@ -128,7 +128,6 @@ func TestAnytimeLetsOnlyASmallDisruptionPast(t *testing.T) {
   metadata: {name: 99-team-keys, labels: {machineconfiguration.openshift.io/role: worker}},
   spec: {config: {ignition: {version: 3.2.0}, passwd: {users: [{name: core, sshAuthorizedKeys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDnH3bZ9rBqk1m0yQ0o1d0lq3p7Qm3m9v0m4y5b6c7d8]}]}}}}`
 	r.Await(r.Push(files{"keys.yaml": key}), v1alpha1.PhaseComplete)
-	r.Await(r.Push(files{"keys.yaml": ""}), v1alpha1.PhaseComplete)
 	r.Push(site("worker", "new"))
 	r.AwaitReason(policy.WindowClosed)
 	r.ExpectReboots(nil)

@@ -144,7 +144,7 @@ func (r *Runner) run(ctx context.Context, c client.Client, pod *corev1.Pod, now 
 	if r.Release.Has(release.RefusesRecursiveReadOnlyRoot) && mountsRootRecursively(pod) {
 		outcome = Outcome{Stuck: "CreateContainerError", Message: "a recursive read-only mount must not hold the container storage"}
 	}
-	if outcome == (Outcome{}) && len(pod.Spec.Volumes) > 0 && pod.Namespace == check.ProbeNamespace {
+	if outcome == (Outcome{}) && len(pod.Spec.Volumes) > 0 && strings.HasPrefix(pod.Namespace, check.ProbeNamespace) {
 		var err error
 		if outcome, err = r.runProgram(ctx, c, pod, &node); err != nil {
 			return err
