@@ -134,7 +134,8 @@ func (m *machine) pass(length time.Duration) {
 
 func (m *machine) step() {
 	defer func() {
-		if cause := recover(); cause == errPowerCut {
+		cause := recover()
+		if err, _ := cause.(error); errors.Is(err, errPowerCut) {
 			m.arguments, m.powerCut = m.booted, nil // A staged deployment is lost.
 			m.boot()
 		} else if cause != nil {
