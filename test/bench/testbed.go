@@ -85,7 +85,7 @@ func (r *testbed) create(ctx context.Context, s setup) error {
 			URL: v1alpha1.GitURL(r.git.URL), Ref: v1alpha1.GitRef{Branch: gitserver.Branch}, Interval: s.interval,
 		}}),
 		r.Client.Create(ctx, &v1alpha1.Rollout{ObjectMeta: own(), Spec: v1alpha1.RolloutSpec{
-			SourceRef: meta.LocalObjectReference{Name: own().Name}, Path: overlay, Probe: new(!s.noProbe),
+			SourceRef: meta.LocalObjectReference{Name: own().Name}, Path: overlay, Probe: new(!s.noProbe && !s.cluster.NoDisks),
 			Stages: []v1alpha1.Stage{{Pool: machineconfig.Worker, Canary: s.canary}},
 		}}))
 }
