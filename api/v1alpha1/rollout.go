@@ -42,6 +42,12 @@ type RolloutSpec struct {
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Path string `json:"path,omitempty"`
+	// include lists further kinds that the Rollout takes from its path. Objects of these kinds are skipped otherwise, because
+	// many repositories hold them for another tool. Taking a kind off the list leaves its objects in the cluster as they are.
+	// +kubebuilder:validation:MaxItems=4
+	// +listType=set
+	// +optional
+	Include []IncludedKind `json:"include,omitempty"`
 	// stages sets the order in which MachineConfigPools take a change, and the canary of each pool. Affected pools that are
 	// not listed follow with the default settings: first worker, then custom pools by name, and master last.
 	// +kubebuilder:validation:MaxItems=64
@@ -108,6 +114,12 @@ type RolloutSpec struct {
 
 // Probes reports whether Perch may run its privileged pods on nodes.
 func (s *RolloutSpec) Probes() bool { return s.Probe == nil || *s.Probe }
+
+// IncludedKind is a kind that a Rollout takes from Git only if it is listed in include. Of a MachineConfiguration, Perch takes
+// only spec.nodeDisruptionPolicy.
+//
+// +kubebuilder:validation:Enum=ImageDigestMirrorSet;ImageTagMirrorSet;ImageContentSourcePolicy;MachineConfiguration
+type IncludedKind string
 
 // Stage says how one MachineConfigPool takes a change.
 type Stage struct {

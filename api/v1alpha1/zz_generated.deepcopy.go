@@ -839,6 +839,11 @@ func (in *RolloutList) DeepCopyObject() runtime.Object {
 func (in *RolloutSpec) DeepCopyInto(out *RolloutSpec) {
 	*out = *in
 	out.SourceRef = in.SourceRef
+	if in.Include != nil {
+		in, out := &in.Include, &out.Include
+		*out = make([]IncludedKind, len(*in))
+		copy(*out, *in)
+	}
 	if in.Stages != nil {
 		in, out := &in.Stages, &out.Stages
 		*out = make([]Stage, len(*in))

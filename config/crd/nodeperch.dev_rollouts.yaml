@@ -447,6 +447,23 @@ spec:
                     rule: self.from < self.to
                 maxItems: 64
                 type: array
+              include:
+                description: |-
+                  include lists further kinds that the Rollout takes from its path. Objects of these kinds are skipped otherwise, because
+                  many repositories hold them for another tool. Taking a kind off the list leaves its objects in the cluster as they are.
+                items:
+                  description: |-
+                    IncludedKind is a kind that a Rollout takes from Git only if it is listed in include. Of a MachineConfiguration, Perch takes
+                    only spec.nodeDisruptionPolicy.
+                  enum:
+                  - ImageDigestMirrorSet
+                  - ImageTagMirrorSet
+                  - ImageContentSourcePolicy
+                  - MachineConfiguration
+                  type: string
+                maxItems: 4
+                type: array
+                x-kubernetes-list-type: set
               nodeTimeout:
                 default: 45m
                 description: |-
