@@ -15,10 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/source/git"
+	"nodeperch.dev/perch/source/githubapp"
 )
 
 // endpoint holds the fields of a spec that say how to reach a repository.
@@ -34,47 +36,44 @@ func sourceOf(repo *v1alpha1.GitRepository) endpoint {
 	return endpoint{spec.URL, spec.Insecure, spec.SecretRef, spec.ProxySecretRef, spec.Timeout.Value()}
 }
 
-// access connects to repositories. It reads Secrets again for each connection, and caches none.
-type access struct{ reader client.Reader }
+func (at endpoint) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, at.timeout, fmt.Errorf("not done within the timeout of %s", at.timeout))
+}
+
+// access connects to repositories. It reads Secrets again for each connection, and caches only the tokens of GitHub Apps.
+type access struct {
+	reader client.Reader
+	tokens *githubapp.Tokens
+}
+
+func newAccess(secrets client.Reader, clock clock.PassiveClock) access {
+	return access{secrets, githubapp.NewTokens(clock)}
+}
 
 // list passes a repository's refs to a function. The endpoint's timeout also covers what that function does.
 func (a access) list(ctx context.Context, at endpoint, use func(context.Context, *git.Remote, *git.Listing) error) error {
-	remote, err := a.remote(ctx, at)
+	as, err := a.login(ctx, at)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, at.timeout, fmt.Errorf("not done within the timeout of %s", at.timeout))
+	remote, err := a.remote(ctx, at, as)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := at.withTimeout(ctx)
 	defer cancel()
 	listing, err := remote.List(ctx)
 	if err == nil {
 		defer listing.Close()
 		err = use(ctx, remote, listing)
 	}
+	if as.app != nil && errors.Is(err, git.ErrDenied) {
+		a.tokens.Forget(as.app)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", remote.Address, err)
 	}
 	return nil
-}
-
-func (a access) remote(ctx context.Context, at endpoint) (*git.Remote, error) {
-	address, err := git.ParseAddress(string(at.url), at.insecure)
-	if err != nil {
-		return nil, failure{reasonURLInvalid, err}
-	}
-	proxy := a.clusterProxy
-	if at.proxy != nil {
-		if proxy, err = fromSecret(ctx, a, at.proxy, fixedProxy); err != nil {
-			return nil, err
-		}
-	}
-	if at.secret != nil {
-		return fromSecret(ctx, a, at.secret, func(data map[string][]byte) (*git.Remote, error) { return git.NewRemote(address, data, proxy) })
-	}
-	remote, err := git.NewRemote(address, nil, proxy)
-	if err != nil {
-		return nil, failure{reasonSecretInvalid, fmt.Errorf("%w; name it in secretRef", err)}
-	}
-	return remote, nil
 }
 
 // fromSecret reads a Secret in Perch's namespace, and adds the Secret's name to any error.

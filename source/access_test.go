@@ -23,7 +23,7 @@ func TestChoiceOfProxy(t *testing.T) {
 	want := func(target, proxy string) {
 		t.Helper()
 		address, _ := url.Parse(target)
-		if got, err := (access{perch}).clusterProxy(t.Context(), address); err != nil || fmt.Sprint(got) != proxy {
+		if got, err := (access{reader: perch}).clusterProxy(t.Context(), address); err != nil || fmt.Sprint(got) != proxy {
 			t.Errorf("%s: got %v (%v), want %s", target, got, err, proxy)
 		}
 	}

@@ -49,7 +49,7 @@ type view struct {
 // NewFleet returns a Fleet that follows no Rollout yet. The second reader must be uncached: it reads Secrets.
 func NewFleet(client, secrets client.Reader, clock clock.PassiveClock) *Fleet {
 	return &Fleet{
-		client: client, access: access{secrets}, clock: clock,
+		client: client, access: newAccess(secrets, clock), clock: clock,
 		asked: trigger.New("Rollouts that wait for upstreams"), answered: trigger.New("upstream verdicts"),
 	}
 }

@@ -54,7 +54,7 @@ type Reporter struct {
 
 // NewReporter returns the reconciler. The reader must be uncached: it reads Secrets.
 func NewReporter(client client.Client, secrets client.Reader, clock clock.PassiveClock) *Reporter {
-	return &Reporter{client: client, access: access{secrets}, clock: clock}
+	return &Reporter{client: client, access: newAccess(secrets, clock), clock: clock}
 }
 
 // SetupWithManager starts reporting.

@@ -44,7 +44,7 @@ type Repositories struct {
 
 // NewRepositories returns the reconciler. The reader must be uncached: it reads Secrets.
 func NewRepositories(client client.Client, secrets client.Reader, clock clock.PassiveClock) *Repositories {
-	return &Repositories{client: client, access: access{secrets}, clock: clock}
+	return &Repositories{client: client, access: newAccess(secrets, clock), clock: clock}
 }
 
 // SetupWithManager starts reconciling. Snapshot works without it.

@@ -44,7 +44,7 @@ type Webhook struct {
 
 // NewWebhook returns the handler. The client should be cached, so that calls for unknown names cost no request.
 func NewWebhook(client client.Client, secrets client.Reader, clock clock.PassiveClock) *Webhook {
-	return &Webhook{client: client, access: access{secrets}, clock: clock}
+	return &Webhook{client: client, access: newAccess(secrets, clock), clock: clock}
 }
 
 // SetupWithManager serves on an address. Every replica does, since a call reaches the leader as an annotation.

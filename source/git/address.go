@@ -48,11 +48,12 @@ func isLoopback(host string) bool {
 	return host == "localhost" || err == nil && ip.IsLoopback()
 }
 
-func (a Address) url() *url.URL {
+// URL returns the address without the user.
+func (a Address) URL() *url.URL {
 	return &url.URL{Scheme: a.scheme, Host: a.host, Path: a.path}
 }
 
-func (a Address) String() string { return a.url().String() }
+func (a Address) String() string { return a.URL().String() }
 
 // command is what an SSH server is asked to run. As for git, ssh://host/~ops/nodes is in the home folder of ops.
 func (a Address) command(program string) string {
@@ -69,9 +70,9 @@ func (a Address) SameRepository(other Address) bool {
 }
 
 func (a Address) port() string {
-	return cmp.Or(a.url().Port(), map[string]string{"http": "80", "https": "443", "ssh": "22"}[a.scheme])
+	return cmp.Or(a.URL().Port(), map[string]string{"http": "80", "https": "443", "ssh": "22"}[a.scheme])
 }
 
 func (a Address) identity() string {
-	return strings.ToLower(a.url().Hostname() + "/" + strings.TrimSuffix(strings.Trim(a.path, "/"), ".git"))
+	return strings.ToLower(a.URL().Hostname() + "/" + strings.TrimSuffix(strings.Trim(a.path, "/"), ".git"))
 }

@@ -24,8 +24,9 @@ const (
 type httpTransport struct {
 	address       Address
 	authorization string
-	tls           *tls.Config
-	proxy         Proxy
+	client        *http.Client
+	// advice is added to the refusal of an anonymous request, if the Secret has keys that were perhaps meant to log in.
+	advice error
 }
 
 func newHTTP(address Address, credentials Credentials, proxy Proxy) (transport, error) {
@@ -33,11 +34,29 @@ func newHTTP(address Address, credentials Credentials, proxy Proxy) (transport, 
 	if err != nil {
 		return nil, err
 	}
+	t := &httpTransport{address: address, authorization: authorization}
+	// A Secret may also serve a webhook or another program, so unused keys are an error only if there are no others.
+	if unused := credentials.unusedOverHTTP(); authorization == "" && len(unused) > 0 {
+		t.advice = fmt.Errorf("over HTTPS, Perch does not use %s; to log in, set username and password, or bearerToken, or the githubApp keys", strings.Join(unused, ", "))
+		if len(unused) == len(credentials) {
+			return nil, t.advice
+		}
+	}
+	t.client, err = NewHTTPClient(credentials, proxy)
+	return t, err
+}
+
+// NewHTTPClient returns a client for a Git host and its API. It uses the certificates among the credentials, adds no
+// Authorization header, and follows no redirect to another host. The caller closes its idle connections.
+func NewHTTPClient(credentials Credentials, proxy Proxy) (*http.Client, error) {
 	config, err := tlsOf(credentials)
 	if err != nil {
 		return nil, err
 	}
-	return &httpTransport{address, authorization, config, proxy}, nil
+	return &http.Client{CheckRedirect: stayOnHost, Transport: &http.Transport{
+		TLSClientConfig: config,
+		Proxy:           func(r *http.Request) (*url.URL, error) { return proxy(r.Context(), r.URL) },
+	}}, nil
 }
 
 func authorizationOf(credentials Credentials) (string, error) {
@@ -89,16 +108,13 @@ type httpSession struct {
 }
 
 func (t *httpTransport) start(ctx context.Context, program string) (session, io.Reader, error) {
-	c := &httpSession{authorization: t.authorization, program: program, client: &http.Client{
-		CheckRedirect: stayOnHost,
-		Transport: &http.Transport{
-			TLSClientConfig: t.tls,
-			Proxy:           func(r *http.Request) (*url.URL, error) { return t.proxy(r.Context(), r.URL) },
-		},
-	}}
+	c := &httpSession{authorization: t.authorization, program: program, client: t.client}
 	var err error
 	if c.body, err = c.send(ctx, http.MethodGet, t.address.String()+"/info/refs?service="+program, nil, "advertisement"); err != nil {
 		c.close()
+		if errors.Is(err, ErrDenied) {
+			err = errors.Join(err, t.advice)
+		}
 		return nil, nil, err
 	}
 	return c, bufio.NewReader(c.body), nil
@@ -139,7 +155,7 @@ func (c *httpSession) send(ctx context.Context, method, target string, body io.R
 	}
 	response, err := c.client.Do(request)
 	if err != nil {
-		return http.NoBody, withoutURL(err)
+		return http.NoBody, WithoutURL(err)
 	}
 	// The next request goes to the URL that served the refs, after any redirects.
 	found := response.Request.URL
@@ -147,8 +163,8 @@ func (c *httpSession) send(ctx context.Context, method, target string, body io.R
 	return response.Body, refusal(response, "application/x-"+c.program+"-"+answer)
 }
 
-// withoutURL drops the request's URL from an error, since a redirect may have put a token into it.
-func withoutURL(err error) error {
+// WithoutURL drops the request's URL from an error, since a redirect may have put a token into it.
+func WithoutURL(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}

@@ -5,7 +5,6 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -28,12 +27,6 @@ var ErrDenied = errors.New("access denied")
 
 // Hash names a Git object.
 type Hash = plumbing.Hash
-
-// Credentials is the data of a Secret with Flux's keys.
-type Credentials map[string][]byte
-
-// text returns a value without the line ending that editors and echo add.
-func (c Credentials) text(key string) string { return string(bytes.TrimRight(c[key], "\r\n")) }
 
 // Proxy returns the proxy to reach a URL through, or nil for none.
 type Proxy func(context.Context, *url.URL) (*url.URL, error)

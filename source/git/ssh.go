@@ -34,7 +34,7 @@ func newSSH(address Address, credentials Credentials, proxy Proxy) (transport, e
 	if err != nil {
 		return nil, fmt.Errorf("identity: %w", err)
 	}
-	hostPort := net.JoinHostPort(address.url().Hostname(), address.port())
+	hostPort := net.JoinHostPort(address.URL().Hostname(), address.port())
 	known, err := keysOfHost(credentials["known_hosts"], hostPort)
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func explainHandshake(err error) error {
 }
 
 func (t *sshTransport) dial(ctx context.Context) (net.Conn, error) {
-	through, err := t.proxy(ctx, t.address.url())
+	through, err := t.proxy(ctx, t.address.URL())
 	if err != nil {
 		return nil, err
 	}
