@@ -28,6 +28,9 @@ type Transition struct {
 	Reason string `json:"reason"`
 	// message is the message of the Ready condition after the transition.
 	Message string `json:"message"`
+	// request is set on a Notice that records what a person asked for.
+	// +optional
+	Request *Request `json:"request,omitempty"`
 	// summary describes the change and how far it got. It is set when a rollout ends, so that a delayed status commit still
 	// has the details. Once no status commit needs the plan and the stages, Perch removes them.
 	// +optional

@@ -37,6 +37,9 @@ type Report struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[^<>@[:space:][:cntrl:]]+@[^<>@[:space:][:cntrl:]]+$')",message="must be an email address"
 	// +optional
 	AuthorEmail string `json:"authorEmail,omitempty"`
+	// commitStatus makes Perch mark each commit of the source as pending, successful or failed on this cluster.
+	// +optional
+	CommitStatus *CommitStatus `json:"commitStatus,omitempty"`
 }
 
 // ClusterName names a cluster on a status branch, where it becomes a folder.

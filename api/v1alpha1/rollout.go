@@ -102,6 +102,14 @@ type RolloutSpec struct {
 	// report makes Perch record each step of a rollout as a commit on a Git branch, the status branch.
 	// +optional
 	Report *Report `json:"report,omitempty"`
+	// notify lists the chat channels and webhooks that get a message when a person is needed or a rollout ends.
+	// +kubebuilder:validation:MaxItems=8
+	// +optional
+	Notify []Notification `json:"notify,omitempty"`
+	// requireReason makes Perch ignore a request to skip windows, freezes or other clusters unless it has a reason. Going back
+	// after an abort or a failure never needs one.
+	// +optional
+	RequireReason bool `json:"requireReason,omitempty"`
 	// after lists Rollouts of other clusters that must complete a commit before this Rollout starts that commit. It requires
 	// report.
 	// +kubebuilder:validation:MaxItems=64

@@ -31,7 +31,7 @@ type RolloutStatus struct {
 	// +optional
 	Until *metav1.Time `json:"until,omitempty"`
 	// conditions holds the Ready, Reconciling and Stalled conditions, which follow the kstatus conventions. With
-	// spec.report, it also holds Reported.
+	// spec.report, it also holds Reported, and with spec.notify or commit statuses, Notified.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -85,12 +85,18 @@ type RolloutStatus struct {
 	// +optional
 	Outdated *Outdated `json:"outdated,omitempty"`
 	// history lists the latest transitions, oldest first. It also keeps every transition that has not reached the status
-	// branch yet.
+	// branch or a target in notified yet.
 	// +optional
 	History []Transition `json:"history,omitempty"`
 	// reported is the sequence of the last entry of history that reached the status branch.
 	// +optional
 	Reported int64 `json:"reported,omitempty"`
+	// notified says how much of history has reached each entry of spec.notify, and the commit statuses.
+	// +optional
+	Notified []Delivery `json:"notified,omitempty"`
+	// skipped lists the nodes whose label nodeperch.dev/skip is recorded in history.
+	// +optional
+	Skipped []string `json:"skipped,omitempty"`
 }
 
 // Phase says how far the rollout of a commit has got.

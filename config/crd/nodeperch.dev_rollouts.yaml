@@ -476,6 +476,55 @@ spec:
                   rule: duration(self) >= duration('1s')
                 - message: must be a duration in h, m, s or ms, such as 45m or 1h30m
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+              notify:
+                description: notify lists the chat channels and webhooks that get
+                  a message when a person is needed or a rollout ends.
+                items:
+                  description: Notification sends messages about a Rollout to one
+                    chat channel or webhook.
+                  properties:
+                    events:
+                      description: events lists what to send. The default is AwaitingApproval,
+                        Rejected, Halted, NodeLost, RolledBack and Complete.
+                      items:
+                        description: NotificationEvent is a class of entries in a
+                          Rollout's history.
+                        enum:
+                        - AwaitingApproval
+                        - Rejected
+                        - Halted
+                        - NodeLost
+                        - RolledBack
+                        - Complete
+                        - Requested
+                        - Progress
+                        - Notice
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
+                    secretRef:
+                      description: secretRef names a Secret with the service's URL
+                        under address. For a webhook, the key token signs each body.
+                      properties:
+                        name:
+                          description: Name of the referent.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type:
+                      description: type is the kind of service that receives the messages.
+                      enum:
+                      - slack
+                      - teams
+                      - webhook
+                      type: string
+                  required:
+                  - secretRef
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
               optionalPools:
                 description: |-
                   optionalPools lists pools that stages and checks may name although this cluster does not have them, so that several
@@ -533,6 +582,38 @@ spec:
                     x-kubernetes-validations:
                     - message: must be lower-case letters, digits, dots and dashes
                       rule: self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$')
+                  commitStatus:
+                    description: commitStatus makes Perch mark each commit of the
+                      source as pending, successful or failed on this cluster.
+                    properties:
+                      address:
+                        description: address is the root of the host's API, such as
+                          https://git.example.com/api/v4. The default follows from
+                          the source's url.
+                        maxLength: 1024
+                        pattern: ^https?://[^@?#\s]+$
+                        type: string
+                      secretRef:
+                        description: |-
+                          secretRef names a Secret with an access token or a GitHub App. The default is the Secret that pushes to the source's
+                          repository.
+                        properties:
+                          name:
+                            description: Name of the referent.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      type:
+                        description: type is the kind of Git host.
+                        enum:
+                        - github
+                        - gitlab
+                        - gitea
+                        type: string
+                    required:
+                    - type
+                    type: object
                   insecure:
                     description: insecure allows url to use plain HTTP to hosts other
                       than loopback.
@@ -575,6 +656,11 @@ spec:
                 required:
                 - branch
                 type: object
+              requireReason:
+                description: |-
+                  requireReason makes Perch ignore a request to skip windows, freezes or other clusters unless it has a reason. Going back
+                  after an abort or a failure never needs one.
+                type: boolean
               selfRescue:
                 description: |-
                   selfRescue installs a systemd unit on each node just before its update. If the change takes the node's network, CRI-O
@@ -858,7 +944,7 @@ spec:
               conditions:
                 description: |-
                   conditions holds the Ready, Reconciling and Stalled conditions, which follow the kstatus conventions. With
-                  spec.report, it also holds Reported.
+                  spec.report, it also holds Reported, and with spec.notify or commit statuses, Notified.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1048,7 +1134,7 @@ spec:
               history:
                 description: |-
                   history lists the latest transitions, oldest first. It also keeps every transition that has not reached the status
-                  branch yet.
+                  branch or a target in notified yet.
                 items:
                   description: Transition is one step in the history of a Rollout.
                     With spec.report, each transition becomes a status commit.
@@ -1115,6 +1201,40 @@ spec:
                       description: reason is the reason of the Ready condition after
                         the transition.
                       type: string
+                    request:
+                      description: request is set on a Notice that records what a
+                        person asked for.
+                      properties:
+                        action:
+                          description: action is what was asked for.
+                          enum:
+                          - Promote
+                          - Abort
+                          - Retry
+                          - Rollback
+                          - Now
+                          - Force
+                          - SkipUpstream
+                          - Suspend
+                          - Resume
+                          - Skip
+                          - Unskip
+                          type: string
+                        reason:
+                          description: reason is what the person gave as the reason,
+                            such as a ticket number.
+                          type: string
+                        user:
+                          description: user is who asked. It is unset if the request
+                            came without a name.
+                          type: string
+                        verified:
+                          description: verified is true if an admission policy made
+                            sure that user is the name that the API server authenticated.
+                          type: boolean
+                      required:
+                      - action
+                      type: object
                     revision:
                       description: revision is the hash of the commit that phase describes.
                       type: string
@@ -1803,6 +1923,29 @@ spec:
                   - to
                   type: object
                 type: array
+              notified:
+                description: notified says how much of history has reached each entry
+                  of spec.notify, and the commit statuses.
+                items:
+                  description: Delivery says how much of the history one target has
+                    received.
+                  properties:
+                    problem:
+                      description: problem says why the last try failed.
+                      type: string
+                    sequence:
+                      description: sequence is that of the last entry of history that
+                        the target has received or does not need.
+                      format: int64
+                      type: integer
+                    target:
+                      description: target is TYPE/SECRET for an entry of spec.notify,
+                        or commitStatus.
+                      type: string
+                  required:
+                  - target
+                  type: object
+                type: array
               observedGeneration:
                 description: observedGeneration is the metadata.generation that this
                   status describes.
@@ -2107,6 +2250,12 @@ spec:
                 description: skipUpstream is a digest that may start without waiting
                   for the clusters in spec.after.
                 type: string
+              skipped:
+                description: skipped lists the nodes whose label nodeperch.dev/skip
+                  is recorded in history.
+                items:
+                  type: string
+                type: array
               stages:
                 description: stages lists the progress of each affected pool.
                 items:
