@@ -73,15 +73,12 @@ func (c *Checker) listWorkloads(ctx context.Context, rollout string, ofTasks boo
 
 func (c *Checker) removeAll(ctx context.Context, found workloads, except sets.Set[string]) error {
 	var errs []error
-	for name, job := range found.jobs {
-		if !except.Has(name) {
-			errs = append(errs, c.remove(ctx, job))
-		}
+	// A fixed order of writes lets a seeded test be replayed.
+	for _, name := range sets.List(sets.KeySet(found.jobs).Difference(except)) {
+		errs = append(errs, c.remove(ctx, found.jobs[name]))
 	}
-	for name, pod := range found.probes {
-		if !except.Has(name) {
-			errs = append(errs, c.removeProbe(ctx, pod))
-		}
+	for _, name := range sets.List(sets.KeySet(found.probes).Difference(except)) {
+		errs = append(errs, c.removeProbe(ctx, found.probes[name]))
 	}
 	return errors.Join(errs...)
 }
