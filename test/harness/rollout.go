@@ -91,7 +91,9 @@ func (r *Rollout) Patch(patch string) {
 // Steer sets steering annotations for the digest that the status shows, and waits until Perch has taken them up.
 func (r *Rollout) Steer(annotations ...string) {
 	r.T.Helper()
-	r.SteerTo(r.Get().Status.Digest, annotations...)
+	// After a lost status, the phase is known a moment before the commit is.
+	rollout := r.Until("the status has a digest", func(rollout *v1alpha1.Rollout) bool { return rollout.Status.Digest != "" })
+	r.SteerTo(rollout.Status.Digest, annotations...)
 }
 
 // SteerTo is Steer for any digest.
