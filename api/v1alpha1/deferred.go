@@ -35,11 +35,15 @@ func (s *RolloutStatus) DefersIn(pool string) bool {
 	return slices.ContainsFunc(s.Deferred, func(deferred DeferredNode) bool { return deferred.Pool == pool })
 }
 
-// HoldsOnlyForDeferred reports whether a pool is paused only to keep the MCO from updating its deferred nodes. Such a hold is
+// HoldsAtRest reports whether a pool is paused only by a guard, or to keep the MCO from updating its deferred nodes. Such a hold is
 // no rollout in progress, and another Rollout may take it over.
-func (s *RolloutStatus) HoldsOnlyForDeferred(pool string) bool {
-	atWork := s.HasBegun() && slices.Contains(s.Run.Pools, pool) || slices.ContainsFunc(s.Moves, func(move Move) bool { return move.Pool == pool })
-	return !atWork && s.DefersIn(pool)
+func (s *RolloutStatus) HoldsAtRest(pool string) bool {
+	return !s.WorksOn(pool) && (s.DefersIn(pool) || s.GuardedPool(pool) != nil)
+}
+
+// WorksOn reports whether a run has begun that may change a pool, or Perch follows one of the pool's nodes.
+func (s *RolloutStatus) WorksOn(pool string) bool {
+	return s.HasBegun() && slices.Contains(s.Run.Pools, pool) || slices.ContainsFunc(s.Moves, func(move Move) bool { return move.Pool == pool })
 }
 
 // HasBegun reports whether there is a run, and it or a run that it has replaced has begun to change the cluster.

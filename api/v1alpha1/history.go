@@ -106,6 +106,12 @@ type PoolSummary struct {
 	// oneWay is true if the change cannot be undone.
 	// +optional
 	OneWay bool `json:"oneWay,omitempty"`
+	// sources lists what others have changed in a guarded pool, and the rollout brings to its nodes.
+	// +optional
+	Sources []ChangedSource `json:"sources,omitempty"`
+	// render identifies the rendered config that the plan is about, if the change comes from others.
+	// +optional
+	Render string `json:"render,omitempty"`
 }
 
 // Disruption is what a node goes through to take a change.

@@ -24,6 +24,8 @@ const (
 	ReasonClusterUpgrading = "ClusterUpgrading"
 	ReasonPoolPaused       = "PoolPaused"
 	ReasonPoolBusy         = "PoolBusy"
+	ReasonSettling         = "Settling"
+	ReasonUnguarded        = "Unguarded"
 	ReasonInconclusive     = "Inconclusive"
 	ReasonWriteRefused     = "WriteRefused"
 
@@ -35,6 +37,7 @@ const (
 	ReasonNodeRepaired    = "NodeRepaired"
 	ReasonHoldLifted      = "HoldLifted"
 	ReasonCanaryRestarted = "CanaryRestarted"
+	ReasonForeignChange   = "ForeignChange"
 	ReasonSuperseded      = "Superseded"
 	ReasonRequestIgnored  = "RequestIgnored"
 )

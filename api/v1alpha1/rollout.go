@@ -34,9 +34,15 @@ type Rollout struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.checks) || self.probe || self.checks.all(c, has(c.prometheus) || has(c.job))",message="only prometheus and job checks work with probe: false"
 // +kubebuilder:validation:XValidation:rule="!has(self.after) || has(self.report)",message="after reads the status branch, so it needs report"
 // +kubebuilder:validation:XValidation:rule="!has(self.selfRescue) || !self.selfRescue || self.probe",message="selfRescue needs the probe"
+// +kubebuilder:validation:XValidation:rule="has(self.sourceRef) || has(self.guard)",message="needs sourceRef or guard; to end a guard that has no repository, delete the Rollout"
+// +kubebuilder:validation:XValidation:rule="has(self.sourceRef) || !has(self.after) && (!has(self.report) || has(self.report.url) && !has(self.report.commitStatus))",message="without sourceRef, report needs a url, and there is no commit for after or commitStatus"
 type RolloutSpec struct {
-	// sourceRef names the GitRepository, which lives in the same namespace.
-	SourceRef meta.LocalObjectReference `json:"sourceRef"`
+	// sourceRef names the GitRepository, which lives in the same namespace. A Rollout with a guard needs none.
+	// +optional
+	SourceRef meta.LocalObjectReference `json:"sourceRef,omitzero"`
+	// guard keeps pools paused, and takes what other tools and people change in them through the same steps as a commit.
+	// +optional
+	Guard *Guard `json:"guard,omitempty"`
 	// path is the kustomization, plain folder or single file to build, relative to the root of the repository.
 	// +kubebuilder:default="."
 	// +kubebuilder:validation:MaxLength=1024

@@ -8,6 +8,9 @@ type Run struct {
 	Target StoredSet `json:"target"`
 	// base is the key of the stored set that a rollback restores.
 	Base string `json:"base"`
+	// foreign is true if the change comes from others, and not from a commit. The rollout then writes no object.
+	// +optional
+	Foreign bool `json:"foreign,omitempty"`
 	// pools lists every pool that this rollout may pause. Rollouts that share a pool run one after the other.
 	// +optional
 	Pools []string `json:"pools,omitempty"`
@@ -46,6 +49,17 @@ type Run struct {
 
 // IsIrreversible reports whether there is a run, and it has begun a one-way change.
 func (r *Run) IsIrreversible() bool { return r != nil && r.Irreversible }
+
+// IsForeign reports whether there is a run, and it rolls out what others have changed in guarded pools.
+func (r *Run) IsForeign() bool { return r != nil && r.Foreign }
+
+// String names what the run rolls out.
+func (r *Run) String() string {
+	if r.Foreign {
+		return "the change by others with digest " + r.Target.Digest
+	}
+	return r.Target.String()
+}
 
 // StandsInForLost reports whether there is a run whose only purpose is to watch the nodes of a run that was lost with the
 // status.

@@ -54,6 +54,12 @@ type RolloutStatus struct {
 	// held lists the MachineConfigPools that Perch has paused.
 	// +optional
 	Held []string `json:"held,omitempty"`
+	// guarded lists the pools that this Rollout guards, and what is pending for each.
+	// +optional
+	Guarded []GuardedPool `json:"guarded,omitempty"`
+	// approved is the digest of a commit whose plan was approved, and that has let a change by others go first.
+	// +optional
+	Approved string `json:"approved,omitempty"`
 	// good lists the last three sets that are known to be good, newest first. The nodes run the first one unless a rollout
 	// is in progress, and `perch rollback` can return to the others.
 	// +optional

@@ -447,6 +447,36 @@ spec:
                     rule: self.from < self.to
                 maxItems: 64
                 type: array
+              guard:
+                description: guard keeps pools paused, and takes what other tools
+                  and people change in them through the same steps as a commit.
+                properties:
+                  pools:
+                    description: pools lists the MachineConfigPools to guard. A pool
+                      has at most one guard, whose windows and freezes bind every
+                      Rollout.
+                    items:
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  settle:
+                    default: 2m
+                    description: |-
+                      settle is how long a pool's rendered config must stay the same before its canary starts, so that a change which renders
+                      twice costs one reboot.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in h, m, s or ms, such as 45m or
+                        1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                required:
+                - pools
+                type: object
               include:
                 description: |-
                   include lists further kinds that the Rollout takes from its path. Objects of these kinds are skipped otherwise, because
@@ -668,7 +698,7 @@ spec:
                 type: boolean
               sourceRef:
                 description: sourceRef names the GitRepository, which lives in the
-                  same namespace.
+                  same namespace. A Rollout with a guard needs none.
                 properties:
                   name:
                     description: Name of the referent.
@@ -923,8 +953,6 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
-            required:
-            - sourceRef
             type: object
             x-kubernetes-validations:
             - message: 'only prometheus and job checks work with probe: false'
@@ -934,6 +962,13 @@ spec:
               rule: '!has(self.after) || has(self.report)'
             - message: selfRescue needs the probe
               rule: '!has(self.selfRescue) || !self.selfRescue || self.probe'
+            - message: needs sourceRef or guard; to end a guard that has no repository,
+                delete the Rollout
+              rule: has(self.sourceRef) || has(self.guard)
+            - message: without sourceRef, report needs a url, and there is no commit
+                for after or commitStatus
+              rule: has(self.sourceRef) || !has(self.after) && (!has(self.report)
+                || has(self.report.url) && !has(self.report.commitStatus))
           status:
             default:
               observedGeneration: -1
@@ -941,6 +976,10 @@ spec:
               RolloutStatus is the progress of a Rollout, and all the state that Perch needs to resume after a restart. A "set" is the
               group of objects that one commit builds to. Perch stores each set that the status names in Secrets.
             properties:
+              approved:
+                description: approved is the digest of a commit whose plan was approved,
+                  and that has let a change by others go first.
+                type: string
               conditions:
                 description: |-
                   conditions holds the Ready, Reconciling and Stalled conditions, which follow the kstatus conventions. With
@@ -1124,6 +1163,101 @@ spec:
                   required:
                   - digest
                   - key
+                  type: object
+                type: array
+              guarded:
+                description: guarded lists the pools that this Rollout guards, and
+                  what is pending for each.
+                items:
+                  description: GuardedPool is the state of one pool's guard. A pool
+                    that has left spec.guard stays listed until Perch has released
+                    it.
+                  properties:
+                    config:
+                      description: config is the rendered MachineConfig that the pool's
+                        nodes are kept on. It is empty while the pool is not held.
+                      type: string
+                    image:
+                      description: image is the layered image that goes with config.
+                      type: string
+                    message:
+                      description: message says why the pool is not held, or why the
+                        MCO cannot render it.
+                      type: string
+                    name:
+                      description: name is the name of the MachineConfigPool.
+                      type: string
+                    pending:
+                      description: pending is set while that render differs from config.
+                      properties:
+                        cause:
+                          description: cause is the file or field that requires that
+                            disruption.
+                          type: string
+                        disruption:
+                          description: disruption is what a node goes through to take
+                            the change.
+                          enum:
+                          - None
+                          - Reload
+                          - Restart
+                          - Drain
+                          - Reboot
+                          - Irreconcilable
+                          type: string
+                        failed:
+                          description: failed is true if this very render has failed
+                            or was aborted.
+                          type: boolean
+                        oneWay:
+                          description: oneWay is true if the change cannot be undone.
+                          type: boolean
+                        since:
+                          description: since is when the oldest part of the change
+                            was rendered.
+                          format: date-time
+                          type: string
+                        sources:
+                          description: sources lists the objects that have changed,
+                            at most 20 of them.
+                          items:
+                            description: ChangedSource is an object that someone else
+                              has changed.
+                            properties:
+                              action:
+                                description: action is added, changed or removed.
+                                type: string
+                              manager:
+                                description: manager is the tool, operator or client
+                                  that wrote the object, where that is known.
+                                type: string
+                              object:
+                                description: object is the kind and the name, as in
+                                  MachineConfig/50-chrony.
+                                type: string
+                            required:
+                            - action
+                            - object
+                            type: object
+                          type: array
+                      required:
+                      - disruption
+                      - since
+                      type: object
+                    render:
+                      description: render identifies what the MCO has last rendered
+                        for the pool.
+                      type: string
+                    renderedAt:
+                      description: renderedAt is when Perch first saw that render.
+                      format: date-time
+                      type: string
+                    versions:
+                      description: versions holds a NAME=VERSION pair for each of
+                        the others' MachineConfigs that config was rendered from.
+                      type: string
+                  required:
+                  - name
                   type: object
                 type: array
               held:
@@ -1322,6 +1456,37 @@ spec:
                                       that affected the pool.
                                     format: int32
                                     type: integer
+                                  render:
+                                    description: render identifies the rendered config
+                                      that the plan is about, if the change comes
+                                      from others.
+                                    type: string
+                                  sources:
+                                    description: sources lists what others have changed
+                                      in a guarded pool, and the rollout brings to
+                                      its nodes.
+                                    items:
+                                      description: ChangedSource is an object that
+                                        someone else has changed.
+                                      properties:
+                                        action:
+                                          description: action is added, changed or
+                                            removed.
+                                          type: string
+                                        manager:
+                                          description: manager is the tool, operator
+                                            or client that wrote the object, where
+                                            that is known.
+                                          type: string
+                                        object:
+                                          description: object is the kind and the
+                                            name, as in MachineConfig/50-chrony.
+                                          type: string
+                                      required:
+                                      - action
+                                      - object
+                                      type: object
+                                    type: array
                                 required:
                                 - disruption
                                 - name
@@ -2124,6 +2289,33 @@ spec:
                             the pool.
                           format: int32
                           type: integer
+                        render:
+                          description: render identifies the rendered config that
+                            the plan is about, if the change comes from others.
+                          type: string
+                        sources:
+                          description: sources lists what others have changed in a
+                            guarded pool, and the rollout brings to its nodes.
+                          items:
+                            description: ChangedSource is an object that someone else
+                              has changed.
+                            properties:
+                              action:
+                                description: action is added, changed or removed.
+                                type: string
+                              manager:
+                                description: manager is the tool, operator or client
+                                  that wrote the object, where that is known.
+                                type: string
+                              object:
+                                description: object is the kind and the name, as in
+                                  MachineConfig/50-chrony.
+                                type: string
+                            required:
+                            - action
+                            - object
+                            type: object
+                          type: array
                       required:
                       - disruption
                       - name
@@ -2163,6 +2355,10 @@ spec:
                   final:
                     description: final is true once every stage is done, and Perch
                       writes the remaining objects, which change no node.
+                    type: boolean
+                  foreign:
+                    description: foreign is true if the change comes from others,
+                      and not from a commit. The rollout then writes no object.
                     type: boolean
                   leftToUpgrade:
                     description: |-

@@ -64,7 +64,7 @@ func (s scrape) deferred(name string, status *v1alpha1.RolloutStatus) {
 			1, labels{"rollout": name, "pool": deferred.Pool, "node": deferred.Node, "reason": string(deferred.Reason)})
 	}
 	for _, pool := range status.Held {
-		if status.HoldsOnlyForDeferred(pool) {
+		if status.HoldsAtRest(pool) {
 			s.gauge("perch_pool_held_for_deferred_nodes", "1 for each pool that stays paused only for its deferred nodes.", 1, labels{"rollout": name, "pool": pool})
 		}
 	}

@@ -97,7 +97,7 @@ func (m *Manager) ReturnCanary(node *corev1.Node, pool string) state.Write {
 func (m *Manager) WaitUntilHoldable(pool *mcfgv1.MachineConfigPool) state.Result {
 	holder := pool.Annotations[v1alpha1.HoldAnnotation]
 	switch {
-	case !pool.Spec.Paused || holder == m.Name || m.isHeldOnlyForDeferred(pool.Name, holder):
+	case !pool.Spec.Paused || holder == m.Name || m.isHeldAtRest(pool.Name, holder):
 		return state.Continue()
 	case holder != "":
 		return state.Waiting(v1alpha1.ReasonAwaitingTurn, "pool %s is held by Rollout %s", pool.Name, holder)
@@ -107,10 +107,10 @@ func (m *Manager) WaitUntilHoldable(pool *mcfgv1.MachineConfigPool) state.Result
 	return state.Waiting(v1alpha1.ReasonPoolPaused, "someone else paused pool %s; waiting until they unpause it", pool.Name)
 }
 
-// isHeldOnlyForDeferred reports whether another Rollout's hold may be taken over. The deferred nodes are then this Rollout's to update.
-func (m *Manager) isHeldOnlyForDeferred(pool, holder string) bool {
+// isHeldAtRest reports whether another Rollout's hold may be taken over. The deferred nodes are then this Rollout's to update.
+func (m *Manager) isHeldAtRest(pool, holder string) bool {
 	return slices.ContainsFunc(m.Rollouts, func(other v1alpha1.Rollout) bool {
-		return other.Name == holder && !other.Spec.Suspend && other.Status.HoldsOnlyForDeferred(pool)
+		return other.Name == holder && !other.Spec.Suspend && other.Status.HoldsAtRest(pool)
 	})
 }
 

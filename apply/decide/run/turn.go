@@ -40,5 +40,5 @@ func isAtWork(status *v1alpha1.RolloutStatus) bool {
 }
 
 func holdsForRun(status *v1alpha1.RolloutStatus, pool string) bool {
-	return slices.Contains(status.Held, pool) && !status.HoldsOnlyForDeferred(pool)
+	return slices.Contains(status.Held, pool) && !status.HoldsAtRest(pool)
 }
