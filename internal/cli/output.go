@@ -37,13 +37,17 @@ func printAnnotations(command *cobra.Command, format string, result *build.Resul
 	if refusal != nil && !refused {
 		return refusal // Nothing was checked, and an empty report would read as a clean one.
 	}
-	findings := planview.Findings{
-		Problems: result.FromRoot(problems), Warnings: result.FromRoot(warnings), Path: result.Entry(), Version: version(),
-	}
+	findings := planview.Findings{Problems: result.FromRoot(problems), Warnings: result.FromRoot(warnings), Path: result.Entry()}
+	return annotate(command, format, findings, refusal)
+}
+
+// annotate prints findings, and returns an error if there is a refusal.
+func annotate(command *cobra.Command, format string, findings planview.Findings, refusal error) error {
+	findings.Version = version()
 	if format == "sarif" {
 		return cmp.Or(findings.SARIF(command.OutOrStdout()), refusal)
 	}
-	if err := findings.GitHub(command.OutOrStdout()); err != nil || !refused {
+	if err := findings.GitHub(command.OutOrStdout()); err != nil || refusal == nil {
 		return err
 	}
 	// GitHub Actions looks for commands on standard error too, so the problems are not repeated there without escapes.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -22,6 +23,7 @@ import (
 type planOptions struct {
 	where                 *clusterChoice
 	from, rollout, output string
+	fromCheckout          string
 	showSecrets           bool
 
 	// earlier is the build of --from.
@@ -33,73 +35,96 @@ func planCommand() *cobra.Command {
 	var o planOptions
 	var checkOutput func() error
 	command := &cobra.Command{
-		Use:   "plan PATH",
+		Use:   "plan PATH...",
 		Short: "Show what a change would do to the nodes",
 		Long: `Show, for each pool, what PATH would change on its nodes and whether they would reboot.
 It is compared with the cluster, or with --from, which needs no cluster.
 With a cluster, it ends with a forecast: the reboots, the times, and the nodes in the way.
+With --from-checkout, each PATH is one cluster's folder, and a table sums them up.
 A change that is refused exits 1.`,
 		Example: `  perch plan prod
   perch plan prod --from ../main/prod --openshift 4.18 -o markdown
   perch plan prod --from ../main/prod -o github
+  perch plan clusters/*/ --from-checkout ../main -o markdown
   perch plan prod --cluster cluster.yaml -o json`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := checkOutput(); err != nil {
 				return err
 			}
-			return o.run(command, args[0])
+			if len(args) > 1 || command.Flags().Changed("from-checkout") {
+				return o.runClusters(command, args)
+			}
+			planned, err := o.planPath(command.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return o.print(command, planned)
 		},
 	}
 	o.where = clusterFlags(command)
 	o.where.releaseFlag()
 	command.Flags().StringVar(&o.from, "from", "", "Compare with this earlier state of the repository")
+	command.Flags().StringVar(&o.fromCheckout, "from-checkout", "", "Compare each PATH with the same path in this earlier checkout of the current folder")
 	command.Flags().StringVar(&o.rollout, "rollout", "", "The Rollout whose live objects count as removed if PATH lacks them (default: the only one)")
 	checkOutput = outputFlag(command, &o.output, "text", "json", "markdown")
 	command.Flags().BoolVar(&o.showSecrets, "show-secrets", false, "Show contents that look secret")
 	return command
 }
 
-func (o *planOptions) run(command *cobra.Command, path string) error {
-	ctx := command.Context()
-	o.where.live = o.where.live || o.from == ""
+// plannedPath is the plan of one path. Its refusal is nil if the change passes.
+type plannedPath struct {
+	view    planview.View
+	result  *build.Result
+	refusal error
+	// unbuilt is set if the build was refused, so that the view has only problems and warnings.
+	unbuilt bool
+}
+
+// planPath returns an error only if there is nothing to show.
+func (o *planOptions) planPath(ctx context.Context, path string) (plannedPath, error) {
+	if o.from == "" {
+		o.where.live = true
+	}
 	earlier := make(chan error, 1)
 	go func() { earlier <- o.buildEarlier(ctx) }()
 	result, err := build.RunLocal(ctx, path)
 	if err := <-earlier; err != nil {
-		return err
+		return plannedPath{}, err
 	}
 	if err != nil {
-		return o.refuse(command, result, err)
+		return o.refused(ctx, result, err)
 	}
 	c, err := o.where.read(ctx)
+	if err == nil && o.from == "" {
+		o.rollout, err = o.where.chooseRollout(c, o.rollout)
+	}
 	if err != nil {
-		return err
+		return plannedPath{}, err
 	}
-	if o.from == "" {
-		if o.rollout, err = o.where.chooseRollout(c, o.rollout); err != nil {
-			return err
-		}
-	}
-	return o.show(command, c, result)
+	return o.compare(c, result), nil
 }
 
-// refuse reports a build that failed. Every format but text includes the problems too.
-func (o *planOptions) refuse(command *cobra.Command, result *build.Result, refusal error) error {
-	refusal = o.where.allProblems(command.Context(), result, refusal, func(c *mco.Cluster) error {
+// refused describes a build that failed.
+func (o *planOptions) refused(ctx context.Context, result *build.Result, refusal error) (plannedPath, error) {
+	refusal = o.where.allProblems(ctx, result, refusal, func(c *mco.Cluster) error {
 		_, err := o.plan(c, result)
 		return err
 	})
 	view := planview.New(&plan.Plan{}, refusal, false, false)
-	if len(view.Problems) == 0 || o.output == "text" {
-		return refusal
+	if len(view.Problems) == 0 {
+		return plannedPath{}, refusal
 	}
 	view.Warnings = result.Warnings
-	return o.print(command, view, result, refusal)
+	return plannedPath{view: view, result: result, refusal: refusal, unbuilt: true}, nil
 }
 
 // show prints the plan, and returns its refusal if there is one.
 func (o *planOptions) show(command *cobra.Command, c *mco.Cluster, result *build.Result) error {
+	return o.print(command, o.compare(c, result))
+}
+
+func (o *planOptions) compare(c *mco.Cluster, result *build.Result) plannedPath {
 	plan, refusal := o.plan(c, result)
 	refusal = locate(refusal, result, &o.earlier)
 	view := planview.New(plan, refusal, len(c.Nodes) > 0, o.showSecrets)
@@ -115,7 +140,7 @@ func (o *planOptions) show(command *cobra.Command, c *mco.Cluster, result *build
 	}
 	view.Warnings, view.SkippedChanges = slices.Concat(changes, view.Warnings), len(changes)
 	view.Notes = slices.Concat(view.Notes, result.Notes(changes...))
-	return o.print(command, view, result, refusal)
+	return plannedPath{view: view, result: result, refusal: refusal}
 }
 
 // buildEarlier reads what it can of --from. Problems there do not refuse the plan, since the change may be their fix.
@@ -123,6 +148,8 @@ func (o *planOptions) buildEarlier(ctx context.Context) error {
 	entries, err := os.ReadDir(o.from)
 	switch {
 	case o.from == "", err == nil && len(entries) == 0: // An empty folder is the state before the first commit.
+		return nil
+	case errors.Is(err, fs.ErrNotExist) && o.fromCheckout != "": // The change adds this cluster.
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("--from %s does not exist; check the path, or give an empty folder if there is no earlier state", o.from)
@@ -149,16 +176,30 @@ func (o *planOptions) plan(c *mco.Cluster, result *build.Result) (planned *plan.
 }
 
 // print returns the refusal, unless printing fails.
-func (o *planOptions) print(command *cobra.Command, view planview.View, result *build.Result, refusal error) error {
-	out := command.OutOrStdout()
+func (o *planOptions) print(command *cobra.Command, planned plannedPath) error {
 	switch {
 	case isAnnotationFormat(o.output):
-		return printAnnotations(command, o.output, result, view.Warnings, refusal)
-	case o.output == "json":
-		return cmp.Or(view.JSON(out), refusal)
-	case o.output == "markdown":
-		return cmp.Or(view.Markdown(out), refusal)
+		return printAnnotations(command, o.output, planned.result, planned.view.Warnings, planned.refusal)
+	case o.output == "text" && planned.unbuilt:
+		return planned.refusal
+	}
+	return cmp.Or(o.write(command.OutOrStdout(), planned.view), planned.refusal)
+}
+
+// printablePlan is the plan of one cluster, or of several.
+type printablePlan interface {
+	JSON(io.Writer) error
+	Markdown(io.Writer) error
+	Text(out io.Writer, colour bool) error
+}
+
+func (o *planOptions) write(out io.Writer, view printablePlan) error {
+	switch o.output {
+	case "json":
+		return view.JSON(out)
+	case "markdown":
+		return view.Markdown(out)
 	}
 	file, isFile := out.(*os.File)
-	return cmp.Or(view.Text(out, isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == ""), refusal)
+	return view.Text(out, isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "")
 }

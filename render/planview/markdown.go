@@ -22,15 +22,23 @@ const (
 
 // Markdown prints the view as a pull-request comment. All that users wrote is inside code, so it stays text.
 func (v View) Markdown(out io.Writer) error {
-	m := markdown{listBudget: maxListBytes, diffBudget: maxDiffBytes}
-	m.printf("## Perch plan\n\n%s\n", v.summary())
+	_, err := io.WriteString(out, markdownTitle+v.markdown(1))
+	return err
+}
+
+const markdownTitle = "## Perch plan\n\n"
+
+// markdown returns all but the title. It divides the limits among so many plans that share one comment.
+func (v View) markdown(shares int) string {
+	m := markdown{listBudget: maxListBytes / shares, diffBudget: maxDiffBytes / shares}
+	m.printf("%s\n", v.summary())
 	if v.Rollout != "" {
 		m.printf("\nCompared with Rollout %s.\n", code(v.Rollout))
 	}
 	list(&m, v.Problems, problemItem)
 	if len(v.Warnings) > 0 {
 		m.printf("\n### Warnings\n")
-		m.listBudget += maxWarningBytes
+		m.listBudget += maxWarningBytes / shares
 		list(&m, v.Warnings, problemItem)
 	}
 	for _, pool := range v.Pools {
@@ -47,16 +55,15 @@ func (v View) Markdown(out io.Writer) error {
 	}
 	if len(v.Notes) > 0 {
 		m.printf("\n### Notes\n")
-		m.listBudget += maxNoteBytes
+		m.listBudget += maxNoteBytes / shares
 		list(&m, v.Notes, code)
 	}
 	if v.Forecast != nil {
 		m.printf("\n### Forecast\n")
-		m.listBudget += maxForecastBytes
+		m.listBudget += maxForecastBytes / shares
 		list(&m, append([]string{v.Forecast.Summary}, v.Forecast.Details...), code)
 	}
-	_, err := io.WriteString(out, m.String())
-	return err
+	return m.String()
 }
 
 type markdown struct {

@@ -24,12 +24,20 @@ const (
 // Text prints the view for people. The problems are left to the caller, who reports them as its error.
 func (v View) Text(out io.Writer, colour bool) error {
 	w := bufio.NewWriter(out)
-	line := func(style, text string) {
+	v.text(lineWriter(w, colour))
+	return w.Flush()
+}
+
+func lineWriter(w io.Writer, colour bool) func(style, text string) {
+	return func(style, text string) {
 		if text = printable.Escape(text); colour && style != plain {
 			text = "\x1b[" + style + "m" + text + "\x1b[0m"
 		}
 		fmt.Fprintln(w, text)
 	}
+}
+
+func (v View) text(line func(style, text string)) {
 	objects := func(changes []plan.ObjectChange) {
 		for _, object := range changes {
 			line(plain, fmt.Sprintf("  %-7s %s", object.Action, object.Key))
@@ -65,7 +73,6 @@ func (v View) Text(out io.Writer, colour bool) error {
 		line(yellow, "Note: "+note)
 	}
 	v.conclusion(line)
-	return w.Flush()
 }
 
 func (v View) conclusion(line func(style, text string)) {

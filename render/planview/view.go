@@ -61,13 +61,15 @@ func New(plan *plan.Plan, refusal error, nodesKnown, showSecrets bool) View {
 }
 
 // JSON prints the view for programs. Its notes start with the warnings as text, so that one list has all there is to read.
-func (v View) JSON(out io.Writer) error {
+func (v View) JSON(out io.Writer) error { return printJSON(out, v.withWarningsInNotes()) }
+
+func (v View) withWarningsInNotes() View {
 	var warnings []string
 	for _, warning := range v.Warnings {
 		warnings = append(warnings, warning.String())
 	}
 	v.Notes = append(warnings, v.Notes...)
-	return printJSON(out, v)
+	return v
 }
 
 func printJSON[T any](out io.Writer, document T) error {
