@@ -38,6 +38,8 @@ type lookup struct {
 	// pods has a resource version only where the list was loaded, and not taken from a watch.
 	pods    map[string]corev1.PodList
 	budgets *policyv1.PodDisruptionBudgetList
+	// verifies is nil until the step has asked whether names are verified.
+	verifies *bool
 	// err is the first read that failed.
 	err error
 }

@@ -7,6 +7,7 @@ resources:
   - rbac/controller.yaml
   - rbac/checks.yaml
   - rbac/deployment.yaml
+  - rbac/requester.yaml
   - rbac/people.yaml
   - network.yaml
   - trust.yaml

@@ -33,7 +33,6 @@ const (
 	ReasonDrifted         = "Drifted"
 	ReasonNodeDrifted     = "NodeDrifted"
 	ReasonNodeReturned    = "NodeReturned"
-	ReasonUpstreamSkipped = "UpstreamSkipped"
 	ReasonNodeRepaired    = "NodeRepaired"
 	ReasonHoldLifted      = "HoldLifted"
 	ReasonCanaryRestarted = "CanaryRestarted"

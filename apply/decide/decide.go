@@ -74,6 +74,7 @@ func (d *decider) steps() []step {
 	return []step{
 		{"ensureFinalizer", nil, d.ensureFinalizer},
 		{"handleRequests", nil, d.handleRequests},
+		{"recordSkips", nil, d.nodes.RecordSkips},
 		{"honourSuspend", nil, d.honourSuspend},
 		{"detectLostStatus", []state.RunState{state.None}, d.detectLostStatus},
 		{"followSuspects", lost, d.followSuspects},
@@ -83,6 +84,7 @@ func (d *decider) steps() []step {
 		{"rescueNodes", nil, d.nodes.Rescue},
 		{"freeDaemons", nil, d.nodes.FreeDaemons},
 		{"removeAnnotations", nil, d.nodes.RemoveAnnotations},
+		{"removeSkipAttributions", nil, d.nodes.RemoveSkipAttributions},
 		{"updateDeferred", nil, d.nodes.UpdateDeferred},
 		{"taintPending", nil, d.nodes.TaintPending},
 		{"waitForRecovery", lost, d.waitForRecovery},

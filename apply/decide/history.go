@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -12,25 +13,19 @@ import (
 	"nodeperch.dev/perch/apply/decide/state"
 )
 
-// The history must fit into the Rollout, however long the status branch is out of reach.
-const (
-	transitionsKept = 20
-	outcomesKept    = 10
-	unreportedKept  = 200
-)
-
 // A decision whose write fails is made again, so the same notice within this time is no news.
 const repeatInterval = time.Minute
 
-// history is the only writer of History in the status, from which the status branch is written. It collects the events that go with it.
+// history is the only writer of History in the status, from which the status branch and the notifications are written. It collects the events that go with it.
 type history struct {
 	*state.Snapshot
 	events []Event
 }
 
 func (h *history) addNotices(notices []state.Notice) {
+	h.addRequests(slices.DeleteFunc(slices.Clone(notices), func(notice state.Notice) bool { return notice.Request == nil }))
 	for _, notice := range notices {
-		if !notice.EventOnly && h.repeatsLast(notice.Message) {
+		if notice.Request != nil || !notice.EventOnly && h.repeatsLast(notice.Message) {
 			continue
 		}
 		h.events = append(h.events, Event{Reason: notice.Reason, Message: notice.Message, Warning: true})
@@ -40,6 +35,33 @@ func (h *history) addNotices(notices []state.Notice) {
 			})
 		}
 	}
+}
+
+// addRequests records what people have asked for in one step.
+func (h *history) addRequests(requests []state.Notice) {
+	if h.endsWith(requests) {
+		return
+	}
+	for _, notice := range requests {
+		status := h.Status
+		h.events = append(h.events, Event{Reason: notice.Reason, Message: notice.Message})
+		h.add(v1alpha1.Transition{
+			Kind: v1alpha1.TransitionNotice, Phase: cmp.Or(status.Phase, v1alpha1.PhaseWaiting), Revision: status.Revision, Digest: status.Digest,
+			Reason: notice.Reason, Message: notice.Message, Request: notice.Request,
+		})
+	}
+}
+
+// endsWith reports whether these requests have just been recorded, and are seen again because their annotations could not be
+// removed. The decision that recorded them may have added one step after them.
+func (h *history) endsWith(requests []state.Notice) bool {
+	recent := h.Status.History
+	if n := len(recent); n > 0 && recent[n-1].Request == nil {
+		recent = recent[:n-1]
+	}
+	return slices.EqualFunc(recent[max(0, len(recent)-len(requests)):], requests, func(recorded v1alpha1.Transition, request state.Notice) bool {
+		return recorded.Message == request.Message && h.Now.Sub(recorded.Time.Time) < repeatInterval
+	})
 }
 
 func (h *history) repeatsLast(message string) bool {
@@ -103,67 +125,4 @@ func (h *history) haveAllCaughtUp() bool {
 func (h *history) add(transition v1alpha1.Transition) {
 	transition.Sequence, transition.Time = h.Status.LastSequence()+1, *h.Timestamp()
 	h.Status.History = append(h.Status.History, transition)
-}
-
-// trim keeps the latest transitions, the latest outcomes, and what is yet to be reported.
-func (h *history) trim() {
-	all := h.Status.History
-	var kept []v1alpha1.Transition
-	var outcomes int
-	for i, transition := range slices.Backward(all) {
-		age, outcome := len(all)-1-i, transition.Summary != nil
-		if outcome {
-			outcomes++
-		}
-		unreported := h.Spec.Report != nil && transition.Sequence > h.Status.Reported && (outcome || age < unreportedKept/2)
-		if (age < transitionsKept || (outcome && outcomes <= outcomesKept) || unreported) && len(kept) < unreportedKept {
-			kept = append(kept, transition)
-		}
-	}
-	slices.Reverse(kept)
-	h.Status.History = kept
-	h.abridge()
-}
-
-// abridge removes what only a status commit needs from the transitions that need none any more, so that `oc describe` stays
-// readable. Each commit keeps its last transition, by which the CLI finds that commit's digest and outcome.
-func (h *history) abridge() {
-	var kept []v1alpha1.Transition
-	var completed, superseded bool        // These say what kind of outcome follows the transition.
-	followed := map[string]bool{"": true} // A step from before the first fetch is about no commit.
-	for _, transition := range slices.Backward(h.Status.History) {
-		commit := transition.Revision + transition.Digest
-		if h.Spec.Report == nil || transition.Sequence <= h.Status.Reported {
-			if completed && followed[commit] && isForwardStep(transition) {
-				continue
-			}
-			transition.Summary = abridged(transition)
-			if superseded {
-				transition.Deferred = nil
-			}
-		}
-		if kept = append(kept, transition); transition.Kind == "" {
-			followed[commit] = true
-			completed, superseded = completed || transition.Phase == v1alpha1.PhaseComplete, superseded || transition.Phase.IsOutcome()
-		}
-	}
-	slices.Reverse(kept)
-	h.Status.History = kept
-}
-
-func isForwardStep(transition v1alpha1.Transition) bool {
-	return transition.Kind == "" && !transition.Phase.IsOutcome() && transition.Phase != v1alpha1.PhaseRollingBack
-}
-
-// abridged returns as much of a transition's summary as `perch history` shows.
-func abridged(transition v1alpha1.Transition) *v1alpha1.Summary {
-	full := transition.Summary
-	if full == nil {
-		return nil
-	}
-	summary := &v1alpha1.Summary{Subject: full.Subject, Reboots: full.Reboots}
-	if full.Origin.Revision != transition.Revision {
-		summary.Origin = full.Origin
-	}
-	return summary
 }

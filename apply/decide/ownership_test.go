@@ -18,9 +18,9 @@ func TestEachPartOfTheStatusHasOneWriter(t *testing.T) {
 		"run":     regexp.MustCompile(`\bStatus\.(Run|Good|Failed|Pin|Latest|WindowOverride|SkipUpstream)\b|^run\.`),
 		"pools":   regexp.MustCompile(`\bStatus\.(Held|Outdated)\b`),
 		"objects": regexp.MustCompile(`\bStatus\.Synced\b`),
-		"nodes":   regexp.MustCompile(`\bStatus\.(Moves|Tasks|Deferred|Timings)\b`),
+		"nodes":   regexp.MustCompile(`\bStatus\.(Moves|Tasks|Deferred|Skipped|Timings)\b`),
 		"stage":   regexp.MustCompile(`\bstage\.(Step|Applied)$`),
-		".":       regexp.MustCompile(`\bStatus\.History\b`),
+		".":       regexp.MustCompile(`\bStatus\.(History|Notified)\b`),
 	}
 	own, _ := filepath.Glob("*.go")
 	below, _ := filepath.Glob("*/*.go")

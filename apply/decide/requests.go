@@ -1,7 +1,7 @@
 package decide
 
 import (
-	"cmp"
+	"fmt"
 	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -9,41 +9,93 @@ import (
 	"nodeperch.dev/perch/apply/decide/state"
 )
 
-// handleRequests carries out the requests in the Rollout's annotations, and removes them. The decision
+// steering is one kind of request in a Rollout's annotations.
+type steering struct {
+	annotation string
+	action     v1alpha1.RequestAction
+	handle     func(value string) (state.Result, error)
+}
+
+// handleRequests carries out the requests in the Rollout's annotations, records them, and removes them. The decision
 // ends there, so that a request that is seen twice cannot give two approvals.
 func (d *decider) handleRequests() state.Result {
 	requests := run.Requests{Machine: d.run}
 	var result state.Result
-	var handled []string
+	var spent []string
 	// An override of the windows comes last, because the first three requests end an earlier one.
-	for _, request := range []struct {
-		annotation string
-		handle     func(digest string) (state.Result, error)
-	}{
-		{v1alpha1.RollbackAnnotation, requests.Pin},
-		{v1alpha1.RetryAnnotation, d.retry},
-		{v1alpha1.AbortAnnotation, requests.Abort},
-		{v1alpha1.PromoteAnnotation, requests.Promote},
-		{v1alpha1.NowAnnotation, requests.SkipWindows},
-		{v1alpha1.ForceAnnotation, requests.SkipFreezes},
-		{v1alpha1.SkipUpstreamAnnotation, requests.SkipUpstream},
+	for _, kind := range []steering{
+		{v1alpha1.RollbackAnnotation, v1alpha1.RequestRollback, requests.Pin},
+		{v1alpha1.RetryAnnotation, v1alpha1.RequestRetry, d.retry},
+		{v1alpha1.AbortAnnotation, v1alpha1.RequestAbort, requests.Abort},
+		{v1alpha1.PromoteAnnotation, v1alpha1.RequestPromote, requests.Promote},
+		{v1alpha1.NowAnnotation, v1alpha1.RequestNow, requests.SkipWindows},
+		{v1alpha1.ForceAnnotation, v1alpha1.RequestForce, requests.SkipFreezes},
+		{v1alpha1.SkipUpstreamAnnotation, v1alpha1.RequestSkipUpstream, requests.SkipUpstream},
 	} {
-		digest, asked := d.Rollout.Annotations[request.annotation]
-		if !asked {
-			continue
+		if value, asked := d.Rollout.Annotations[kind.annotation]; asked {
+			result = result.Then(d.handleRequest(kind, value))
 		}
-		answer, err := request.handle(digest)
-		if err != nil {
-			answer = state.Warning(v1alpha1.ReasonRequestIgnored, "%s=%.32s is ignored: %v", request.annotation, digest, err)
-		}
-		result, handled = result.Then(answer), append(handled, request.annotation)
+		// A name or a reason goes even without its request, so that no later request inherits it.
+		spent = append(spent, kind.annotation, v1alpha1.ByAnnotation(kind.annotation), v1alpha1.ReasonAnnotation(kind.annotation))
 	}
-	if len(handled) == 0 {
+	if recorded := d.isSuspended() == (d.Status.SuspendedAt != nil); recorded {
+		spent = append(spent, v1alpha1.ByAnnotation(v1alpha1.SuspendRequest), v1alpha1.ReasonAnnotation(v1alpha1.SuspendRequest))
+	}
+	remaining := state.Without(d.Rollout.Annotations, spent...)
+	if len(remaining) == len(d.Rollout.Annotations) {
 		return state.Continue()
 	}
 	updated := d.Rollout.DeepCopy()
-	updated.Annotations = state.Without(updated.Annotations, handled...)
+	updated.Annotations = remaining
 	return result.Then(state.Writing(state.Update(d.Rollout, updated)))
+}
+
+func (d *decider) handleRequest(kind steering, value string) state.Result {
+	request := d.RequestOf(d.Rollout, kind.action, kind.annotation, value)
+	ignored := func(why string) state.Result {
+		return state.Warning(v1alpha1.ReasonRequestIgnored, "%s=%.32s from %s is ignored: %s", kind.annotation, value, request.Who(), why)
+	}
+	digest, _, _ := strings.Cut(value, ":")
+	if now := (&v1alpha1.Rollout{Spec: *d.Spec, Status: *d.Status}); request.Reason == "" && now.NeedsReason(kind.action, digest) {
+		return ignored("spec.requireReason is set, so give a reason in the annotation " + v1alpha1.ReasonAnnotation(kind.annotation) + ", in the same command")
+	}
+	what := d.describeRequest(kind.action, value)
+	answer, err := kind.handle(value)
+	if err != nil {
+		return ignored(err.Error())
+	}
+	return state.Requested(request, what).Then(answer)
+}
+
+// describeRequest continues a sentence that starts with a person's name. It reads the status as it is before the request.
+func (d *decider) describeRequest(action v1alpha1.RequestAction, value string) string {
+	digest, pools, limited := strings.Cut(value, ":")
+	if limited {
+		pools = " in pool " + strings.ReplaceAll(pools, ",", " and ")
+	}
+	return fmt.Sprintf(map[v1alpha1.RequestAction]string{
+		v1alpha1.RequestRollback:     "rolled back to digest %s",
+		v1alpha1.RequestRetry:        "retried digest %s",
+		v1alpha1.RequestAbort:        "aborted digest %s",
+		v1alpha1.RequestPromote:      "approved digest %s",
+		v1alpha1.RequestNow:          "let digest %s skip the windows",
+		v1alpha1.RequestForce:        "let digest %s skip the windows and freezes",
+		v1alpha1.RequestSkipUpstream: "let digest %s start without the clusters in spec.after",
+	}[action], digest) + pools + d.describeApproval(action)
+}
+
+// describeApproval says which of a run's approvals a request gives. It is "" for other requests.
+func (d *decider) describeApproval(action v1alpha1.RequestAction) string {
+	switch stage := d.ActiveStage(); {
+	case action != v1alpha1.RequestPromote:
+		return ""
+	case stage == nil || d.Status.Run.Approval != "":
+		return " to start"
+	case stage.Wave != nil:
+		return fmt.Sprintf(" for pool %s, past wave %d", stage.Pool, stage.Wave.Number)
+	default:
+		return " for pool " + stage.Pool
+	}
 }
 
 // retry also has the failed nodes and the stage verified anew, if it has resumed a halted run.
@@ -55,30 +107,4 @@ func (d *decider) retry(digest string) (state.Result, error) {
 		d.stages.Retry()
 	}
 	return result, err
-}
-
-// byHand points to the commands, which are too long for a status and differ by case.
-const byHand = `"Finishing by hand" in docs/mco.md`
-
-// honourSuspend only takes Perch's taints off the nodes while the Rollout is suspended. That time does not count towards a soak, since nobody watches the canaries.
-func (d *decider) honourSuspend() state.Result {
-	if !d.Spec.Suspend || d.Deleting() {
-		if since := d.Status.SuspendedAt; since != nil {
-			d.stages.ExtendSoak(d.Timestamp().Sub(since.Time))
-			d.nodes.ExtendTasks(d.Timestamp().Sub(since.Time))
-		}
-		d.Status.SuspendedAt = nil
-		return state.Continue()
-	}
-	d.Status.SuspendedAt = cmp.Or(d.Status.SuspendedAt, d.Timestamp())
-	d.pools.RecordHolds()
-	d.stages.StopWaiting()
-	if untainted := d.nodes.TaintPending(); !untainted.Continues() {
-		return untainted
-	}
-	if len(d.Status.Held) == 0 {
-		return state.Waiting(v1alpha1.ReasonSuspended, "suspended until `perch resume`")
-	}
-	return state.Waiting(v1alpha1.ReasonSuspended, "suspended until `perch resume`, with %s still held; to go on without Perch, see %s",
-		strings.Join(d.Status.Held, " and "), byHand)
 }

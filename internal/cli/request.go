@@ -1,14 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/view"
@@ -41,6 +40,7 @@ type prepareFunc func(s *rolloutHandle, target commit) (request, error)
 // steering holds the flags that all steering commands have.
 type steering struct {
 	*windowOverride
+	*attribution
 	purpose          purpose
 	revision, digest string
 	timeout          time.Duration
@@ -50,7 +50,7 @@ type steering struct {
 
 // steeringCommand completes a command that fetches, makes a request about the status as it then is, and says what follows from it.
 func steeringCommand(command *cobra.Command, o *steering, prepare prepareFunc) *cobra.Command {
-	o.windowOverride = windowOverrideFlags(command)
+	o.windowOverride, o.attribution = windowOverrideFlags(command), attributionFlags(command)
 	command.Flags().StringVar(&o.revision, "revision", "", "Refuse unless the rollout is of this commit, or the start of one")
 	command.Flags().StringVar(&o.digest, "digest", "", "Refuse unless the rollout has this digest")
 	command.Flags().DurationVar(&o.timeout, "timeout", time.Minute, "How long to wait for Git and for the controller")
@@ -74,7 +74,7 @@ func steeringCommand(command *cobra.Command, o *steering, prepare prepareFunc) *
 		if err != nil {
 			return err
 		}
-		if err := o.checkPools(command.Context(), s, r.digest); err != nil {
+		if err := cmp.Or(o.checkReason(s.Rollout, r), o.checkPools(command.Context(), s, r.digest)); err != nil {
 			return err
 		}
 		return o.send(command, s, r, override)
@@ -107,15 +107,27 @@ func (o *steering) refresh(command *cobra.Command, s *rolloutHandle) error {
 	return command.Context().Err()
 }
 
+// checkReason refuses the whole of a command whose override the controller would ignore for want of a reason.
+func (o *steering) checkReason(rollout *v1alpha1.Rollout, r request) error {
+	needed := o.now && rollout.NeedsReason(v1alpha1.RequestNow, r.digest) || o.skipUpstream && rollout.NeedsReason(v1alpha1.RequestSkipUpstream, r.digest)
+	// The controller takes an abort before its override, and by then the run is rolling back.
+	if needed && o.reason == "" && r.annotation != v1alpha1.AbortAnnotation {
+		return fmt.Errorf("the Rollout %s has spec.requireReason, so say why with --reason, such as the number of a ticket", rollout.Name)
+	}
+	return nil
+}
+
 // send sets the annotations of the request and of the override of the windows, and then tells what the controller has made of them.
 func (o *steering) send(command *cobra.Command, s *rolloutHandle, r request, override string) error {
-	before := s.DeepCopy()
+	o.identify(command, s.client)
+	patch := &requestPatch{}
 	for annotation, value := range map[string]string{r.annotation: r.digest, override: o.value(r.digest)} {
 		if annotation != "" {
-			metav1.SetMetaDataAnnotation(&s.ObjectMeta, annotation, value)
+			patch.annotate(annotation, value)
+			o.attribute(patch, annotation, value)
 		}
 	}
-	if err := s.client.Patch(command.Context(), s.Rollout, client.MergeFrom(before)); err != nil {
+	if err := s.client.Patch(command.Context(), s.Rollout, patch); err != nil {
 		return err
 	}
 	err := within(command.Context(), o.timeout, noAnswer, func(ctx context.Context) error {

@@ -24,12 +24,12 @@ func skipCommand() *cobra.Command {
 		Long: `Have rollouts leave nodes alone, healthy or not, and not count them against maxUnavailable.
 Their pool stays held until they have caught up, which they do after --undo.
 This sets the label ` + v1alpha1.SkipLabel + `, so it needs the right to get and patch nodes.`,
-		Example: `  perch skip worker-13
+		Example: `  perch skip worker-13 --reason "waits for a new disk"
   perch skip --undo worker-13`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	undo := command.Flags().Bool("undo", false, "Let rollouts update the nodes again")
-	connection := connectionFlags(command)
+	by, connection := attributionFlags(command), connectionFlags(command)
 	command.RunE = func(command *cobra.Command, names []string) error {
 		ctx := command.Context()
 		c, err := connection.client()
@@ -41,8 +41,9 @@ This sets the label ` + v1alpha1.SkipLabel + `, so it needs the right to get and
 			return err
 		}
 		rollouts, _ := listRollouts(ctx, c) // They only add to a note, and the label works without the right to read them.
+		by.identify(command, c)
 		for _, node := range nodes {
-			done, err := setSkip(ctx, c, node, !*undo)
+			done, err := setSkip(ctx, c, by, node, !*undo)
 			if err != nil {
 				return explainNodeError(node.Name, err)
 			}
@@ -91,21 +92,23 @@ func explainNodeError(name string, err error) error {
 }
 
 // setSkip sets or removes the label, and says what that has done.
-func setSkip(ctx context.Context, c client.Writer, node *corev1.Node, skip bool) (done string, err error) {
-	before := node.DeepCopy()
+func setSkip(ctx context.Context, c client.Writer, by *attribution, node *corev1.Node, skip bool) (done string, err error) {
+	var label *string
 	switch skipped := policy.Skipped(node); {
 	case skip && skipped:
 		return "already skipped", nil
 	case skip:
-		metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.SkipLabel, "true")
+		label = new("true")
 		done = "skipped until `perch skip --undo " + node.Name + "`"
 	case skipped:
-		delete(node.Labels, v1alpha1.SkipLabel)
 		done = "no longer skipped; if it has missed a change, it catches up in a window once it is in service"
 	default:
 		return "was not skipped", nil
 	}
-	return done, c.Patch(ctx, node, client.MergeFrom(before))
+	patch := &requestPatch{}
+	patch.Metadata.Labels = map[string]*string{v1alpha1.SkipLabel: label}
+	by.attribute(patch, v1alpha1.SkipLabel, fmt.Sprint(skip))
+	return done, c.Patch(ctx, node, patch)
 }
 
 // limitsOfSkip says where the label does less than a person may expect.

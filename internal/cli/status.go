@@ -108,7 +108,7 @@ func (s *rolloutHandle) warnOfSource(command *cobra.Command) {
 func historyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "history [ROLLOUT]",
-		Short: "List the latest outcomes; the status branch has them all",
+		Short: "List the latest outcomes, and who asked for what; the status branch has them all",
 		Example: `  perch history
   perch history prod --all -o json`,
 	}
@@ -117,7 +117,9 @@ func historyCommand() *cobra.Command {
 	return rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
 		out := command.OutOrStdout()
 		history := slices.DeleteFunc(append([]v1alpha1.Transition{}, s.Status.History...),
-			func(transition v1alpha1.Transition) bool { return transition.Summary == nil && !*all })
+			func(transition v1alpha1.Transition) bool {
+				return transition.Summary == nil && transition.Request == nil && !*all
+			})
 		if *asJSON {
 			return printJSON(out, history)
 		}

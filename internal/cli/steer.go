@@ -27,7 +27,7 @@ func promoteCommand() *cobra.Command {
 		Example: `  perch promote
   git push && perch promote --now --revision "$(git rev-parse HEAD)"   # also outside a window
   perch promote --now --pool worker                                    # the other pools keep to their windows
-  perch promote prod --now --force                                     # even in a freeze
+  perch promote prod --now --force --reason CHG-1042                   # even in a freeze
   perch promote --skip-upstream                                        # without waiting for spec.after`,
 	}
 	o := &steering{purpose: approving}

@@ -5,16 +5,19 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nodeperch.dev/perch/api/v1alpha1"
 )
 
 func suspendCommand() *cobra.Command {
-	return rolloutCommand(&cobra.Command{
+	command := &cobra.Command{
 		Use:     "suspend [ROLLOUT]",
 		Short:   "Move no further node and undo no hand edit, until resumed",
-		Example: "  perch suspend prod",
-	}, func(command *cobra.Command, s *rolloutHandle) error {
-		if err := s.setSuspend(command, true, "suspended"); err != nil {
+		Example: "  perch suspend prod --reason INC-311",
+	}
+	by := attributionFlags(command)
+	return rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
+		if err := s.setSuspend(command, by, true, "suspended"); err != nil {
 			return err
 		}
 		if held := s.Status.Held; len(held) > 0 {
@@ -25,17 +28,24 @@ func suspendCommand() *cobra.Command {
 }
 
 func resumeCommand() *cobra.Command {
-	return rolloutCommand(&cobra.Command{
+	command := &cobra.Command{
 		Use:     "resume [ROLLOUT]",
 		Short:   "Go on after a suspension, which also undoes hand edits",
 		Example: "  perch resume prod",
-	}, func(command *cobra.Command, s *rolloutHandle) error { return s.setSuspend(command, false, "resumed") })
+	}
+	by := attributionFlags(command)
+	return rolloutCommand(command, func(command *cobra.Command, s *rolloutHandle) error {
+		return s.setSuspend(command, by, false, "resumed")
+	})
 }
 
-func (s *rolloutHandle) setSuspend(command *cobra.Command, suspend bool, done string) error {
-	before := s.DeepCopy()
-	s.Spec.Suspend = suspend
-	if err := s.client.Patch(command.Context(), s.Rollout, client.MergeFrom(before)); err != nil {
+func (s *rolloutHandle) setSuspend(command *cobra.Command, by *attribution, suspend bool, done string) error {
+	patch := &requestPatch{Spec: map[string]*bool{"suspend": nilIfZero(suspend)}}
+	if s.Spec.Suspend != suspend {
+		by.identify(command, s.client)
+		by.attribute(patch, v1alpha1.SuspendRequest, fmt.Sprint(s.Generation+1))
+	}
+	if err := s.client.Patch(command.Context(), s.Rollout, patch); err != nil {
 		return err
 	}
 	fmt.Fprintf(command.OutOrStdout(), "Rollout %s: %s\n", s.Name, done)

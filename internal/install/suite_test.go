@@ -46,6 +46,7 @@ func TestOnACluster(t *testing.T) {
 		{"an upgrade keeps the runbook's address", fixture.upgradeKeepsRunbook},
 		{"an upgrade keeps the choice of monitoring", fixture.upgradeKeepsMonitoringChoice},
 		{"people's roles", fixture.peoplesRoles},
+		{"people give only their own name", fixture.namesAreVerified},
 		{"no admission policies, no approver", fixture.approverNeedsItsPolicy},
 		{"uninstall refuses while busy", fixture.uninstallRefuses},
 		{"uninstall loses a race", fixture.uninstallLosesRace},

@@ -29,9 +29,13 @@ func History(transitions []v1alpha1.Transition, zone *time.Location, style Style
 				revision, text = origin, fmt.Sprintf("%s (as of %.7s)", text, revision)
 			}
 		}
+		phase := p.phase(transition.Phase)
+		if transition.Request != nil {
+			phase = "" // The phase from before the request would read as its result.
+		}
 		rows = append(rows, []string{
 			transition.Time.In(zone).Format("2006-01-02 15:04 MST"), fmt.Sprintf("%.7s", revision), transition.Digest,
-			p.phase(transition.Phase), reboots, printable.Cell(text),
+			phase, reboots, printable.Cell(text),
 		})
 	}
 	p.table(rows)

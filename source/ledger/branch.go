@@ -21,6 +21,9 @@ const (
 	pageFile   = "README.md"
 )
 
+// Page returns the path of a Rollout's page on the branch.
+func (n Name) Page() string { return path.Join(n.folder(), pageFile) }
+
 func (n Name) folder() string { return path.Join("clusters", n.Cluster, n.Rollout) }
 
 // Read returns a Rollout's record, which is empty but for its name if it has reported nothing.
@@ -81,7 +84,7 @@ func Entries(branch fs.FS, cluster string, rollout *v1alpha1.Rollout) ([]Entry, 
 		}
 		files := map[string][]byte{
 			path.Join(record.folder(), recordFile): data,
-			path.Join(record.folder(), pageFile):   record.page(),
+			record.Page():                          record.page(),
 		}
 		if index != nil {
 			files[pageFile] = index.with(record)

@@ -22,7 +22,7 @@ func (r Record) page() []byte {
 	if r.Until != nil {
 		m.block("The wait ends at " + formatTime(*r.Until) + ".")
 	}
-	if last := r.last(); last.Kind == v1alpha1.TransitionNotice {
+	if last := r.last(); last.Kind == v1alpha1.TransitionNotice && last.Request == nil {
 		m.block("Notice of "+formatTime(last.Time)+", about "+short(last.Revision)+":", text(last.Message))
 	}
 	var reboots string // This is unknown for a transition that was reported late.
@@ -40,6 +40,7 @@ func (r Record) page() []byte {
 		m.stage(stage)
 	}
 	m.timeline(r)
+	m.requests(r.Timeline)
 	m.others(r)
 	return m.Bytes()
 }
@@ -108,6 +109,20 @@ func (m *markdown) timeline(r Record) {
 		if event.Revision == r.Revision || r.Digest != "" && event.Digest == r.Digest {
 			m.row(formatTime(event.Time), short(event.Revision), text(event.Phase), text(event.Message))
 		}
+	}
+}
+
+// requests lists what people have asked for, newest first, under whichever commit.
+func (m *markdown) requests(timeline []Event) {
+	events := slices.DeleteFunc(slices.Clone(timeline), func(event Event) bool { return event.Request == nil })
+	if len(events) == 0 {
+		return
+	}
+	m.block("## Requests")
+	m.table("Time", "Commit", "Request", "By", "Reason")
+	for _, event := range slices.Backward(events) {
+		request := event.Request
+		m.row(formatTime(event.Time), short(event.Revision), text(request.Action), text(request.Who()), text(request.Reason))
 	}
 }
 

@@ -53,6 +53,7 @@ type Event struct {
 	Revision string                  `json:"revision,omitempty"`
 	Digest   string                  `json:"digest,omitempty"`
 	Message  string                  `json:"message"`
+	Request  *v1alpha1.Request       `json:"request,omitempty"`
 }
 
 // unreported returns the transitions that the record lacks. It does not use the Rollout's status.reported, which lags
@@ -75,7 +76,7 @@ func (r Record) last() Event {
 
 // after returns the record that follows from a transition of the Rollout.
 func (r Record) after(t v1alpha1.Transition, rollout *v1alpha1.Rollout) Record {
-	r.Timeline = append(slices.Clone(r.Timeline[max(0, len(r.Timeline)+1-maxTimeline):]), Event{t.Time, t.Kind, t.Phase, t.Revision, t.Digest, t.Message})
+	r.Timeline = append(slices.Clone(r.Timeline[max(0, len(r.Timeline)+1-maxTimeline):]), Event{t.Time, t.Kind, t.Phase, t.Revision, t.Digest, t.Message, t.Request})
 	// Only an outcome comes with a summary, and not a notice that repeats the outcome's phase.
 	// A deletion leaves the nodes as they are, and so changes no commit's outcome.
 	counts := (t.Kind == "" || t.Summary != nil) && t.Phase != PhaseDeleted

@@ -164,4 +164,7 @@ func (c *connection) removeConfig() {
 		}
 		return rollout.Status.Revision == revision && rollout.Status.Phase == v1alpha1.PhaseComplete
 	})
+	if approved {
+		c.expectApprovalIsRecorded()
+	}
 }

@@ -61,6 +61,7 @@ func acceptOnSandbox(t *testing.T, plane controlplane.Options) {
 func install(t *testing.T, plane *controlplane.ControlPlane) {
 	run(t.Context(), t, "perch", "install", "--image", "registry.example.com/ops/perch:v1", "--kubeconfig", plane.Kubeconfig)
 	must(t, plane.AwaitPerch(t.Context()))
+	expectNamesAreVerified(t, plane.Client)
 	for spec, valid := range map[string]bool{
 		`"stages": [{"pool": "worker", "canary": {"nodes": 2}}]`:                        true,
 		`"stages": [{"pool": "worker", "canary": {"nodes": "10%"}}]`:                    true,

@@ -84,7 +84,7 @@ func (r Requests) SkipUpstream(digest string) (state.Result, error) {
 		return state.Continue(), errors.New("the Rollout has no spec.after")
 	}
 	r.Status.SkipUpstream = digest
-	return state.Noticing(v1alpha1.ReasonUpstreamSkipped, "on request, digest %s does not wait for the clusters in spec.after", digest), nil
+	return state.Continue(), nil
 }
 
 // checkIsCurrent accepts the digest of the run, and that of the goal, which may have no run yet.

@@ -100,9 +100,10 @@ type Failure struct {
 	Message string
 }
 
-// Notice is news beside the phase. It becomes a warning event.
+// Notice is news beside the phase. It becomes a warning event, unless it records a request.
 type Notice struct {
 	Reason, Message string
+	Request         *v1alpha1.Request
 	// EventOnly keeps it out of the history, and so off the status branch.
 	EventOnly bool
 }

@@ -68,6 +68,8 @@ type Lookup interface {
 	DiskChange(from, to machineconfig.Target) (mco.DiskChange, bool)
 	// Upstream says whether the clusters that this one follows let it start a commit, as far as that is known.
 	Upstream(revision string) UpstreamVerdict
+	// VerifiesRequesters reports whether the API server refuses a request that carries another name than its sender's.
+	VerifiesRequesters() bool
 }
 
 // Commit is a Git commit with the set that it builds. Without a revision it is not built yet.

@@ -34,6 +34,8 @@ type Fixture struct {
 	Verdict state.UpstreamVerdict
 	// StaleRender makes each rendered config differ from its sources.
 	StaleRender bool
+	// Unverified stands for a cluster without the admission policy that verifies names.
+	Unverified bool
 	// Disk is how any two configs differ on a node.
 	Disk              mco.DiskChange
 	Workloads         []corev1.Pod

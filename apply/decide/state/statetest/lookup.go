@@ -64,3 +64,6 @@ func (f *Fixture) Upstream(string) state.UpstreamVerdict { return f.Verdict }
 
 // DiskChange answers from Disk.
 func (f *Fixture) DiskChange(_, _ machineconfig.Target) (mco.DiskChange, bool) { return f.Disk, true }
+
+// VerifiesRequesters answers from Unverified.
+func (f *Fixture) VerifiesRequesters() bool { return !f.Unverified }
