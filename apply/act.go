@@ -93,7 +93,7 @@ func (r *Reconciler) write(ctx context.Context, write state.Write) error {
 	after := write.After.DeepCopyObject().(client.Object)
 	var err error
 	switch after.(type) {
-	case *corev1.Node, *mcfgv1.MachineConfigPool, *v1alpha1.Rollout:
+	case *corev1.Node, *mcfgv1.MachineConfigPool, *mcfgv1.MachineOSConfig, *v1alpha1.Rollout:
 		if write.Before == nil {
 			return writer.Create(ctx, after, strict)
 		}

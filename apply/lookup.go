@@ -180,6 +180,9 @@ func (l *lookup) Change(from, to machineconfig.Target) mco.Change {
 		// What cannot be known is treated as the worst that a daemon would attempt.
 		return mco.Change{Disruption: v1alpha1.DisruptionReboot, Drains: true}
 	}
+	if from.Image != to.Image {
+		return change.WithNewImage()
+	}
 	return change
 }
 
@@ -192,6 +195,9 @@ func (l *lookup) DiskChange(from, to machineconfig.Target) (mco.DiskChange, bool
 		}
 		return mco.CompareDisks(before, after, l.cluster.Policy())
 	})
+	if from.Image != to.Image {
+		change = change.WithNewImage()
+	}
 	return change, err == nil
 }
 

@@ -67,7 +67,8 @@ func (r *Reconciler) runChecks(ctx context.Context, seen *observation) error {
 	trial := check.Trial{
 		Rollout: rollout, Pool: due.Stage.Pool, ID: due.Stage.Trial, Nodes: due.Nodes, Moment: check.After,
 		From: seen.lookup.renderedOrEmpty(due.Stage.From), To: seen.lookup.renderedOrEmpty(due.Config), Sources: target.MachineConfigs,
-		Policy: seen.world.Cluster.Policy(), Release: seen.world.Cluster.Release, Soaked: !due.Before && soaked(rollout, due.Stage, seen.world.Now),
+		NewImage: due.Stage.FromImage != due.Stage.Image,
+		Policy:   seen.world.Cluster.Policy(), Release: seen.world.Cluster.Release, Soaked: !due.Before && soaked(rollout, due.Stage, seen.world.Now),
 	}
 	if due.Wave {
 		trial.Updated = updatedNodes(seen.world.Cluster.Nodes, due.Stage)
@@ -98,7 +99,7 @@ func soaked(rollout *v1alpha1.Rollout, status *v1alpha1.StageStatus, now time.Ti
 func updatedNodes(nodes []*corev1.Node, status *v1alpha1.StageStatus) (names []string) {
 	for _, node := range nodes {
 		current := machineconfig.Current(node)
-		if current.Hash() == status.Hash && machineconfig.RenderedFor(current.Config) == status.Pool && !policy.Withdrawn(node) && !policy.Skipped(node) {
+		if status.Tries(current) && machineconfig.RenderedFor(current.Config) == status.Pool && !policy.Withdrawn(node) && !policy.Skipped(node) {
 			names = append(names, node.Name)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/check"
 	"nodeperch.dev/perch/policy"
@@ -44,8 +43,8 @@ func (l *lookup) prepareTask(task v1alpha1.Task) (check.Task, bool) {
 		node := l.Node(task.Node)
 		prepared.NodeIsOut = node == nil || policy.Deferral(node) != ""
 	}
-	for _, from := range task.From {
-		change, ok := l.DiskChange(machineconfig.Target{Config: from}, machineconfig.Target{Config: task.To})
+	for _, from := range task.Leaving() {
+		change, ok := l.DiskChange(from, task.Destination())
 		if !ok {
 			return prepared, false
 		}

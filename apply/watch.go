@@ -49,7 +49,7 @@ func watches(mgr manager.Manager) (sources []source.Source, absent map[schema.Gr
 	absent = map[schema.GroupKind]bool{}
 	objects := []client.Object{
 		&v1alpha1.Rollout{}, &v1alpha1.GitRepository{}, &corev1.Node{},
-		&mcfgv1.ControllerConfig{}, &mcfgv1.OSImageStream{}, &mcfgv1.MachineOSConfig{}, &operatorv1.MachineConfiguration{},
+		&mcfgv1.ControllerConfig{}, &mcfgv1.OSImageStream{}, &mcfgv1.MachineOSConfig{}, &mcfgv1.MachineOSBuild{}, &operatorv1.MachineConfiguration{},
 		&configv1.ClusterVersion{}, &configv1.ClusterOperator{}, &configv1.FeatureGate{},
 	}
 	for _, kind := range render.Kinds() {

@@ -41,7 +41,9 @@ func add(c *mco.Cluster, object runtime.Object) {
 	case *operatorv1.MachineConfiguration:
 		c.MachineConfiguration = o
 	case *mcfgv1.MachineOSConfig:
-		c.Layered = append(c.Layered, o.Spec.MachineConfigPool.Name)
+		c.OSConfigs = append(c.OSConfigs, o)
+	case *mcfgv1.MachineOSBuild:
+		c.OSBuilds = append(c.OSBuilds, o)
 	case render.Object:
 		_ = c.Live.Add(o) // A cluster's file may have any other kind.
 	}

@@ -49,9 +49,21 @@ func Read(ctx context.Context, reader client.Reader) (*mco.Cluster, error) {
 	return c, nil
 }
 
-// ReadCache is Read for a reader that has every object in memory. It copies and parses nothing.
+// ReadCache is Read for a reader that has every object in memory. It copies and parses nothing. It also reads the builds of
+// layered pools, which no plan needs.
 func ReadCache(ctx context.Context, cache client.Reader) (*mco.Cluster, error) {
-	return read(ctx, cache)
+	c, err := read(ctx, cache)
+	if err != nil || len(c.OSConfigs) == 0 {
+		return c, err
+	}
+	var builds mcfgv1.MachineOSBuildList
+	if err := cache.List(ctx, &builds, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("cannot read the cluster: %w", err)
+	}
+	for i := range builds.Items {
+		add(c, &builds.Items[i])
+	}
+	return c, nil
 }
 
 func read(ctx context.Context, reader client.Reader, configs ...client.ListOption) (*mco.Cluster, error) {

@@ -9,7 +9,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -52,7 +51,7 @@ func Judge(move v1alpha1.Move, exam Examination) Judgement {
 		move.Unhealthy = move.Unhealthy || !Ready(node)
 		move.Message, move.Deadline = withdrawal(node), nil
 		return Judgement{Move: move, Inconclusive: true}
-	case !(machineconfig.Target{Config: move.To}).IsOn(node) || !InService(node):
+	case !move.Destination().IsOn(node) || !InService(node):
 		return judgeUpdate(move, exam)
 	case !move.Trial:
 		return healthy(move)

@@ -22,10 +22,15 @@ const (
 // ReleaseAnnotation holds the OpenShift version of the MCO that wrote a ControllerConfig or a rendered config.
 const ReleaseAnnotation = prefix + "release-image-version"
 
+// CurrentBuildAnnotation is on a MachineOSConfig, and names the MachineOSBuild that the MCO last started or went back to.
+const CurrentBuildAnnotation = prefix + "current-machine-os-build"
+
 // Annotations on nodes.
 const (
 	CurrentConfig    = prefix + "currentConfig"
 	DesiredConfig    = prefix + "desiredConfig"
+	CurrentImage     = prefix + "currentImage"
+	DesiredImage     = prefix + "desiredImage"
 	State            = prefix + "state"
 	Reason           = prefix + "reason"
 	DesiredDrain     = prefix + "desiredDrain"

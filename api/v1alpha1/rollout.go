@@ -1,6 +1,9 @@
 package v1alpha1
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -88,6 +91,11 @@ type RolloutSpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
 	// +optional
 	NodeTimeout Duration `json:"nodeTimeout,omitempty"`
+	// buildTimeout is how long the MCO may take to build the OS image of a layered pool. If it takes longer, the commit fails.
+	// The default is 2h.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	// +optional
+	BuildTimeout Duration `json:"buildTimeout,omitempty"`
 	// checks lists additional checks that must pass on the canaries before a change is promoted to the rest of a pool, or
 	// before or after each node.
 	// +kubebuilder:validation:MaxItems=32
@@ -128,6 +136,9 @@ type RolloutSpec struct {
 
 // Probes reports whether Perch may run its privileged pods on nodes.
 func (s *RolloutSpec) Probes() bool { return s.Probe == nil || *s.Probe }
+
+// BuildLimit returns buildTimeout, or its default.
+func (s *RolloutSpec) BuildLimit() time.Duration { return cmp.Or(s.BuildTimeout, "2h").Value() }
 
 // IncludedKind is a kind that a Rollout takes from Git only if it is listed in include. Of a MachineConfiguration, Perch takes
 // only spec.nodeDisruptionPolicy.

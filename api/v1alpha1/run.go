@@ -90,6 +90,9 @@ type StageStatus struct {
 	// since is when the current step began.
 	// +optional
 	Since *metav1.Time `json:"since,omitempty"`
+	// buildingSince is when the stage began to wait for the image of a layered pool. It is unset once the image is built.
+	// +optional
+	BuildingSince *metav1.Time `json:"buildingSince,omitempty"`
 	// oneWay is true if the change to this pool cannot be undone.
 	// +optional
 	OneWay bool `json:"oneWay,omitempty"`
@@ -109,10 +112,16 @@ type StageStatus struct {
 	// from is the name of the pool's rendered MachineConfig before the stage.
 	// +optional
 	From string `json:"from,omitempty"`
+	// fromImage is the OS image that the nodes of a layered pool ran before the stage.
+	// +optional
+	FromImage string `json:"fromImage,omitempty"`
 	// hash is the hash in the name of the rendered MachineConfig that the canaries run. The pool is promoted only to a
 	// rendered config with the same hash.
 	// +optional
 	Hash string `json:"hash,omitempty"`
+	// image is the OS image that the canaries of a layered pool run. The pool is promoted only to the same image.
+	// +optional
+	Image string `json:"image,omitempty"`
 	// trial identifies the current canary attempt, so that the check results of an earlier attempt are not reused.
 	// +optional
 	Trial string `json:"trial,omitempty"`
@@ -181,8 +190,14 @@ type Move struct {
 	// from is the rendered MachineConfig that the node returns to if the update fails.
 	// +optional
 	From string `json:"from,omitempty"`
+	// fromImage is the layered OS image that the node returns to if the update fails.
+	// +optional
+	FromImage string `json:"fromImage,omitempty"`
 	// to is the rendered MachineConfig that the node is updating to.
 	To string `json:"to"`
+	// toImage is the layered OS image that the node is updating to.
+	// +optional
+	ToImage string `json:"toImage,omitempty"`
 	// state is Moving (updating, or not verified yet), Healthy (updated and verified), Failed (unhealthy on the change),
 	// Rescuing (returning to the config in from) or Lost (did not recover, and needs an administrator).
 	State MoveState `json:"state"`
@@ -225,6 +240,9 @@ type Move struct {
 	// nothing of them is left on the disk.
 	// +optional
 	Previous []string `json:"previous,omitempty"`
+	// previousImage is the layered OS image that the node had with the last config in previous.
+	// +optional
+	PreviousImage string `json:"previousImage,omitempty"`
 	// baseline is what the probe found on the node before the change.
 	// +optional
 	Baseline *NodeBaseline `json:"baseline,omitempty"`

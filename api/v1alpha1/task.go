@@ -21,8 +21,14 @@ type Task struct {
 	// from lists the rendered MachineConfigs that the node is leaving.
 	// +optional
 	From []string `json:"from,omitempty"`
+	// fromImage is the layered OS image that the node is leaving.
+	// +optional
+	FromImage string `json:"fromImage,omitempty"`
 	// to is the rendered MachineConfig that the node is going to.
 	To string `json:"to"`
+	// toImage is the layered OS image that the node is going to.
+	// +optional
+	ToImage string `json:"toImage,omitempty"`
 	// id tells this task from an earlier one that did the same.
 	ID string `json:"id"`
 	// since is when the task began. Once it has passed or failed, it is when it ended.
@@ -76,5 +82,5 @@ func (a Action) RunsChecks() bool {
 
 // Judges reports whether the task's failure fails a move. That takes the AfterNode checks of a config that is on trial.
 func (t Task) Judges(move Move) bool {
-	return t.Action == ActionAfterNode && move.Trial && move.State == MoveMoving && move.To == t.To
+	return t.Action == ActionAfterNode && move.Trial && move.State == MoveMoving && move.Destination() == t.Destination()
 }

@@ -1275,6 +1275,10 @@ func (in *StageStatus) DeepCopyInto(out *StageStatus) {
 		in, out := &in.Since, &out.Since
 		*out = (*in).DeepCopy()
 	}
+	if in.BuildingSince != nil {
+		in, out := &in.BuildingSince, &out.BuildingSince
+		*out = (*in).DeepCopy()
+	}
 	if in.Reshapes != nil {
 		in, out := &in.Reshapes, &out.Reshapes
 		*out = make([]string, len(*in))

@@ -43,6 +43,9 @@ func changeOf(t Trial) (c change, err error) {
 	if c.DiskChange, err = mco.CompareDisks(from, to, t.Policy); err != nil {
 		return c, err
 	}
+	if t.NewImage {
+		c.DiskChange = c.WithNewImage()
+	}
 	masking := map[string]secrets.FileChange{}
 	for _, file := range files {
 		masking[file.Path] = file

@@ -25,6 +25,8 @@ type Trial struct {
 	Updated []string
 	// From and To are the rendered configs before and after the change.
 	From, To *mcfgv1.MachineConfig
+	// NewImage is set if the canaries also get another layered OS image.
+	NewImage bool
 	// Sources are the configs that To was merged from. Their annotations say which files may be shown.
 	Sources []*mcfgv1.MachineConfig
 	// Policy says which services the daemon reloads or restarts in place of a reboot.

@@ -12,7 +12,6 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/nodes"
 	"nodeperch.dev/perch/apply/decide/objects"
-	"nodeperch.dev/perch/apply/decide/pools"
 	"nodeperch.dev/perch/apply/decide/run"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/policy"
@@ -50,12 +49,14 @@ func (d *decider) detectLostStatus() state.Result {
 // lostStage treats a held pool's objects as a one-way change, since there is no good set to restore.
 // The pool's status still has the config on which all its nodes last agreed, and failed nodes go back to that.
 func (d *decider) lostStage(pool *mcfgv1.MachineConfigPool) v1alpha1.StageStatus {
-	stage := v1alpha1.StageStatus{Pool: pool.Name, Step: v1alpha1.StepPending, Strategy: v1alpha1.Playground, From: pool.Spec.Configuration.Name}
+	stage := v1alpha1.StageStatus{Pool: pool.Name, Step: v1alpha1.StepPending, Strategy: v1alpha1.Playground}
+	stage.SetBefore(d.TargetOf(pool))
 	if !d.HasHoldMark(pool) {
 		return stage // Only the playground has the change, and the pool's status may lag behind the last rollout.
 	}
-	stage.From, stage.Strategy, stage.OneWay = pool.Status.Configuration.Name, v1alpha1.InPlace, true
-	stage.Rescuable = d.canGoBackTo(nodes.Before(&stage), pool)
+	stage.SetBefore(d.pools.Agreed(pool))
+	stage.Strategy, stage.OneWay = v1alpha1.InPlace, true
+	stage.Rescuable = d.canGoBackTo(stage.Before(), pool)
 	return stage
 }
 
@@ -68,7 +69,7 @@ func (d *decider) canGoBackTo(agreed machineconfig.Target, pool *mcfgv1.MachineC
 	}
 	// Once every node has taken a change, the MCO counts that as agreed. The pool then either still renders it, or
 	// all its nodes have since been sent elsewhere, and that may have been their rescue from it.
-	target := pools.TargetOf(pool)
+	target := d.TargetOf(pool)
 	inUse := slices.ContainsFunc(d.Members(pool.Name), func(node *corev1.Node) bool {
 		return machineconfig.Desired(node) == agreed || machineconfig.Desired(node) == target
 	})
@@ -101,13 +102,13 @@ func (d *decider) followSuspects() state.Result {
 
 // isSuspect leaves out what the MCO gives the nodes of a pool that is not held, since that is someone else's change.
 func (d *decider) isSuspect(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
-	differs := !machineconfig.Desired(node).SameContent(nodes.Before(stage))
+	differs := !machineconfig.Desired(node).SameContent(stage.Before())
 	if !stage.OneWay {
 		return differs && d.InPlayground(node, stage.Pool)
 	}
 	// Where every node has taken the change, the MCO counts the change as agreed.
 	pool := d.Pool(stage.Pool)
-	return differs || (!stage.Rescuable && pool != nil && pools.TargetOf(pool) == nodes.Before(stage))
+	return differs || (!stage.Rescuable && pool != nil && d.TargetOf(pool) == stage.Before())
 }
 
 // waitForRecovery moves no node until a person has asked for Git's commit to be tried anew, or has finished by hand.

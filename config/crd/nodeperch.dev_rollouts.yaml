@@ -119,6 +119,17 @@ spec:
                 - message: must be None, Reload or Restart; to drain or reboot nodes
                     at any time, remove the windows
                   rule: self in ['None', 'Reload', 'Restart']
+              buildTimeout:
+                description: |-
+                  buildTimeout is how long the MCO may take to build the OS image of a layered pool. If it takes longer, the commit fails.
+                  The default is 2h.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1s
+                  rule: duration(self) >= duration('1s')
+                - message: must be a duration in h, m, s or ms, such as 45m or 1h30m
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
               checks:
                 description: |-
                   checks lists additional checks that must pass on the canaries before a change is promoted to the rest of a pool, or
@@ -1514,6 +1525,12 @@ spec:
                                 description: approved is true once someone has approved
                                   the promotion of this stage.
                                 type: boolean
+                              buildingSince:
+                                description: buildingSince is when the stage began
+                                  to wait for the image of a layered pool. It is unset
+                                  once the image is built.
+                                format: date-time
+                                type: string
                               canaries:
                                 description: canaries lists the nodes that try the
                                   change first.
@@ -1754,10 +1771,19 @@ spec:
                                 description: from is the name of the pool's rendered
                                   MachineConfig before the stage.
                                 type: string
+                              fromImage:
+                                description: fromImage is the OS image that the nodes
+                                  of a layered pool ran before the stage.
+                                type: string
                               hash:
                                 description: |-
                                   hash is the hash in the name of the rendered MachineConfig that the canaries run. The pool is promoted only to a
                                   rendered config with the same hash.
+                                type: string
+                              image:
+                                description: image is the OS image that the canaries
+                                  of a layered pool run. The pool is promoted only
+                                  to the same image.
                                 type: string
                               maxUnavailable:
                                 description: maxUnavailable is how many nodes of the
@@ -2007,6 +2033,10 @@ spec:
                       description: from is the rendered MachineConfig that the node
                         returns to if the update fails.
                       type: string
+                    fromImage:
+                      description: fromImage is the layered OS image that the node
+                        returns to if the update fails.
+                      type: string
                     message:
                       description: message says what the node waits for, or why it
                         failed.
@@ -2029,6 +2059,10 @@ spec:
                       items:
                         type: string
                       type: array
+                    previousImage:
+                      description: previousImage is the layered OS image that the
+                        node had with the last config in previous.
+                      type: string
                     restartedAt:
                       description: restartedAt is when restarts last rose.
                       format: date-time
@@ -2058,6 +2092,10 @@ spec:
                     to:
                       description: to is the rendered MachineConfig that the node
                         is updating to.
+                      type: string
+                    toImage:
+                      description: toImage is the layered OS image that the node is
+                        updating to.
                       type: string
                     trial:
                       description: |-
@@ -2465,6 +2503,12 @@ spec:
                       description: approved is true once someone has approved the
                         promotion of this stage.
                       type: boolean
+                    buildingSince:
+                      description: buildingSince is when the stage began to wait for
+                        the image of a layered pool. It is unset once the image is
+                        built.
+                      format: date-time
+                      type: string
                     canaries:
                       description: canaries lists the nodes that try the change first.
                       items:
@@ -2691,10 +2735,18 @@ spec:
                       description: from is the name of the pool's rendered MachineConfig
                         before the stage.
                       type: string
+                    fromImage:
+                      description: fromImage is the OS image that the nodes of a layered
+                        pool ran before the stage.
+                      type: string
                     hash:
                       description: |-
                         hash is the hash in the name of the rendered MachineConfig that the canaries run. The pool is promoted only to a
                         rendered config with the same hash.
+                      type: string
+                    image:
+                      description: image is the OS image that the canaries of a layered
+                        pool run. The pool is promoted only to the same image.
                       type: string
                     maxUnavailable:
                       description: maxUnavailable is how many nodes of the pool may
@@ -2908,6 +2960,10 @@ spec:
                       items:
                         type: string
                       type: array
+                    fromImage:
+                      description: fromImage is the layered OS image that the node
+                        is leaving.
+                      type: string
                     id:
                       description: id tells this task from an earlier one that did
                         the same.
@@ -2935,6 +2991,10 @@ spec:
                     to:
                       description: to is the rendered MachineConfig that the node
                         is going to.
+                      type: string
+                    toImage:
+                      description: toImage is the layered OS image that the node is
+                        going to.
                       type: string
                     verdict:
                       description: verdict is unset until a pod has answered. With

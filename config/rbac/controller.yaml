@@ -13,8 +13,12 @@ rules:
     resources: [machineconfigs, machineconfigpools, kubeletconfigs, containerruntimeconfigs]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [machineconfiguration.openshift.io]
-    resources: [controllerconfigs, osimagestreams, machineosconfigs]
+    resources: [controllerconfigs, osimagestreams, machineosbuilds]
     verbs: [list, watch]
+  # After a failed canary, Perch removes one annotation, so that the MCO goes back to a layered pool's earlier image.
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineosconfigs]
+    verbs: [list, watch, patch]
   - apiGroups: [operator.openshift.io]
     resources: [machineconfigurations]
     verbs: [list, watch]

@@ -34,7 +34,7 @@ func (c *checker) neighbours(ctx context.Context) []Finding {
 		findings = append(findings, c.poolState(pool)...)
 	}
 	if len(findings) == 0 {
-		return []Finding{finding(neighboursCheck, OK, "no autoscaler, health check, paused pool or layered pool")}
+		return []Finding{finding(neighboursCheck, OK, "no autoscaler, health check or paused pool")}
 	}
 	return findings
 }
@@ -77,10 +77,6 @@ func (c *checker) operators() (findings []Finding) {
 }
 
 func (c *checker) poolState(pool *mcfgv1.MachineConfigPool) (findings []Finding) {
-	if slices.Contains(c.cluster.Layered, pool.Name) {
-		findings = append(findings, finding(neighboursCheck, Warning, "pool %s is layered, so Perch refuses each change that reaches it", pool.Name).
-			withFix("keep changes to other pools"))
-	}
 	_, held := pool.Annotations[v1alpha1.HoldAnnotation]
 	_, fromGit := pool.Annotations[v1alpha1.GitPauseAnnotation]
 	if pool.Spec.Paused && !held && !fromGit {

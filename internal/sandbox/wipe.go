@@ -23,7 +23,7 @@ func wipe(ctx context.Context, c client.Client) error {
 	var group errgroup.Group
 	for _, list := range append(simulator.Kinds(),
 		&v1alpha1.RolloutList{}, &v1alpha1.GitRepositoryList{}, &corev1.EventList{}, &coordinationv1.LeaseList{},
-		&mcfgv1.MachineOSConfigList{}, &mcfgv1.OSImageStreamList{},
+		&mcfgv1.OSImageStreamList{},
 	) {
 		group.Go(func() error {
 			if err := c.List(ctx, list); err != nil {

@@ -56,7 +56,7 @@ func (w *Watcher) handBack(ctx context.Context, saved backup) (done bool, err er
 	if err == nil {
 		annotations := map[string]string{v1alpha1.SelfRescuedAnnotation: w.To}
 		if machineconfig.Desired(node).Config == w.To {
-			machineconfig.Target{Config: w.From}.SetDesired(annotations)
+			annotations[machineconfig.DesiredConfig] = w.From // Perch arms no node whose image changes.
 		}
 		err = w.API.Annotate(ctx, node, annotations)
 	}

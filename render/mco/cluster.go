@@ -35,8 +35,9 @@ type Cluster struct {
 	FeatureGate          *configv1.FeatureGate
 	ImageStream          *mcfgv1.OSImageStream
 	MachineConfiguration *operatorv1.MachineConfiguration
-	// Layered names the pools that have a MachineOSConfig.
-	Layered []string
+	// OSConfigs make pools layered, and OSBuilds are their builds. Only the controller reads the builds.
+	OSConfigs []*mcfgv1.MachineOSConfig
+	OSBuilds  []*mcfgv1.MachineOSBuild
 }
 
 // Policy returns the disruption policy that the cluster's daemons go by.

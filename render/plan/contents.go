@@ -52,7 +52,7 @@ func (s *clusterView) contentOf(pool string, managed func(render.Key) bool) cont
 	r := s.render(pool)
 	return content.Pool{
 		Name: pool, Merged: r.NodeConfig, Sources: r.sources, Merger: s.merger, KubeletConfigs: s.KubeletConfigs, Nodes: s.cluster.Nodes, Managed: managed,
-		CustomImage: r.OSImageURL != r.defaults.OSImage || slices.Contains(s.cluster.Layered, pool),
+		CustomImage: r.OSImageURL != r.defaults.OSImage || s.cluster.IsLayered(pool),
 	}
 }
 

@@ -52,6 +52,8 @@ type Pool struct {
 	before, after *poolRender
 	merger        *mco.Merger
 	pastProblems  render.Problems
+	// newImage is set if some of the nodes get another layered OS image.
+	newImage bool
 }
 
 // Between compares the cluster with from in force to the cluster with to in force. Both sets are resolved.
@@ -141,12 +143,6 @@ func (p *builder) run(relabel func(*Pool, *mcfgv1.MachineConfigPool)) (*Plan, er
 		if plan.Empty {
 			continue
 		}
-		if slices.Contains(p.cluster.Layered, pool.Name) {
-			p.problems = append(p.problems, render.Problem{
-				Object: render.KeyOf(pool), Cause: "this pool is layered (it has a MachineOSConfig), and Perch cannot stage a change to it",
-				Fix: "keep the change to other pools",
-			})
-		}
 		p.plan.Pools = append(p.plan.Pools, plan)
 	}
 	p.noteUnmatched()
@@ -194,6 +190,7 @@ func (p *builder) planPool(pool *mcfgv1.MachineConfigPool) Pool {
 	})
 	if !plan.Empty {
 		p.noteImage(pool.Name)
+		p.noteLayering(&plan)
 		p.noteRepairs(&plan)
 	}
 	return plan
@@ -206,6 +203,9 @@ func (p *builder) addTransition(plan *Pool, source string) {
 		p.warn(render.Problem{Cause: "pool " + source + " does not render as things stand, so its nodes may run an older config than this plan starts from"})
 	}
 	change, err := mco.DisruptUnchecked(before.NodeConfig, after.NodeConfig, p.cluster.Policy())
+	if p.getsNewImage(source, plan.Name, change) {
+		change, plan.newImage = change.WithNewImage(), true
+	}
 	p.noteOlderDisruption(plan.Name, change, before, after)
 	p.checkHashes(before, after)
 	obstacles := p.obstacles(before, after)

@@ -85,7 +85,6 @@ func TestPlan(t *testing.T) {
 	}
 	for name, test := range map[string]struct {
 		from, to             render.Set
-		layered              []string
 		pools, says, refusal string
 	}{
 		"inheritance":        {from: setOf(one), to: setOf(two), pools: both, says: "-1"},
@@ -103,7 +102,6 @@ func TestPlan(t *testing.T) {
 		"irreversible":       {from: setOf(annotated(withFile("50-a", "data:,1"), v1alpha1.IrreversibleAnnotation, "true")), pools: "infra Reboot one-way, worker Reboot one-way"},
 		"no way back":        {from: setOf(withStorage("50-a", `links: [{path: /l, target: /t}]`)), to: setOf(one), pools: "infra Reboot one-way, worker Reboot one-way"},
 		"LUKS":               {to: setOf(withStorage("50-a", `luks: [{name: a, device: /dev/a}]`)), pools: "infra Irreconcilable, worker Irreconcilable", refusal: "MachineConfig 50-a: spec.config.storage.luks"},
-		"layered":            {to: setOf(one), layered: []string{"infra"}, pools: both, refusal: "MachineConfigPool infra: this pool is layered"},
 		"newer Ignition":     {to: setOf(workerConfig("50-a", `config: {ignition: {version: 3.5.0}}`)), refusal: "up to 3.4.0"},
 		"too large":          {to: setOf(withFile("50-a", "data:,"+strings.Repeat("x", 1600<<10))), pools: both, refusal: "size limit"},
 		"old decimal mode":   {from: setOf(decimal("data:,1")), to: setOf(decimal("data:,2")), pools: both},
@@ -115,7 +113,6 @@ func TestPlan(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := smallCluster()
-			c.Layered = test.layered
 			from := c.Resolve(test.from)
 			c = c.With(from)
 			plan, err := plan.Between(c, from, c.Resolve(test.to))

@@ -24,7 +24,7 @@ func (p *builder) noteRepairs(plan *Pool) {
 	}
 	switch cause, obstacle := cutOffRisk(change, plan.after), change.SelfRescueObstacle(); {
 	case cause == "":
-	case plan.OneWay || change.OS || obstacle != "":
+	case plan.OneWay || change.OS || plan.newImage || obstacle != "":
 		p.note("%s can cut a node off, and self-rescue cannot undo this change, so have a console ready", cause)
 	default:
 		p.note("%s can cut a node off; with spec.selfRescue the node then restores itself, unless its kernel does not boot or a unit has harmed its disks", cause)

@@ -50,6 +50,8 @@ const (
 	ValidatesEnablement Rule = "ValidatesEnablement"
 	// CordonsEveryDrain means that the MCO cordons a node for a drain even if an earlier drain of that node was called back.
 	CordonsEveryDrain Rule = "CordonsEveryDrain"
+	// ReusesImages means that a layered pool keeps its OS image through a change that touches neither the OS nor kernel arguments.
+	ReusesImages Rule = "ReusesImages"
 	// RefusesRecursiveReadOnlyRoot means that CRI-O creates no container that mounts the host's / recursively read-only.
 	RefusesRecursiveReadOnlyRoot Rule = "RefusesRecursiveReadOnlyRoot"
 )
@@ -70,7 +72,7 @@ func (r Release) Has(rule Rule) bool {
 		holds = span{18, newest}
 	case ReadsIgnition35:
 		holds = span{19, newest}
-	case MergesEvictionDefaults:
+	case MergesEvictionDefaults, ReusesImages:
 		holds = span{20, newest}
 	case RefusesSwap, HasImageStreams:
 		holds = span{21, newest}

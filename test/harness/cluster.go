@@ -113,7 +113,7 @@ func (c *Cluster) AwaitPoolsUpdated() {
 	c.T.Helper()
 	c.Eventually("the MCO is done", func() bool {
 		state := c.State()
-		targets := map[string]string{}
+		targets := map[string]machineconfig.Target{}
 		for _, pool := range state.Live.Pools {
 			rendered := c.MachineConfig(max(pool.Spec.Configuration.Name, "none"))
 			sources := mco.Sources(pool, state.Live.MachineConfigs)
@@ -123,11 +123,15 @@ func (c *Cluster) AwaitPoolsUpdated() {
 			if fresh, _ := new(mco.Merger).IsRenderOf(rendered, sources); !fresh {
 				return false
 			}
-			targets[pool.Name] = rendered.Name
+			target := machineconfig.Target{Config: rendered.Name}
+			if state.IsLayered(pool.Name) {
+				target.Image = c.Image(pool.Name)
+			}
+			targets[pool.Name] = target
 		}
 		membership := mco.NewMembership(state.Live.Pools)
 		for _, node := range state.Nodes {
-			if node.Annotations[machineconfig.CurrentConfig] != targets[membership.Pool(node)] || node.Annotations[machineconfig.State] != machineconfig.Done {
+			if machineconfig.Current(node) != targets[membership.Pool(node)] || node.Annotations[machineconfig.State] != machineconfig.Done {
 				return false
 			}
 		}

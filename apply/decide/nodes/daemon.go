@@ -15,7 +15,7 @@ func (m *Manager) FreeDaemons() state.Result {
 	for i := range m.Status.Moves {
 		move := &m.Status.Moves[i]
 		node := m.Node(move.Node)
-		if node == nil || move.Trial || len(move.Previous) == 0 || machineconfig.Desired(node) != destination(*move) {
+		if node == nil || move.Trial || len(move.Previous) == 0 || machineconfig.Desired(node) != move.Destination() {
 			continue
 		}
 		m.forceIfStuck(move, node)
@@ -46,7 +46,7 @@ func (m *Manager) forceIfStuck(move *v1alpha1.Move, node *corev1.Node) {
 		move.State, move.Deadline, move.NeedsRepair = v1alpha1.MoveLost, nil, true
 		move.Message = "is " + policy.WhyOutOfService(node) + ". " + m.repairCommands(*move, true)
 	case task == nil:
-		m.ensureTask(move.Node, v1alpha1.ActionForce, move.To, move.Previous...)
+		m.ensureTask(move.Node, v1alpha1.ActionForce, move.Destination(), move.Leaving()...)
 		move.State, move.Deadline, move.CalledBack, move.NeedsRepair = v1alpha1.MoveRescuing, nil, false, false
 	}
 }
@@ -60,8 +60,8 @@ func (m *Manager) canCallDrainBack(node *corev1.Node, back machineconfig.Target)
 // callDrainBack restarts a daemon that waits for the drain of an update that was given up. The daemon reads desiredConfig only
 // between updates, so it would reboot the node into the change, and again out of it.
 func (m *Manager) callDrainBack(move *v1alpha1.Move, node *corev1.Node) {
-	if m.canCallDrainBack(node, destination(*move)) {
-		m.ensureTask(move.Node, v1alpha1.ActionRestartDaemon, move.To)
+	if m.canCallDrainBack(node, move.Destination()) {
+		m.ensureTask(move.Node, v1alpha1.ActionRestartDaemon, move.Destination())
 		move.CalledBack = true
 		return
 	}

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/apply/decide/pools"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
@@ -30,7 +29,7 @@ func (m *Manager) letsGo(move v1alpha1.Move, node *corev1.Node) bool {
 	}
 	passed := move.Trial && move.Verified && move.State != v1alpha1.MoveFailed && m.onTrial(move) && m.Stage(move.Pool).Step == v1alpha1.StepPromote
 	// A cordon must not hide a failure, because a broken node is cordoned before it is deleted.
-	return passed && destination(move).IsOn(node) && !render.InPlayground(node) && !m.InPlayground(node, move.Pool) &&
+	return passed && move.Destination().IsOn(node) && !render.InPlayground(node) && !m.InPlayground(node, move.Pool) &&
 		(policy.Skipped(node) || policy.Withdrawn(node) && policy.Ready(node) && !move.Unhealthy)
 }
 
@@ -51,7 +50,7 @@ func (m *Manager) UpdateDeferred() (result state.Result) {
 		case move != nil:
 			deferred.Reason = v1alpha1.DeferredReturned
 			kept = append(kept, deferred)
-		case !pools.TargetOf(pool).IsOn(node):
+		case !m.TargetOf(pool).IsOn(node):
 			if policy.InService(node) {
 				deferred.Reason = v1alpha1.DeferredReturned
 			}

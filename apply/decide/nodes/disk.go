@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/policy"
@@ -39,7 +38,7 @@ func (v verifier) verifyDisk(before v1alpha1.Move, judged policy.Judgement, node
 	case verdict.waitsFor != "":
 		judged.State, judged.Message = before.State, verdict.waitsFor
 	default:
-		judged.Previous, judged.DaemonError, judged.CalledBack, judged.NeedsRepair = nil, "", false, false
+		judged.Previous, judged.PreviousImage, judged.DaemonError, judged.CalledBack, judged.NeedsRepair = nil, "", "", false, false
 	}
 	return judged
 }
@@ -71,7 +70,7 @@ func (v verifier) judgeDisk(move v1alpha1.Move, node *corev1.Node) diskVerdict {
 
 // awaitTask gives a task as long as a node may take. The probe's own limit on waiting for a unit ends a little earlier, and names the unit.
 func (v verifier) awaitTask(move v1alpha1.Move, action v1alpha1.Action, doing string) diskVerdict {
-	task, timeout := v.ensureTask(move.Node, action, move.To, move.Previous...), v.Spec.NodeTimeout.Value()
+	task, timeout := v.ensureTask(move.Node, action, move.Destination(), move.Leaving()...), v.Spec.NodeTimeout.Value()
 	switch deadline := task.Since.Add(timeout + time.Minute); {
 	case task.Verdict == v1alpha1.Pass:
 		return diskVerdict{}
@@ -88,8 +87,8 @@ func (v verifier) awaitTask(move v1alpha1.Move, action v1alpha1.Action, doing st
 
 // diskChanges returns the changes from each config that a node is leaving, as far as those configs still exist.
 func (m *Manager) diskChanges(move v1alpha1.Move) (changes []mco.DiskChange) {
-	for _, config := range move.Previous {
-		if change, ok := m.Lookup.DiskChange(machineconfig.Target{Config: config}, destination(move)); ok {
+	for _, left := range move.Leaving() {
+		if change, ok := m.Lookup.DiskChange(left, move.Destination()); ok {
 			changes = append(changes, change)
 		}
 	}

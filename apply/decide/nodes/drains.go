@@ -21,7 +21,7 @@ func (m *Manager) drains() *policy.Drains {
 	for _, move := range m.Status.Moves {
 		// A node that is down has no pod left to evict, and a node that is back has new ones.
 		node := m.Node(move.Node)
-		if len(budgets) > 0 && node != nil && underWay(move) && move.StartedAt != nil && machineconfig.Current(node) != destination(move) {
+		if len(budgets) > 0 && node != nil && underWay(move) && move.StartedAt != nil && machineconfig.Current(node) != move.Destination() {
 			drains.Claim(m.Pods(move.Node))
 		}
 	}

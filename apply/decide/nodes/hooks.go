@@ -93,11 +93,11 @@ func (m *Manager) owesAfterNodeLater(before v1alpha1.Task, node *corev1.Node) bo
 // awaitAfterNode keeps a node that is on trial from counting as healthy until its AfterNode checks have passed, and fails it
 // if they fail. Any other node's checks run once its move has ended, and blame nothing.
 func (v verifier) awaitAfterNode(move v1alpha1.Move, judged policy.Judgement) policy.Judgement {
-	if before := v.taskOf(move.Node, v1alpha1.ActionBeforeNode); before != nil && before.To == move.To {
+	if before := v.taskOf(move.Node, v1alpha1.ActionBeforeNode); before != nil && before.Destination() == move.Destination() {
 		*before = v.followUp(*before, v1alpha1.ActionAfterNode)
 	}
 	switch task := v.taskOf(move.Node, v1alpha1.ActionAfterNode); {
-	case task == nil || task.To != move.To || task.Verdict == v1alpha1.Pass:
+	case task == nil || task.Destination() != move.Destination() || task.Verdict == v1alpha1.Pass:
 	case task.Verdict == v1alpha1.Fail:
 		judged.State, judged.Message = v1alpha1.MoveFailed, "failed "+task.Message
 	default:

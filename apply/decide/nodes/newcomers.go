@@ -16,7 +16,7 @@ func (v verifier) followNewcomers() {
 	for i := range v.Status.Stages {
 		stage := &v.Status.Stages[i]
 		// Until a stage is applied, what the MCO gives the pool's nodes is not the stage's doing, even if the hash is the same.
-		if stage.Applied && stage.Hash != "" && stage.Hash != Before(stage).Hash() && (v.RunState() == state.RollingBack || stage == v.ActiveStage()) {
+		if stage.Applied && stage.Hash != "" && !stage.Tries(stage.Before()) && (v.RunState() == state.RollingBack || stage == v.ActiveStage()) {
 			v.followNewcomersOf(stage)
 		}
 	}
@@ -26,7 +26,7 @@ func (v verifier) followNewcomersOf(stage *v1alpha1.StageStatus) {
 	// Until other nodes move, each node that has the candidate is a canary.
 	canary := v.GoingForward() && !v.Status.Run.PastCanary && stage.Strategy != v1alpha1.NoCanary
 	for _, node := range v.Members(stage.Pool) {
-		if machineconfig.Desired(node).Hash() != stage.Hash || policy.Withdrawn(node) || policy.Skipped(node) || v.MoveOf(node.Name) != nil {
+		if !stage.Tries(machineconfig.Desired(node)) || policy.Withdrawn(node) || policy.Skipped(node) || v.MoveOf(node.Name) != nil {
 			continue
 		}
 		if canary {

@@ -29,16 +29,6 @@ func New(snapshot *state.Snapshot, pools *pools.Manager, objects *objects.Manage
 	return &Manager{Snapshot: snapshot, pools: pools, objects: objects, run: run}
 }
 
-func origin(move v1alpha1.Move) machineconfig.Target { return machineconfig.Target{Config: move.From} }
-func destination(move v1alpha1.Move) machineconfig.Target {
-	return machineconfig.Target{Config: move.To}
-}
-
-// Before returns what a stage's pool ran before the stage.
-func Before(stage *v1alpha1.StageStatus) machineconfig.Target {
-	return machineconfig.Target{Config: stage.From}
-}
-
 func underWay(move v1alpha1.Move) bool {
 	return move.State == v1alpha1.MoveMoving || move.State == v1alpha1.MoveRescuing
 }
@@ -46,7 +36,7 @@ func underWay(move v1alpha1.Move) bool {
 // onTrial reports whether a move's target is the one that the run is trying, and not that of a run before it.
 func (m *Manager) onTrial(move v1alpha1.Move) bool {
 	stage := m.Stage(move.Pool)
-	return m.GoingForward() && stage != nil && stage.Step != v1alpha1.StepDone && stage.Hash != "" && destination(move).Hash() == stage.Hash
+	return m.GoingForward() && stage != nil && stage.Step != v1alpha1.StepDone && stage.Tries(move.Destination())
 }
 
 func (m *Manager) isCanary(move v1alpha1.Move) bool {
@@ -56,7 +46,7 @@ func (m *Manager) isCanary(move v1alpha1.Move) bool {
 
 // hasOneWayChange reports whether a node was sent to an earlier one-way change. What is broken on such a node is no baseline.
 func (m *Manager) hasOneWayChange(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
-	return stage.OneWay && m.Status.Run.Irreversible && stage.From != "" && !machineconfig.Desired(node).SameContent(Before(stage)) && !m.Status.Defers(node.Name)
+	return stage.OneWay && m.Status.Run.Irreversible && stage.From != "" && !machineconfig.Desired(node).SameContent(stage.Before()) && !m.Status.Defers(node.Name)
 }
 
 // mayRepair reports whether a stage, which may be nil, may bring the fix for a node that a one-way change has broken.
@@ -83,7 +73,7 @@ func (m *Manager) staysWatched(move v1alpha1.Move) bool {
 func (m *Manager) InspectAgain(stage *v1alpha1.StageStatus) {
 	for i := range m.Status.Moves {
 		if move := &m.Status.Moves[i]; m.Spec.Probes() && move.Pool == stage.Pool && move.State == v1alpha1.MoveHealthy && move.Baseline != nil {
-			move.State, move.Previous = v1alpha1.MoveMoving, []string{move.From}
+			move.State, move.Previous, move.PreviousImage = v1alpha1.MoveMoving, []string{move.From}, move.FromImage
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (v verifier) reachedNoNode(stage *v1alpha1.StageStatus) bool {
 	}
 	return len(v.Status.Moves) == 0 && !v.anyMoved(stage) &&
 		!slices.ContainsFunc(v.Members(stage.Pool), func(node *corev1.Node) bool {
-			return machineconfig.Desired(node) != Before(stage) && !v.Status.Defers(node.Name)
+			return machineconfig.Desired(node) != stage.Before() && !v.Status.Defers(node.Name)
 		})
 }
 

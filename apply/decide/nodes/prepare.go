@@ -36,11 +36,11 @@ func (m *Manager) prepare(node *corev1.Node, a Assignment) state.Result {
 }
 
 // prepareTask returns a node's task that comes before its update, and adds it if need be.
-func (m *Manager) prepareTask(node *corev1.Node, a Assignment, action v1alpha1.Action, from ...string) v1alpha1.Task {
-	m.ensureTask(node.Name, action, a.Target.Config, from...)
+func (m *Manager) prepareTask(node *corev1.Node, a Assignment, action v1alpha1.Action, from ...machineconfig.Target) v1alpha1.Task {
+	m.ensureTask(node.Name, action, a.Target, from...)
 	task := m.taskOf(node.Name, action)
 	// A task that began for a playground's config, or for an earlier candidate, serves this update too.
-	task.Pool, task.To = a.Pool.Name, a.Target.Config
+	task.Pool, task.To, task.ToImage = a.Pool.Name, a.Target.Config, a.Target.Image
 	return *task
 }
 
@@ -61,10 +61,10 @@ func (m *Manager) waitUntilArmed(node *corev1.Node, a Assignment) state.Result {
 		return m.waitForTask(*earlier, a, "is being disarmed after an earlier update")
 	}
 	// The node compares names, so one that was armed for the playground's config is armed again for the pool's.
-	if earlier := m.taskOf(node.Name, v1alpha1.ActionArm); earlier != nil && (earlier.To != a.Target.Config || earlier.From[0] != current.Config) {
+	if earlier := m.taskOf(node.Name, v1alpha1.ActionArm); earlier != nil && (earlier.Destination() != a.Target || earlier.Leaving()[0] != current) {
 		m.dropTask(node.Name, v1alpha1.ActionArm)
 	}
-	return m.waitForTask(m.prepareTask(node, a, v1alpha1.ActionArm, current.Config), a, "is being armed for self-rescue")
+	return m.waitForTask(m.prepareTask(node, a, v1alpha1.ActionArm, current), a, "is being armed for self-rescue")
 }
 
 // waitForTask says what a task waits for. Pods take seconds, so only a longer wait is worth a commit to the status branch.

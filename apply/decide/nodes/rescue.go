@@ -68,7 +68,7 @@ func (r rescuer) shouldRecall(move v1alpha1.Move, node *corev1.Node) bool {
 		return false
 	}
 	return policy.Degraded(node) || r.revertsToBase(move) && r.Permit(move.Pool, policy.PlannedDisruption(r.Status, move.Pool), 2*policy.UpdateTime(r.Status.Timings, move.Pool)).Open ||
-		r.canCallDrainBack(node, origin(move)) && policy.DrainBlocker(r.Pods(node.Name), r.Lookup.Budgets()) != ""
+		r.canCallDrainBack(node, move.Origin()) && policy.DrainBlocker(r.Pods(node.Name), r.Lookup.Budgets()) != ""
 }
 
 // serving reports whether a node takes workloads, as it does on its way between two targets with the same content.
@@ -80,7 +80,7 @@ func serving(node *corev1.Node) bool {
 // revertsToBase reports whether a node came from what its pool ran before the stage. Sending it back to an earlier candidate would cost one more reboot.
 func (r rescuer) revertsToBase(move v1alpha1.Move) bool {
 	stage := r.Stage(move.Pool)
-	return stage != nil && origin(move).SameContent(Before(stage))
+	return stage != nil && move.Origin().SameContent(stage.Before())
 }
 
 // sendBack continues if the node cannot go back, or not yet.
@@ -97,7 +97,7 @@ func (r rescuer) sendBack(move *v1alpha1.Move, node *corev1.Node) state.Result {
 	if slots, _ := r.availableSlots(pool); slots <= 0 && serving(node) {
 		return state.Continue()
 	}
-	back := Assignment{Pool: pool, Target: origin(*move), Rules: r.objects.DueRules(pool.Name), InPlayground: r.InPlayground(node, pool.Name)}
+	back := Assignment{Pool: pool, Target: move.Origin(), Rules: r.objects.DueRules(pool.Name), InPlayground: r.InPlayground(node, pool.Name)}
 	updated, err := r.assigned(node, back)
 	// Where the labels and taints to go back to are unknown, or do not fit, the node keeps those that it has.
 	if err != nil || run != nil && !r.HasSet(run.Base) {
@@ -116,10 +116,12 @@ func (r rescuer) sendBack(move *v1alpha1.Move, node *corev1.Node) state.Result {
 
 func rescuing(move v1alpha1.Move, to machineconfig.Target) v1alpha1.Move {
 	if move.Trial {
-		move.Previous = state.Including(slices.Clone(move.Previous), move.To)
+		move.Previous, move.PreviousImage = state.Including(slices.Clone(move.Previous), move.To), move.ToImage
 	}
-	move.Previous = slices.DeleteFunc(slices.Clone(move.Previous), func(config string) bool { return machineconfig.Hash(config) == to.Hash() })
-	move.State, move.To, move.Trial, move.Verified = v1alpha1.MoveRescuing, to.Config, false, false
+	move.Previous = slices.DeleteFunc(slices.Clone(move.Previous), func(config string) bool {
+		return to.SameContent(machineconfig.Target{Config: config, Image: move.PreviousImage})
+	})
+	move.State, move.To, move.ToImage, move.Trial, move.Verified = v1alpha1.MoveRescuing, to.Config, to.Image, false, false
 	move.StartedAt, move.Deadline, move.Restarts = nil, nil, nil
 	return move
 }

@@ -11,7 +11,7 @@ import (
 	"nodeperch.dev/perch/policy"
 )
 
-// shouldArm is false for a change that restoring files cannot undo: a one-way change, or another OS.
+// shouldArm is false for a change that restoring files cannot undo: a one-way change, or another OS, which a new layered image is too.
 func (m *Manager) shouldArm(current machineconfig.Target, a Assignment) bool {
 	if !m.Spec.SelfRescue || a.Stage == nil || a.Stage.OneWay {
 		return false

@@ -59,7 +59,7 @@ func (m *Manager) pendingDrains() map[string]bool {
 			continue
 		}
 		for _, node := range m.Members(stage.Pool) {
-			pending[node.Name] = (machineconfig.Desired(node).Hash() == stage.Hash) == back && !policy.Skipped(node)
+			pending[node.Name] = stage.Tries(machineconfig.Desired(node)) == back && !policy.Skipped(node)
 		}
 	}
 	return pending

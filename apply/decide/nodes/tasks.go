@@ -8,7 +8,6 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/apply/decide/pools"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/policy"
 )
@@ -26,7 +25,7 @@ func (m *Manager) taskOf(node string, action v1alpha1.Action) *v1alpha1.Task {
 
 // ensureTask returns a node's task with an action, and adds it to the status if it is not there. The controller runs the pod
 // once the status is saved, and a later decision sees the result.
-func (m *Manager) ensureTask(node string, action v1alpha1.Action, to string, from ...string) v1alpha1.Task {
+func (m *Manager) ensureTask(node string, action v1alpha1.Action, to machineconfig.Target, from ...machineconfig.Target) v1alpha1.Task {
 	if task := m.taskOf(node, action); task != nil {
 		return *task
 	}
@@ -35,13 +34,17 @@ func (m *Manager) ensureTask(node string, action v1alpha1.Action, to string, fro
 	return task
 }
 
-func (m *Manager) newTask(node string, action v1alpha1.Action, to string, from ...string) v1alpha1.Task {
-	return v1alpha1.Task{Node: node, Action: action, From: slices.Clone(from), To: to, ID: m.Rollout.ResourceVersion, Since: *m.Timestamp()}
+func (m *Manager) newTask(node string, action v1alpha1.Action, to machineconfig.Target, from ...machineconfig.Target) v1alpha1.Task {
+	task := v1alpha1.Task{Node: node, Action: action, To: to.Config, ToImage: to.Image, ID: m.Rollout.ResourceVersion, Since: *m.Timestamp()}
+	for _, left := range from {
+		task.From, task.FromImage = append(task.From, left.Config), left.Image
+	}
+	return task
 }
 
 // followUp returns the task that undoes what an earlier one did.
 func (m *Manager) followUp(earlier v1alpha1.Task, action v1alpha1.Action) v1alpha1.Task {
-	task := m.newTask(earlier.Node, action, earlier.To)
+	task := m.newTask(earlier.Node, action, earlier.Destination())
 	task.Pool, task.NodeIP = earlier.Pool, earlier.NodeIP
 	return task
 }
@@ -125,7 +128,7 @@ func (m *Manager) isNeededOn(node *corev1.Node, task v1alpha1.Task) bool {
 }
 
 func servesMove(task v1alpha1.Task, move *v1alpha1.Move) bool {
-	return move != nil && move.To == task.To && move.State != v1alpha1.MoveFailed && len(move.Previous) > 0
+	return move != nil && move.Destination() == task.Destination() && move.State != v1alpha1.MoveFailed && len(move.Previous) > 0
 }
 
 // expiry returns when a node that was prepared and not sent has to be prepared again, or when Perch gives up disarming a node.
@@ -141,15 +144,15 @@ func (m *Manager) expiry(task v1alpha1.Task) time.Time {
 
 // awaitsUpdate reports whether a task has prepared a node, or is preparing it, for an update that may still be about to start.
 func (m *Manager) awaitsUpdate(task v1alpha1.Task, node *corev1.Node) bool {
-	wanted := machineconfig.Hash(task.To)
-	if machineconfig.Desired(node).Hash() == wanted || policy.Deferral(node) != "" || task.Ended() && !m.Now.Before(m.expiry(task)) {
+	wanted := task.Destination()
+	if machineconfig.Desired(node).SameContent(wanted) || policy.Deferral(node) != "" || task.Ended() && !m.Now.Before(m.expiry(task)) {
 		return false
 	}
 	if stage := m.ActiveStage(); stage != nil && stage.Pool == task.Pool {
-		return m.RunState() == state.Running && stage.Hash == wanted
+		return m.RunState() == state.Running && stage.Tries(wanted)
 	}
 	pool := m.Pool(task.Pool)
-	return pool != nil && pools.TargetOf(pool).Hash() == wanted
+	return pool != nil && m.TargetOf(pool).SameContent(wanted)
 }
 
 // waitForTasks continues once no node is armed, or owed its AfterNode checks. Such a node may have no move.

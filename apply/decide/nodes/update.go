@@ -62,23 +62,21 @@ func (m *Manager) preparedFirst(nodes []*corev1.Node) []*corev1.Node {
 }
 
 func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change) {
+	current := machineconfig.Current(node)
 	move := v1alpha1.Move{
-		Node: node.Name, Pool: a.Pool.Name, From: machineconfig.Current(node).Config, To: a.Target.Config,
+		Node: node.Name, Pool: a.Pool.Name, From: current.Config, FromImage: current.Image, To: a.Target.Config, ToImage: a.Target.Image,
 		State: v1alpha1.MoveMoving, Message: "is updating", Trial: a.Stage != nil, BootID: node.Status.NodeInfo.BootID,
 	}
 	if change.Drains {
 		move.StartedAt = m.Timestamp()
 	}
-	if current := machineconfig.Current(node); !current.SameContent(a.Target) {
-		move.Previous = []string{current.Config}
-	}
-	if len(move.Previous) > 0 {
-		move.Baseline = m.baselineOf(node, a.Stage)
+	if !current.SameContent(a.Target) {
+		move.Previous, move.PreviousImage, move.Baseline = []string{current.Config}, current.Image, m.baselineOf(node, a.Stage)
 	}
 	switch earlier := m.MoveOf(node.Name); {
 	case earlier != nil:
 		// The node runs a candidate, so what it ran and how it fared before that still count.
-		move.From, move.Unready, move.Baseline = earlier.From, earlier.Unready, cmp.Or(earlier.Baseline, move.Baseline)
+		move.From, move.FromImage, move.Unready, move.Baseline = earlier.From, earlier.FromImage, earlier.Unready, cmp.Or(earlier.Baseline, move.Baseline)
 		if change.Empty {
 			move.Verified, move.Restarts, move.RestartedAt = earlier.Verified, earlier.Restarts, earlier.RestartedAt
 		}
@@ -100,13 +98,13 @@ func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change)
 // Follow records a move for a node that Perch did not send. With a stage, the node's target is on trial.
 func (m *Manager) Follow(node *corev1.Node, pool string, stage *v1alpha1.StageStatus) {
 	move := v1alpha1.Move{
-		Node: node.Name, Pool: pool, To: machineconfig.Desired(node).Config,
+		Node: node.Name, Pool: pool, To: machineconfig.Desired(node).Config, ToImage: machineconfig.Desired(node).Image,
 		State: v1alpha1.MoveMoving, Message: "is being verified", BootID: node.Status.NodeInfo.BootID, Trial: stage != nil,
 	}
 	if stage != nil {
 		move.Unready = stage.Unready
 		if !render.InPlayground(node) {
-			move.From = stage.From
+			move.From, move.FromImage = stage.From, stage.FromImage
 		}
 	}
 	m.Status.Moves = append(m.Status.Moves, move)

@@ -61,7 +61,7 @@ func (v verifier) updateMoves() (failure *state.Failure, deadlines []time.Time) 
 // nodeOf asks the API server when the cache disagrees with a move, since giving up on a move must not rest on a stale cache.
 func (v verifier) nodeOf(move v1alpha1.Move) *corev1.Node {
 	node := v.Node(move.Node)
-	if node != nil && machineconfig.Desired(node) != destination(move) {
+	if node != nil && machineconfig.Desired(node) != move.Destination() {
 		return v.Lookup.Node(move.Node)
 	}
 	return node
@@ -78,7 +78,7 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 		v.Status.Reboots++
 	}
 	desired := machineconfig.Desired(node)
-	redirected := desired != destination(move)
+	redirected := desired != move.Destination()
 	switch {
 	case v.letsGo(move, node):
 		return policy.Judgement{Move: move}, false
@@ -97,7 +97,7 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 		return policy.Judgement{Move: move}, false // The write was lost, or someone overruled it.
 	case redirected:
 		// Judged at once, the node can be sent again in this decision, whose status is then the one that is saved already.
-		move.To, move.StartedAt = desired.Config, nil
+		move.To, move.ToImage, move.StartedAt = desired.Config, desired.Image, nil
 	}
 	return v.conclude(move, node)
 }
@@ -110,7 +110,7 @@ func (v verifier) updateLost(move v1alpha1.Move, node *corev1.Node) (policy.Judg
 			move.Message = "is now " + why
 		}
 		return policy.Judgement{Move: move}, true
-	case move.Trial || len(move.Previous) == 0 || !destination(move).IsOn(node):
+	case move.Trial || len(move.Previous) == 0 || !move.Destination().IsOn(node):
 		return policy.Judgement{Move: move}, false
 	case !move.NeedsRepair:
 		move.State = v1alpha1.MoveRescuing
@@ -120,7 +120,7 @@ func (v verifier) updateLost(move v1alpha1.Move, node *corev1.Node) (policy.Judg
 
 // staysOnTrial reports whether a node that did not get its target still runs an earlier candidate. It then keeps its move, which has the good target to go back to.
 func (v verifier) staysOnTrial(move v1alpha1.Move, desired machineconfig.Target) bool {
-	return move.Trial && desired != origin(move) && v.Upgrading() == ""
+	return move.Trial && desired != move.Origin() && v.Upgrading() == ""
 }
 
 // deleted fails a node that is deleted while it is unhealthy, or before it has come back from
@@ -156,7 +156,7 @@ func (v verifier) judge(move v1alpha1.Move, node *corev1.Node) policy.Judgement 
 func (v verifier) conclude(move v1alpha1.Move, node *corev1.Node) (policy.Judgement, bool) {
 	judged := v.judge(move, node)
 	// A node that has gone back is repaired even if someone has cordoned it since.
-	isBack := !move.Trial && destination(move).IsOn(node) && policy.Idle(node) && policy.Ready(node)
+	isBack := !move.Trial && move.Destination().IsOn(node) && policy.Idle(node) && policy.Ready(node)
 	if len(move.Previous) > 0 && (judged.State == v1alpha1.MoveHealthy || isBack) {
 		if judged = v.verifyDisk(move, judged, node); len(judged.Previous) > 0 {
 			return judged, true
@@ -182,7 +182,7 @@ func (v verifier) conclude(move v1alpha1.Move, node *corev1.Node) (policy.Judgem
 // change, as it is before a MachineHealthCheck deletes it.
 func (v verifier) isTheirs(move v1alpha1.Move, node *corev1.Node) bool {
 	down := move.Trial && move.Unhealthy && !policy.Ready(node) && v.onTrial(move)
-	return !down && destination(move).IsOn(node) && policy.Withdrawn(node)
+	return !down && move.Destination().IsOn(node) && policy.Withdrawn(node)
 }
 
 // blocked says what keeps a node that has moved waiting through no fault of the commit, or is "".

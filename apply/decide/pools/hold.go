@@ -125,6 +125,8 @@ func (m *Manager) WaitUntilIdle(pool *mcfgv1.MachineConfigPool) state.Result {
 	// A pool whose render cannot be trusted could be held, but never released.
 	if rendering := m.Rendering(pool); rendering.Failure != "" {
 		return state.Waiting(v1alpha1.ReasonPoolBusy, "pool %s is already degraded: %s", pool.Name, rendering.Failure)
+	} else if rendering.Building {
+		return state.Waiting(v1alpha1.ReasonPoolBusy, "the MCO is still building the image of pool %s", pool.Name)
 	} else if !rendering.Done() {
 		return state.Waiting(v1alpha1.ReasonPoolBusy, "the MCO has yet to render pool %s as its sources stand", pool.Name)
 	}
@@ -133,14 +135,9 @@ func (m *Manager) WaitUntilIdle(pool *mcfgv1.MachineConfigPool) state.Result {
 		case m.InPlayground(node, pool.Name) || m.MoveOf(node.Name) != nil || policy.Deferral(node) != "":
 		case policy.Degraded(node):
 			return state.Waiting(v1alpha1.ReasonPoolBusy, "pool %s is already degraded: node %s is %s", pool.Name, node.Name, node.Annotations[machineconfig.State])
-		case !TargetOf(pool).IsOn(node) || !policy.Idle(node):
+		case !m.TargetOf(pool).IsOn(node) || !policy.Idle(node):
 			return state.Waiting(v1alpha1.ReasonPoolBusy, "the MCO is still updating pool %s", pool.Name)
 		}
 	}
 	return state.Continue()
-}
-
-// TargetOf returns what the MCO would give a pool's nodes now. It may not reflect the pool's newest sources; see Rendering.
-func TargetOf(pool *mcfgv1.MachineConfigPool) machineconfig.Target {
-	return machineconfig.Target{Config: pool.Spec.Configuration.Name}
 }

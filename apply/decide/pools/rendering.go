@@ -31,6 +31,11 @@ type Rendering struct {
 	Target machineconfig.Target
 	// Failure is the MCO's error, if it has one.
 	Failure string
+	// Building is set if the config is rendered, and a layered pool lacks the image for it. A Failure is then that of the build.
+	Building bool
+
+	// nudge has the write, if any, without which the MCO would not go on.
+	nudge []state.Write
 }
 
 // Done reports whether there is a Target.
@@ -57,23 +62,36 @@ func (m *Manager) Rendering(pool *mcfgv1.MachineConfigPool) Rendering {
 	case !fresh:
 		return Rendering{Failure: renderError(pool)}
 	}
-	return Rendering{Target: TargetOf(pool)}
+	return m.withImage(pool)
 }
 
 // WaitForRender waits for a rendering that is not done. An error while a stage's candidate is being rendered is the commit's fault, and any other is not.
 func (m *Manager) WaitForRender(pool string, rendering Rendering) state.Result {
 	waiting := state.Progressing("waiting for the MCO to render pool %s", pool)
-	stage := m.ActiveStage()
+	if rendering.Building {
+		waiting = m.describeBuild(pool)
+	}
+	stage := m.renderingStage()
 	switch {
+	case rendering.Failure == "" && rendering.Building:
+		return m.waitForBuild(pool, rendering)
 	case rendering.Failure == "":
 		return waiting
-	case stage == nil || stage.Step != v1alpha1.StepRender:
+	case stage == nil:
 		return state.Inconclusive("%s", rendering.Failure)
 	}
 	if deadline := stage.Since.Add(RenderPatience); m.Now.Before(deadline) {
 		return waiting.WakeAt(deadline)
 	}
 	return state.Failed("%s", rendering.Failure)
+}
+
+// renderingStage returns the stage that waits for its candidate, or nil.
+func (m *Manager) renderingStage() *v1alpha1.StageStatus {
+	if stage := m.ActiveStage(); stage != nil && stage.Step == v1alpha1.StepRender {
+		return stage
+	}
+	return nil
 }
 
 // MarkOutdated notes the present renders of pools whose generators are about to change. The MCO can report

@@ -184,13 +184,14 @@ func (p Planner) inheritStages(old *v1alpha1.Run, oldStages []v1alpha1.StageStat
 		if stage == nil {
 			continue
 		}
-		stage.From, stage.Canaries, stage.Degraded, stage.Unready = was.From, was.Canaries, was.Degraded, was.Unready
+		stage.SetBefore(was.Before())
+		stage.Canaries, stage.Degraded, stage.Unready = was.Canaries, was.Degraded, was.Unready
 		stage.Evidence.Baseline = was.Evidence.Baseline
 		stage.Rescuable = was.Rescuable &&
 			!slices.ContainsFunc(p.Status.Plan.Pools, func(pool v1alpha1.PoolSummary) bool { return pool.Name == was.Pool && pool.OneWay })
 		if old.StopReason == "" && was.Step != v1alpha1.StepDone &&
 			!slices.ContainsFunc(changed, func(given v1alpha1.PoolDigest) bool { return given.Pool == was.Pool }) {
-			stage.Hash, stage.Replaced = was.Hash, was.Replaced
+			stage.Hash, stage.Image, stage.Replaced = was.Hash, was.Image, was.Replaced
 		}
 	}
 }

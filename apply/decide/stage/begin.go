@@ -8,7 +8,6 @@ import (
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/objects"
-	"nodeperch.dev/perch/apply/decide/pools"
 	"nodeperch.dev/perch/apply/decide/run"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/policy"
@@ -69,7 +68,7 @@ func (m *Manager) begin(stage *v1alpha1.StageStatus) state.Result {
 	if result := m.waitForPools(stage); !result.Continues() {
 		return result
 	}
-	if t.strategy().usesPoolNodes() {
+	if t.strategy().usesPoolNodes() && !t.buildsBeforeWindow() {
 		if result := m.WaitForStageWindow(stage.Pool); !result.Continues() {
 			return result
 		}
@@ -84,7 +83,7 @@ func (m *Manager) begin(stage *v1alpha1.StageStatus) state.Result {
 	if stage.From == "" {
 		stage.Degraded = m.Platform.Degraded
 		if pool := m.Pool(stage.Pool); pool != nil {
-			stage.From = m.running(pool).Config
+			stage.SetBefore(m.running(pool))
 		}
 	}
 	return t.strategy().begin()
@@ -97,7 +96,7 @@ func (m *Manager) running(pool *mcfgv1.MachineConfigPool) machineconfig.Target {
 			return machineconfig.Current(node)
 		}
 	}
-	return pools.TargetOf(pool)
+	return m.TargetOf(pool)
 }
 
 // waitForPools continues once the pools that a stage reaches can be held. With a nil stage, it is about the objects that belong to no stage.

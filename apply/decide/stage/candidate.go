@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -31,14 +32,17 @@ func (t trial) waitForTarget(pool *mcfgv1.MachineConfigPool) (machineconfig.Targ
 func (t trial) sameCandidate() (machineconfig.Target, state.Result) {
 	stage := t.stage
 	candidate, result := t.candidate()
-	if !result.Continues() || candidate.Hash() == stage.Hash {
+	if !result.Continues() || stage.Tries(candidate) {
 		return candidate, result
 	}
 	if stage.Applied && stage.Strategy == v1alpha1.Playground {
 		stage.Strategy, stage.Note = v1alpha1.InPlace, "the pool rendered another config than its playground"
 	}
-	return candidate, state.Noticing(v1alpha1.ReasonCanaryRestarted,
-		"pool %s would get %s, but the canary was given %s; trying it again", stage.Pool, candidate.Hash(), stage.Hash).
+	due, given := machineconfig.Hash(candidate.Config), stage.Hash
+	if due == given {
+		due, given = cmp.Or(candidate.Image, "no layered image"), cmp.Or(stage.Image, "no layered image")
+	}
+	return candidate, state.Noticing(v1alpha1.ReasonCanaryRestarted, "pool %s would get %s, but the canary was given %s; trying it again", stage.Pool, due, given).
 		Then(t.enter(stage, v1alpha1.StepRender))
 }
 

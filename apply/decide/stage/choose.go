@@ -55,6 +55,10 @@ func (c strategyChooser) whyNoPlayground(stage *v1alpha1.StageStatus) string {
 	case c.Holds(pool) && c.pools.Rendering(pool).Failure != "":
 		return "the pool's present sources do not render"
 	}
+	// The MCO builds an image only from a pool's own objects, so those have to be written before the first node moves.
+	if layered := (trial{c.Manager, stage}).layeredPools(); len(layered) > 0 {
+		return "the change reaches the layered pool " + layered[0].Name
+	}
 	if why := c.whyNoNodes(stage); why != "" {
 		return why
 	}

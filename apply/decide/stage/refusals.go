@@ -5,7 +5,6 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/apply/decide/nodes"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render/mco"
 )
@@ -15,7 +14,7 @@ func (t trial) checkCandidate(candidate machineconfig.Target) state.Result {
 	if len(t.Members(t.stage.Pool)) == 0 {
 		return state.Continue()
 	}
-	change, _ := t.Lookup.DiskChange(nodes.Before(t.stage), candidate)
+	change, _ := t.Lookup.DiskChange(t.stage.Before(), candidate)
 	if why := change.SelfRescueObstacle(); t.Spec.SelfRescue && !t.stage.OneWay && why != "" {
 		return state.Failed("the change could keep self-rescue from running, since %s; roll it out with spec.selfRescue off, and run `perch retry`", why)
 	}

@@ -92,7 +92,7 @@ func (r releaser) appliedTo(pool string) bool {
 // generated config is checked against its source, and the MCO can skip regenerating one that changes twice in a row.
 func (r releaser) keptCandidate(pool *mcfgv1.MachineConfigPool, target machineconfig.Target) bool {
 	stage := r.Stage(pool.Name)
-	if r.RunState() != state.RollingBack || stage == nil || !stage.Applied || target.Hash() != stage.Hash || target.SameContent(nodes.Before(stage)) {
+	if r.RunState() != state.RollingBack || stage == nil || !stage.Applied || !stage.Tries(target) || target.SameContent(stage.Before()) {
 		return false
 	}
 	change := r.objects.Change()
@@ -133,7 +133,7 @@ func (r releaser) leftBehind(pool *mcfgv1.MachineConfigPool) []*corev1.Node {
 		switch {
 		case r.InPlayground(node, pool.Name):
 			return false
-		case r.Status.Run == nil || !pools.TargetOf(pool).IsOn(node):
+		case r.Status.Run == nil || !r.TargetOf(pool).IsOn(node):
 			return true
 		}
 		updated, err := noderules.Apply(node, pool, rules, r.Name)

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/apply/decide/pools"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/policy"
 )
@@ -56,7 +55,7 @@ func (t trial) verified() bool {
 	case stage.Strategy == v1alpha1.NoCanary && t.Upgrading() != "":
 		return false // The upgrade would move the remaining nodes, and the MCO verifies none.
 	}
-	return run.StopReason == "" && pool != nil && (run.PastCanary || pools.TargetOf(pool).Hash() == stage.Hash)
+	return run.StopReason == "" && pool != nil && (run.PastCanary || stage.Tries(t.TargetOf(pool)))
 }
 
 // keepsUntriedPoolHeld reports whether the stage's objects reach a pool that must be released, and that has not tried them.
@@ -89,7 +88,7 @@ func (m *Manager) WaitForUpgradedNodes() state.Result {
 // nodeNotUpdated returns a node that is not on its pool's target, or nil.
 func (m *Manager) nodeNotUpdated(pool *mcfgv1.MachineConfigPool) *corev1.Node {
 	for _, node := range m.Members(pool.Name) {
-		if !pools.TargetOf(pool).IsOn(node) {
+		if !m.TargetOf(pool).IsOn(node) {
 			return node
 		}
 	}

@@ -104,7 +104,7 @@ func (m *Manager) Retry() {
 		return
 	}
 	stage.Evidence.Checks, stage.Evidence.Probed, stage.Evidence.Round, stage.Evidence.Crashes = nil, nil, "", nil
-	stage.Since, stage.DegradedSince, stage.Replaced = m.Timestamp(), nil, 0
+	stage.Since, stage.BuildingSince, stage.DegradedSince, stage.Replaced = m.Timestamp(), nil, nil, 0
 	restartSoak(stage.Wave)
 	if stage.Step == v1alpha1.StepSoak || stage.Step == v1alpha1.StepApproval {
 		stage.Step = v1alpha1.StepCanary
@@ -130,7 +130,7 @@ func (m *Manager) CountNodes(stage *v1alpha1.StageStatus) {
 		stage.MaxUnavailable = int32(policy.MaxUnavailable(pool.Name, pool.Spec.MaxUnavailable, len(members)))
 	}
 	for _, node := range members {
-		if stage.Hash != "" && machineconfig.Current(node).Hash() == stage.Hash {
+		if stage.Tries(machineconfig.Current(node)) {
 			stage.Updated++
 		}
 	}

@@ -54,6 +54,9 @@ func (t trial) render() state.Result {
 	if !checked.Continues() {
 		return checked
 	}
+	if result := t.waitForImages(); !result.Continues() {
+		return result
+	}
 	stage.Canaries = slices.DeleteFunc(stage.Canaries, t.hasLeft)
 	if result := t.strategy().chooseCanaries(candidate); !result.Continues() {
 		return result
@@ -61,7 +64,8 @@ func (t trial) render() state.Result {
 	if stage.Trial == "" {
 		t.nodes.NoteUnreadyDaemonSets(stage, candidate)
 	}
-	stage.Hash, stage.Wave = candidate.Hash(), nil
+	stage.SetCandidate(candidate)
+	stage.Wave = nil
 	stage.Trial = fmt.Sprintf("%s-%s-%d", t.Status.Run.Target.Digest, stage.Hash, t.Status.LastSequence())
 	t.resetEvidence()
 	return checked.Then(t.enter(stage, v1alpha1.StepBaseline))

@@ -57,7 +57,7 @@ func openShiftCRDs(ctx context.Context, r release.Release) ([]*apiextensionsv1.C
 	}
 	var files envtest.CRDInstallOptions
 	for group, kinds := range map[string]string{
-		"machineconfiguration/v1": "machineconfigs|machineconfigpools|kubeletconfigs|containerruntimeconfigs|controllerconfigs|osimagestreams|machineosconfigs",
+		"machineconfiguration/v1": "machineconfigs|machineconfigpools|kubeletconfigs|containerruntimeconfigs|controllerconfigs|osimagestreams|machineosconfigs|machineosbuilds",
 		"operator/v1":             "machineconfigurations",
 		"config/v1":               "clusterversions|clusteroperators|featuregates|nodes|infrastructures|proxies",
 		"machine/v1beta1":         "machines|machinesets|machinehealthchecks",

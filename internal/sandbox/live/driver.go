@@ -48,10 +48,10 @@ func New(server client.WithWatch, schedule *actor.Schedule, log *slog.Logger) *D
 // Client returns the actors' client, for use inside Do. It reads only the kinds that are watched.
 func (d *Driver) Client() client.Client { return d.mirror }
 
-// Start watches the kinds, and steps the actors until the context ends.
+// Start watches those of the kinds that the API server has, and steps the actors until the context ends.
 func (d *Driver) Start(ctx context.Context, kinds []client.ObjectList) error {
 	for _, kind := range kinds {
-		if err := d.watch(ctx, kind); err != nil {
+		if err := d.watch(ctx, kind); err != nil && !meta.IsNoMatchError(err) {
 			return fmt.Errorf("watching %T: %w", kind, err)
 		}
 	}

@@ -50,6 +50,8 @@ type Cluster struct {
 	pools  *poolIndex
 	hosts  map[string]*host
 	faults []Fault
+	// containerfiles holds what each layered image was built from.
+	containerfiles map[string]string
 	// version is the release that the MCO's controllers are of.
 	version         string
 	release         release.Release
@@ -61,6 +63,7 @@ type Cluster struct {
 const (
 	NodeController = "node-controller"
 	Renderer       = "renderer"
+	Builder        = "builder"
 	Templates      = "templates"
 	KubeletConfigs = "kubelet-configs"
 	RuntimeConfigs = "runtime-configs"
@@ -83,13 +86,14 @@ func New(schedule *actor.Schedule, c client.Client, clock clock.PassiveClock, op
 	}
 	cluster := &Cluster{
 		options: options, client: c, clock: clock, schedule: schedule,
-		pools: &poolIndex{}, hosts: map[string]*host{},
+		pools: &poolIndex{osConfigs: map[string]*mcfgv1.MachineOSConfig{}}, hosts: map[string]*host{}, containerfiles: map[string]string{},
 	}
 	cluster.setVersion(cmp.Or(options.Release, release.Newest()).String() + ".0")
 	schedule.Add("pool-index", cluster.pools)
 	// If both are due together, the node controller goes first, as the real one acts before the renderer has finished.
 	schedule.Add(NodeController, nodeController{cluster})
 	schedule.Add(Renderer, renderer{cluster})
+	schedule.Add(Builder, builder{cluster, map[string]time.Time{}, map[string]string{}})
 	schedule.Add(Templates, templates{cluster})
 	schedule.Add(KubeletConfigs, newGenerator(cluster, kubeletKind{}))
 	schedule.Add(RuntimeConfigs, newGenerator(cluster, runtimeKind{}))
@@ -110,7 +114,7 @@ func Kinds() []client.ObjectList {
 		&mcfgv1.MachineConfigPoolList{}, &mcfgv1.MachineConfigList{}, &mcfgv1.KubeletConfigList{},
 		&mcfgv1.ContainerRuntimeConfigList{}, &mcfgv1.ControllerConfigList{}, &operatorv1.MachineConfigurationList{},
 		&configv1.ClusterVersionList{}, &configv1.ClusterOperatorList{}, &configv1.FeatureGateList{}, &configv1.NodeList{},
-		&machinev1beta1.MachineSetList{}, &machinev1beta1.MachineList{},
+		&mcfgv1.MachineOSConfigList{}, &mcfgv1.MachineOSBuildList{}, &machinev1beta1.MachineSetList{}, &machinev1beta1.MachineList{},
 	}
 }
 

@@ -164,6 +164,7 @@ func (s daemonStep) sync(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	current, desired = withImage(current, machineconfig.Current(s.node).Image), withImage(desired, machineconfig.Desired(s.node).Image)
 	if s.simulated != nil && !s.touched && s.rests(desired) {
 		return nil
 	}
@@ -171,7 +172,7 @@ func (s daemonStep) sync(ctx context.Context) error {
 }
 
 func (s daemonStep) rests(desired *mcfgv1.MachineConfig) bool {
-	return isDone(s.node) && s.onDisk.Name == desired.Name && !s.starting
+	return isDone(s.node) && targetIn(s.onDisk) == targetIn(desired) && !s.starting
 }
 
 // compareDisk believes the disk over the annotation. If the disk differs from its own config, desiredConfig has no effect.
@@ -193,7 +194,7 @@ func (s daemonStep) compareDisk(ctx context.Context, current, desired *mcfgv1.Ma
 	if err := writer.validate(ctx, s.onDisk); err != nil {
 		return s.degrade(ctx, machineconfig.Degraded, err.Error())
 	}
-	if s.starting && s.onDisk.Name == desired.Name {
+	if s.starting && targetIn(s.onDisk) == targetIn(desired) {
 		s.phase = finishing
 		return nil
 	}

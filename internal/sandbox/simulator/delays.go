@@ -18,6 +18,8 @@ type Delays struct {
 	Retry time.Duration
 	// Provision runs from a Machine's creation until its node joins.
 	Provision time.Duration
+	// Build is how long the image of a layered pool takes to build.
+	Build time.Duration
 }
 
 // RealDelays has the MCO's own delays, and those of a quick virtual machine.
@@ -26,7 +28,7 @@ func RealDelays() Delays {
 		React: time.Second, Render: 5 * time.Second, Target: 5 * time.Second,
 		Drain: 30 * time.Second, DrainLimit: time.Hour,
 		Reboot: 90 * time.Second, PodStart: 10 * time.Second,
-		Retry: time.Minute, Provision: 4 * time.Minute,
+		Retry: time.Minute, Provision: 4 * time.Minute, Build: 10 * time.Minute,
 	}
 }
 
@@ -36,14 +38,14 @@ func TestDelays() Delays {
 	const ms = time.Millisecond
 	return Delays{
 		React: ms, Render: 50 * ms, Target: 50 * ms, Drain: 10 * ms, DrainLimit: time.Hour,
-		Reboot: 40 * ms, PodStart: 10 * ms, Retry: 100 * ms, Provision: 100 * ms,
+		Reboot: 40 * ms, PodStart: 10 * ms, Retry: 100 * ms, Provision: 100 * ms, Build: 50 * ms,
 	}
 }
 
 // Faster divides every delay by speed.
 func (d Delays) Faster(speed float64) Delays {
 	for _, delay := range []*time.Duration{
-		&d.React, &d.Render, &d.Target, &d.Drain, &d.DrainLimit, &d.Reboot, &d.PodStart, &d.Retry, &d.Provision,
+		&d.React, &d.Render, &d.Target, &d.Drain, &d.DrainLimit, &d.Reboot, &d.PodStart, &d.Retry, &d.Provision, &d.Build,
 	} {
 		*delay = time.Duration(float64(*delay) / speed)
 	}

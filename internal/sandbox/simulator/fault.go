@@ -3,6 +3,7 @@ package simulator
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -11,7 +12,7 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// Effect is a way for a node to fail.
+// Effect is a way for a node, or the build of its image, to fail.
 type Effect string
 
 const (
@@ -25,6 +26,9 @@ const (
 	DegradedAfterDrain Effect = "DegradedAfterDrain"
 	// NeverReturns keeps the node down after its reboot.
 	NeverReturns Effect = "NeverReturns"
+	// BuildFails fails the build of a layered pool's image, and BuildHangs keeps it running.
+	BuildFails Effect = "BuildFails"
+	BuildHangs Effect = "BuildHangs"
 )
 
 // Two ways to cause an Effect from outside the process.
@@ -44,24 +48,29 @@ type Fault struct {
 	Path, Contains string
 	// KernelArgument is one that the config has.
 	KernelArgument string
+	// Containerfile is some text in the one that a layered image is built from.
+	Containerfile string
 }
 
 // Fail adds a fault. NotReady and CrashLoop also strike nodes that already run such a config.
 func (c *Cluster) Fail(fault Fault) {
 	c.faults = append(c.faults, fault)
-	c.wakeDaemons()
+	c.wakeForFaults()
 }
 
 // Heal removes the faults that Fail added, and the nodes recover.
 func (c *Cluster) Heal() {
 	c.faults = nil
-	c.wakeDaemons()
+	c.wakeForFaults()
 }
 
-func (c *Cluster) wakeDaemons() {
+func (c *Cluster) wakeForFaults() {
 	for name, host := range c.hosts {
 		host.failedVersion = ""
 		c.wake(Daemon, name)
+	}
+	for pool := range c.pools.osConfigs {
+		c.wake(Builder, pool)
 	}
 }
 
@@ -73,8 +82,13 @@ func (c *Cluster) hasFault(node *corev1.Node, config *mcfgv1.MachineConfig, effe
 		return fault.Effect == effect &&
 			(len(fault.Nodes) == 0 || slices.Contains(fault.Nodes, node.Name)) &&
 			(fault.KernelArgument == "" || slices.Contains(config.Spec.KernelArguments, fault.KernelArgument)) &&
+			strings.Contains(c.containerfiles[targetIn(config).Image], fault.Containerfile) &&
 			(fault.Path+fault.Contains == "" || c.holdsFile(config, fault.Path, fault.Contains))
 	})
+}
+
+func (c *Cluster) hasBuildFault(config *mcfgv1.MachineConfig, effect Effect) bool {
+	return c.hasFault(&corev1.Node{}, config, effect)
 }
 
 func (c *Cluster) holdsFile(config *mcfgv1.MachineConfig, path, text string) bool {

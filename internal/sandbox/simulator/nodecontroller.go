@@ -26,6 +26,9 @@ func (n nodeController) Notice(change actor.Change, wake actor.Wake) {
 			n.pools.wakeAll(wake, n.options.Delays.Target)
 		}
 	}
+	if osConfig, ok := change.Object().(*mcfgv1.MachineOSConfig); ok {
+		wake(osConfig.Spec.MachineConfigPool.Name, n.options.Delays.Target)
+	}
 	before, after, _ := actor.As[*corev1.Node](change)
 	for _, node := range []*corev1.Node{before, after} {
 		if node != nil {
@@ -44,27 +47,28 @@ func (n nodeController) Step(ctx context.Context, c client.Client, name string, 
 		return noRequeue(err)
 	}
 	nodes := slices.DeleteFunc(pointers(list.Items), func(node *corev1.Node) bool { return n.pools.membership.Pool(node) != name })
-	if !pool.Spec.Paused && pool.DeletionTimestamp == nil {
-		if err := n.target(ctx, c, pool, nodes); err != nil {
+	target, ready := n.targetOf(ctx, c, pool)
+	if ready && !pool.Spec.Paused && pool.DeletionTimestamp == nil {
+		if err := n.target(ctx, c, pool, target, nodes); err != nil {
 			return noRequeue(err)
 		}
 	}
-	return noRequeue(editStatus(ctx, c, pool, func(pool *mcfgv1.MachineConfigPool) { setPoolStatus(pool, nodes, now) }))
+	return noRequeue(editStatus(ctx, c, pool, func(pool *mcfgv1.MachineConfigPool) { setPoolStatus(pool, target, nodes, now) }))
 }
 
-func (n nodeController) target(ctx context.Context, c client.Client, pool *mcfgv1.MachineConfigPool, nodes []*corev1.Node) error {
-	target, chosen := pool.Spec.Configuration.Name, candidates(pool, nodes)
+func (n nodeController) target(ctx context.Context, c client.Client, pool *mcfgv1.MachineConfigPool, target machineconfig.Target, nodes []*corev1.Node) error {
+	chosen := candidates(pool, target, nodes)
 	for _, node := range nodes {
 		isChosen := slices.Contains(chosen, node)
 		// The MCO sets its taints before it chooses, so a chosen node keeps the taint until the next step.
-		waits := node.Annotations[machineconfig.DesiredConfig] != target
+		waits := machineconfig.Desired(node) != target
 		if !isChosen && waits == hasTaint(node, updateTaint) {
 			continue
 		}
 		err := edit(ctx, c, node, func(node *corev1.Node) {
 			setTaint(node, corev1.Taint{Key: updateTaint, Effect: corev1.TaintEffectPreferNoSchedule}, waits)
 			if isChosen && !n.labelForBootPool(node, pool) {
-				node.Annotations[machineconfig.DesiredConfig] = target
+				target.SetDesired(node.Annotations)
 			}
 		})
 		if err != nil {
@@ -91,7 +95,7 @@ func (n nodeController) labelForBootPool(node *corev1.Node, pool *mcfgv1.Machine
 
 // candidates returns the nodes to start now. One that is cordoned or NotReady
 // is never among them, and still takes up one of the pool's places.
-func candidates(pool *mcfgv1.MachineConfigPool, nodes []*corev1.Node) []*corev1.Node {
+func candidates(pool *mcfgv1.MachineConfigPool, target machineconfig.Target, nodes []*corev1.Node) []*corev1.Node {
 	limit, _ := intstr.GetScaledValueFromIntOrPercent(pool.Spec.MaxUnavailable, len(nodes), false)
 	capacity := max(limit, 1)
 	var waiting []*corev1.Node
@@ -99,7 +103,7 @@ func candidates(pool *mcfgv1.MachineConfigPool, nodes []*corev1.Node) []*corev1.
 		if isUnavailable(node) {
 			capacity--
 		}
-		targeted := node.Annotations[machineconfig.DesiredConfig] == pool.Spec.Configuration.Name
+		targeted := machineconfig.Desired(node) == target
 		if targeted && isFailing(node) {
 			capacity--
 		}

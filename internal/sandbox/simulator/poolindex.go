@@ -19,9 +19,16 @@ type poolIndex struct {
 	byName     map[string]*mcfgv1.MachineConfigPool
 	all        []*mcfgv1.MachineConfigPool
 	membership mco.Membership
+	// osConfigs holds the MachineOSConfig of each layered pool.
+	osConfigs map[string]*mcfgv1.MachineOSConfig
 }
 
 func (p *poolIndex) Notice(change actor.Change, _ actor.Wake) {
+	if before, after, ok := actor.As[*mcfgv1.MachineOSConfig](change); ok && after == nil {
+		delete(p.osConfigs, before.Spec.MachineConfigPool.Name)
+	} else if ok {
+		p.osConfigs[after.Spec.MachineConfigPool.Name] = after
+	}
 	before, after, ok := actor.As[*mcfgv1.MachineConfigPool](change)
 	if !ok {
 		return

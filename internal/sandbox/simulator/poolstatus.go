@@ -24,7 +24,7 @@ func isHealthy(node *corev1.Node) bool {
 }
 
 func isMoving(node *corev1.Node) bool {
-	return node.Annotations[machineconfig.CurrentConfig] != node.Annotations[machineconfig.DesiredConfig]
+	return machineconfig.Current(node) != machineconfig.Desired(node)
 }
 
 func isDone(node *corev1.Node) bool {
@@ -35,7 +35,10 @@ func isDegraded(node *corev1.Node) bool {
 	return node.Annotations[machineconfig.State] == machineconfig.Degraded || node.Annotations[machineconfig.State] == machineconfig.Unreconcilable
 }
 
-func isFailing(node *corev1.Node) bool { return isMoving(node) && isDegraded(node) }
+// isFailing goes by the config alone, as the MCO does.
+func isFailing(node *corev1.Node) bool {
+	return machineconfig.Current(node).Config != machineconfig.Desired(node).Config && isDegraded(node)
+}
 
 func isUnavailable(node *corev1.Node) bool {
 	return !isHealthy(node) || (!isDone(node) && !isFailing(node))
@@ -43,12 +46,12 @@ func isUnavailable(node *corev1.Node) bool {
 
 // setPoolStatus goes by the pool's target, and knows nothing of sources that are yet to be rendered.
 // A node that is merely NotReady does not degrade its pool.
-func setPoolStatus(pool *mcfgv1.MachineConfigPool, nodes []*corev1.Node, now time.Time) {
+func setPoolStatus(pool *mcfgv1.MachineConfigPool, target machineconfig.Target, nodes []*corev1.Node, now time.Time) {
 	var total, updated, ready, unavailable, degraded int32
 	var reasons []string
 	for _, node := range nodes {
 		total++
-		if isDone(node) && node.Annotations[machineconfig.CurrentConfig] == pool.Spec.Configuration.Name {
+		if isDone(node) && machineconfig.Current(node) == target {
 			updated++
 			if isHealthy(node) {
 				ready++

@@ -8,6 +8,7 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -102,7 +103,7 @@ func (s daemonStep) write(ctx context.Context) error {
 // finish asks to be uncordoned, even if it never drained. If desiredConfig has
 // changed meanwhile, the next update starts at once, and the node stays cordoned.
 func (s daemonStep) finish(ctx context.Context) error {
-	if s.node.Annotations[machineconfig.DesiredConfig] != s.onDisk.Name {
+	if machineconfig.Desired(s.node) != targetIn(s.onDisk) {
 		s.phase = idle
 		return nil
 	}
@@ -119,7 +120,15 @@ func (s daemonStep) awaitUncordon(ctx context.Context) error {
 	if drainIsPending(s.node) {
 		return nil
 	}
-	if err := s.annotate(ctx, machineconfig.CurrentConfig, s.onDisk.Name, machineconfig.State, machineconfig.Done, machineconfig.Reason, ""); err != nil {
+	err := edit(ctx, s.api, s.node, func(node *corev1.Node) {
+		marks, reached := node.Annotations, targetIn(s.onDisk)
+		marks[machineconfig.CurrentConfig], marks[machineconfig.CurrentImage] = reached.Config, reached.Image
+		marks[machineconfig.State], marks[machineconfig.Reason] = machineconfig.Done, ""
+		if reached.Image == "" {
+			delete(marks, machineconfig.CurrentImage)
+		}
+	})
+	if err != nil {
 		return err
 	}
 	s.process = process{status: s.status}

@@ -1,0 +1,146 @@
+package pools
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/apply/decide/state"
+)
+
+// withImage completes the Rendering of a pool whose config is current. A layered pool's is done only once the MCO has built
+// the image for that config, and has made it the image that it gives the pool's nodes.
+func (m *Manager) withImage(pool *mcfgv1.MachineConfigPool) Rendering {
+	target, osConfig := m.TargetOf(pool), m.Cluster.OSConfigOf(pool.Name)
+	if osConfig == nil {
+		return Rendering{Target: target}
+	}
+	switch build := m.buildOf(osConfig, target.Config); {
+	case build == nil:
+		return Rendering{Building: true}
+	case hasCondition(build, mcfgv1.MachineOSBuildFailed), hasCondition(build, mcfgv1.MachineOSBuildInterrupted):
+		return Rendering{Building: true, Failure: fmt.Sprintf("the MCO could not build the image of pool %s; see `oc describe machineosbuild %s`", pool.Name, build.Name)}
+	case !hasCondition(build, mcfgv1.MachineOSBuildSucceeded):
+		return Rendering{Building: true}
+	case imageOf(build) != target.Image:
+		return Rendering{Building: true, nudge: m.dropStaleBuild(osConfig, build)}
+	}
+	if other := m.inheritedFrom(osConfig, target); other != "" {
+		return Rendering{Building: true, Failure: fmt.Sprintf("the MCO gave pool %s the image that it built for %s, which has another OS or other kernel arguments; "+
+			"take the change back, and make it again once the pool has its earlier image", pool.Name, other)}
+	}
+	return Rendering{Target: target}
+}
+
+func hasCondition(build *mcfgv1.MachineOSBuild, condition mcfgv1.BuildProgress) bool {
+	return meta.IsStatusConditionTrue(build.Status.Conditions, string(condition))
+}
+
+func imageOf(build *mcfgv1.MachineOSBuild) string { return string(build.Status.DigestedImagePushSpec) }
+
+// buildsOf returns the builds of a MachineOSConfig, the newest first.
+func (m *Manager) buildsOf(osConfig *mcfgv1.MachineOSConfig) []*mcfgv1.MachineOSBuild {
+	builds := slices.DeleteFunc(slices.Clone(m.Cluster.OSBuilds), func(build *mcfgv1.MachineOSBuild) bool {
+		return build.Spec.MachineOSConfig.Name != osConfig.Name || build.DeletionTimestamp != nil
+	})
+	slices.SortFunc(builds, func(a, b *mcfgv1.MachineOSBuild) int {
+		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	return builds
+}
+
+// buildOf returns the build that counts for a rendered config, or nil. A config has one for each version of the MachineOSConfig.
+// The MachineOSConfig's observedGeneration does not tell them apart, since some releases advance it early, and others never.
+func (m *Manager) buildOf(osConfig *mcfgv1.MachineOSConfig, config string) *mcfgv1.MachineOSBuild {
+	var named, inUse, newest *mcfgv1.MachineOSBuild
+	for _, build := range m.buildsOf(osConfig) {
+		switch {
+		case build.Spec.MachineConfig.Name != config:
+		case build.Name == osConfig.Annotations[machineconfig.CurrentBuildAnnotation]:
+			named = build
+		case imageOf(build) != "" && build.Status.DigestedImagePushSpec == osConfig.Status.CurrentImagePullSpec:
+			inUse = build
+		default:
+			newest = cmp.Or(newest, build)
+		}
+	}
+	return cmp.Or(named, inUse, newest)
+}
+
+// dropStaleBuild returns the write that makes the MCO go back to the image of an earlier build. The MCO ignores a change of
+// config while a failed canary keeps the pool Degraded. Up to 4.21 it never catches up, unless the MachineOSConfig names no build.
+func (m *Manager) dropStaleBuild(osConfig *mcfgv1.MachineOSConfig, wanted *mcfgv1.MachineOSBuild) []state.Write {
+	named := osConfig.Annotations[machineconfig.CurrentBuildAnnotation]
+	isStale := func(build *mcfgv1.MachineOSBuild) bool {
+		return build.Name == named && build.Spec.MachineConfig != wanted.Spec.MachineConfig
+	}
+	if !slices.ContainsFunc(m.Cluster.OSBuilds, isStale) {
+		return nil
+	}
+	updated := *osConfig
+	updated.Annotations = state.Without(osConfig.Annotations, machineconfig.CurrentBuildAnnotation)
+	return []state.Write{state.Update(osConfig, &updated)}
+}
+
+// inheritedFrom names the config that a target's image was built for, if the image does not fit the target's own config.
+// From 4.20, the MCO keeps the newest image for a config that differs only in files from what the nodes run. The newest image
+// may be that of a change which the nodes never took.
+func (m *Manager) inheritedFrom(osConfig *mcfgv1.MachineOSConfig, target machineconfig.Target) string {
+	for _, build := range m.buildsOf(osConfig) {
+		// A build that only keeps an image never starts.
+		if builtFor := build.Spec.MachineConfig.Name; imageOf(build) == target.Image && build.Status.BuildStart != nil && builtFor != target.Config {
+			if change, _ := m.Lookup.DiskChange(machineconfig.Target{Config: builtFor, Image: target.Image}, target); change.OS || change.KernelArguments {
+				return builtFor
+			}
+		}
+	}
+	return ""
+}
+
+// Agreed returns the target on which all of a pool's nodes last agreed, or the zero value if that is not known.
+// The pool's status names only the config.
+func (m *Manager) Agreed(pool *mcfgv1.MachineConfigPool) machineconfig.Target {
+	config, osConfig := pool.Status.Configuration.Name, m.Cluster.OSConfigOf(pool.Name)
+	if osConfig == nil {
+		return machineconfig.Target{Config: config}
+	}
+	// A node that still runs the config, and not with the pool's newest image, is the best witness.
+	var agreed machineconfig.Target
+	if build := m.buildOf(osConfig, config); build != nil && imageOf(build) != "" {
+		agreed = machineconfig.Target{Config: config, Image: imageOf(build)}
+	}
+	for _, node := range m.Members(pool.Name) {
+		if current := machineconfig.Current(node); current.Config == config && current.Image != "" && current != m.TargetOf(pool) {
+			return current
+		}
+	}
+	return agreed
+}
+
+// waitForBuild waits for the image of a pool whose config is rendered. Only the stage that waits for its candidate has a limit.
+func (m *Manager) waitForBuild(pool string, rendering Rendering) state.Result {
+	waiting := m.describeBuild(pool)
+	if m.Holds(m.Pool(pool)) {
+		waiting = state.Writing(rendering.nudge...).Then(waiting)
+	}
+	stage := m.renderingStage()
+	if stage == nil {
+		return waiting
+	}
+	stage.BuildingSince = cmp.Or(stage.BuildingSince, m.Timestamp())
+	if deadline := stage.BuildingSince.Add(m.Spec.BuildLimit()); m.Now.Before(deadline) {
+		return waiting.WakeAt(deadline)
+	}
+	return state.Failed("the MCO has not built the image of pool %s within %s; see `oc get machineosbuilds`, or raise spec.buildTimeout", pool, m.Spec.BuildLimit())
+}
+
+func (m *Manager) describeBuild(pool string) state.Result {
+	if m.Pool(pool).Status.DegradedMachineCount > 0 {
+		return state.Progressing("waiting for the MCO to build the image of pool %s; it starts no build while a node of the pool is Degraded", pool)
+	}
+	return state.Progressing("waiting for the MCO to build the image of pool %s", pool)
+}
