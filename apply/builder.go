@@ -46,7 +46,15 @@ type builder struct {
 }
 
 // order is what a job builds.
-type order struct{ revision, path, request string }
+type order struct {
+	revision, path, request string
+	// sparseCheckout decides which files of the revision a build can read.
+	sparseCheckout []string
+}
+
+func (o order) sameInputs(other order) bool {
+	return o.revision == other.revision && o.path == other.path && slices.Equal(o.sparseCheckout, other.sparseCheckout)
+}
 
 // job is one build. Its results may be read once done is closed.
 type job struct {
@@ -127,9 +135,9 @@ func whyNoRevision(repo *v1alpha1.GitRepository) string {
 // jobFor returns the job for the repository's revision, and starts it if need be.
 func (b *builder) jobFor(rollout *v1alpha1.Rollout, repo *v1alpha1.GitRepository) *job {
 	request, _ := meta.ReconcileAnnotationValue(rollout.Annotations)
-	wanted := order{revision: repo.Status.Revision, path: rollout.Spec.Path, request: request}
+	wanted := order{revision: repo.Status.Revision, path: rollout.Spec.Path, request: request, sparseCheckout: repo.Spec.SparseCheckout}
 	last := b.builds[rollout.Name]
-	if last != nil && last.revision == wanted.revision && last.path == wanted.path && !b.worthRetrying(last, request) {
+	if last != nil && last.sameInputs(wanted) && !b.worthRetrying(last, request) {
 		return last
 	}
 

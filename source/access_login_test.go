@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -76,4 +77,14 @@ func TestKeysOfASecret(t *testing.T) {
 		}
 		wantCondition(t, repo.Status.Conditions, meta.ReadyCondition, status, c.reason, c.text)
 	}
+}
+
+func TestGitHubAppPushesStatusCommits(t *testing.T) {
+	server, github := gittest.NewRepo(t), gittest.NewGitHubApp(t, clock.RealClock{})
+	revision, url := write(server, "1"), server.ServeHTTP(github.Serve)
+	repo := newRepository(t, url, v1alpha1.GitRepositorySpec{SecretRef: refTo(newSecret(t, github.Secret(url)))})
+	rollout := newRollout(t, "nodes", repo, v1alpha1.Report{ClusterName: "prod"})
+	addTransition(t, rollout, revision, v1alpha1.PhaseComplete)
+	reconcileOnce(t, NewReporter(perch, perch, clock.RealClock{}), rollout)
+	wantReported(t, rollout, metav1.ConditionTrue, meta.SucceededReason, "up to date", 1)
 }

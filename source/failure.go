@@ -15,6 +15,7 @@ const (
 	reasonSecretInvalid        = "SecretInvalid"
 	reasonAuthenticationFailed = "AuthenticationFailed"
 	reasonRefNotFound          = "RefNotFound"
+	reasonPathNotFound         = "PathNotFound"
 	reasonTooLarge             = "TooLarge"
 	reasonVerificationFailed   = "VerificationFailed"
 	reasonSourceNotFound       = "SourceNotFound"

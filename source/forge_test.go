@@ -58,6 +58,8 @@ func TestForge(t *testing.T) {
 	gitea := gittest.StartGitea(t)
 	t.Run("token", func(t *testing.T) { h := host(t, gitea); fetchAndReport(t, h, gitea.HTTP, h.token) })
 	t.Run("deploy key", func(t *testing.T) { h := host(t, gitea); fetchAndReport(t, h, gitea.SSH, h.deployKey) })
+	t.Run("sparse with a token", func(t *testing.T) { h := host(t, gitea); fetchSparsely(t, h, gitea.HTTP, h.token(t, "read")) })
+	t.Run("sparse with a deploy key", func(t *testing.T) { h := host(t, gitea); fetchSparsely(t, h, gitea.SSH, h.deployKey(t, "read")) })
 	t.Run("webhook", func(t *testing.T) { pushCallsTheWebhook(t, host(t, gitea)) })
 	t.Run("protected branch", func(t *testing.T) { protectedBranchRefuses(t, host(t, gitea)) })
 	t.Run("page", func(t *testing.T) { textStaysText(t, host(t, gitea)) })
@@ -94,6 +96,21 @@ func fetchAndReport(t *testing.T, h hosted, server string, credentials func(t *t
 	if got := h.Git("show", "FETCH_HEAD:clusters/prod/nodes/status.yaml"); !strings.Contains(got, "\nphase: Complete\n") {
 		t.Errorf("status.yaml is:\n%s", got)
 	}
+}
+
+func fetchSparsely(t *testing.T, h hosted, server string, secret *meta.LocalObjectReference) {
+	// The video is past the limit, so each fetch below shows that Gitea left it out.
+	h.Commit("Grow", gittest.Files{"ops/video": strings.Repeat("0", 65<<20)})
+	repositories := newRepositories()
+	repo := newRepository(t, server+h.path+".git", v1alpha1.GitRepositorySpec{SecretRef: secret, SparseCheckout: []string{"a", "ops/nodes"}})
+	for _, content := range []string{"2", "3"} {
+		revision := h.Commit("Write "+content, gittest.Files{"a": content, "ops/nodes/same": "same", "ops/nodes/b": content})
+		reconcileOnce(t, repositories, repo)
+		wantCondition(t, repo.Status.Conditions, meta.ReadyCondition, metav1.ConditionTrue, meta.SucceededReason, "Fetched")
+		wantSnapshot(t, repositories, repo, revision, content)
+	}
+	write(h.Repo, "4")
+	wantSnapshot(t, newRepositories(), repo, repo.Status.Revision, "3")
 }
 
 func pushCallsTheWebhook(t *testing.T, h hosted) {

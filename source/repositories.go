@@ -131,8 +131,10 @@ func (r *Repositories) fetch(ctx context.Context, repo *v1alpha1.GitRepository) 
 	var (
 		target   git.Target
 		checkout *git.Checkout
+		filters  bool
 	)
 	err = r.access.list(ctx, sourceOf(repo), func(ctx context.Context, _ *git.Remote, listing *git.Listing) (err error) {
+		filters = listing.Filters()
 		if target, err = listing.Resolve(repo.Spec.Ref); err == nil {
 			checkout, err = r.checkout(ctx, repo, listing, target)
 		}
@@ -143,9 +145,19 @@ func (r *Repositories) fetch(ctx context.Context, repo *v1alpha1.GitRepository) 
 	}
 	revision = checkout.Commit.Hash.String()
 	message = "Fetched " + strings.TrimPrefix(fmt.Sprintf("%s@%.7s", target.Ref.Short(), revision), "@")
-	if repo.Spec.Verify == nil {
-		return revision, message, nil
+	if missing := checkout.Missing(); len(missing) > 0 {
+		return "", "", failure{reasonPathNotFound, fmt.Errorf(
+			"commit %.7s lacks %q of spec.sparseCheckout; list folders from the top of the repository, without patterns or links", revision, missing)}
 	}
-	signers, err := r.verify(ctx, *repo.Spec.Verify, target, checkout)
-	return revision, message + ", signed by " + signers, err
+	if repo.Spec.Verify != nil {
+		signers, err := r.verify(ctx, *repo.Spec.Verify, target, checkout)
+		if err != nil {
+			return "", "", err
+		}
+		message += ", signed by " + signers
+	}
+	if len(checkout.Paths) > 0 && !filters {
+		message += "; the server has no object filters, so Perch downloads whole commits"
+	}
+	return revision, message, nil
 }

@@ -24,6 +24,8 @@ func TestAPIServerChecksTheSpecs(t *testing.T) {
 		{"GitRepository", "url: 'https://git.example.com/n?token=1'", "must be https://"},
 		{"GitRepository", "url: 'https://token@git.example.com/n'", "no credentials"},
 		{"GitRepository", "url: 'ssh://git:password@git.example.com/n'", "no credentials"},
+		{"GitRepository", url + "sparseCheckout: [./nodes/, a..b]", ""},
+		{"GitRepository", url + "sparseCheckout: [nodes/../other]", "without .."},
 		{"GitRepository", url + "interval: 0s", "at least"},
 		{"GitRepository", url + "ref: {branch: main, tag: v1}", "only one of"},
 		{"GitRepository", url + "ref: {commit: abcdef1}", "full commit hash"},

@@ -40,6 +40,15 @@ type GitRepositorySpec struct {
 	// ref selects the commit to fetch. By default, Perch follows the repository's default branch.
 	// +optional
 	Ref GitRef `json:"ref,omitzero"`
+	// sparseCheckout lists the folders to fetch, from the top of the repository. A single file may be listed too. By default,
+	// Perch fetches all. A build that needs a file outside the list is rejected.
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:XValidation:rule="!self.matches('(^|/)[.][.](/|$)')",message="must be a path from the top of the repository, without .."
+	// +listType=atomic
+	// +optional
+	SparseCheckout []string `json:"sparseCheckout,omitempty"`
 	// interval is how often Perch checks the repository for a new commit.
 	// +kubebuilder:default="1m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('100ms')",message="must be at least 100ms"
@@ -52,6 +61,7 @@ type GitRepositorySpec struct {
 	Timeout Duration `json:"timeout,omitzero"`
 	// secretRef names the Secret with the credentials. For HTTPS its keys are username and password,
 	// or bearerToken, and ca.crt, tls.crt and tls.key. For SSH they are identity, password and known_hosts.
+	// For a GitHub App they are githubAppID, githubAppInstallationID and githubAppPrivateKey.
 	// +optional
 	SecretRef *meta.LocalObjectReference `json:"secretRef,omitempty"`
 	// proxySecretRef names a Secret with the keys address, username and password of a proxy, which Perch uses instead of the

@@ -126,6 +126,7 @@ spec:
                 description: |-
                   secretRef names the Secret with the credentials. For HTTPS its keys are username and password,
                   or bearerToken, and ca.crt, tls.crt and tls.key. For SSH they are identity, password and known_hosts.
+                  For a GitHub App they are githubAppID, githubAppInstallationID and githubAppPrivateKey.
                 properties:
                   name:
                     description: Name of the referent.
@@ -133,6 +134,21 @@ spec:
                 required:
                 - name
                 type: object
+              sparseCheckout:
+                description: |-
+                  sparseCheckout lists the folders to fetch, from the top of the repository. A single file may be listed too. By default,
+                  Perch fetches all. A build that needs a file outside the list is rejected.
+                items:
+                  maxLength: 1024
+                  minLength: 1
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be a path from the top of the repository, without
+                      ..
+                    rule: '!self.matches(''(^|/)[.][.](/|$)'')'
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
               suspend:
                 description: suspend stops fetching. Rollouts keep using the last
                   commit that was fetched.

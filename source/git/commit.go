@@ -57,7 +57,7 @@ func (a Author) commit(parent *Checkout, change Change) (*Checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newCheckout(store.add(rawObject{plumbing.CommitObject, data}), store)
+	return newCheckout(store.add(rawObject{plumbing.CommitObject, data}), nil, store)
 }
 
 // writeTree stores a folder with files written into it, and returns its hash.

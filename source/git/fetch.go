@@ -16,19 +16,25 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 )
 
-// Fetch brings one commit's tree into memory. Given an earlier checkout, it transfers only what that lacks.
+// Fetch brings one commit's tree into memory, or the target's paths in it. Given an earlier checkout, it transfers only what
+// that lacks.
 func (l *Listing) Fetch(ctx context.Context, target Target, earlier *Checkout) (*Checkout, error) {
-	if earlier != nil && earlier.ID == target.Hash {
+	if earlier != nil && earlier.ID == target.Hash && slices.Equal(earlier.Paths, target.Paths) {
 		return earlier, nil
+	}
+	defer l.Close()
+	if !l.refs.Capabilities.Supports(capability.Shallow) {
+		return nil, errors.New("the server cannot send a commit without its history, since it lacks shallow fetches")
 	}
 	if !l.offers(target.Hash) {
 		return l.search(ctx, target)
 	}
-	checkout, err := l.checkout(ctx, target.Hash, earlier)
+	checkout, err := l.checkout(ctx, target, earlier)
 	if earlier != nil && err != nil && ctx.Err() == nil && !errors.Is(err, ErrTooLarge) {
 		// After a force-push, a server may assume that Perch has the earlier commit's history, or refuse a commit that the server
 		// has lost. The same request would then fail at every poll.
-		return l.checkout(ctx, target.Hash, nil)
+		l.Close()
+		return l.checkout(ctx, target, nil)
 	}
 	return checkout, err
 }
@@ -40,12 +46,17 @@ func (l *Listing) offers(hash Hash) bool {
 		slices.Contains(slices.Collect(maps.Values(l.refs.References)), hash)
 }
 
-func (l *Listing) checkout(ctx context.Context, hash Hash, earlier *Checkout) (*Checkout, error) {
-	found, err := l.download(ctx, []Hash{hash}, 1, earlier)
+func (l *Listing) checkout(ctx context.Context, target Target, earlier *Checkout) (_ *Checkout, err error) {
+	var found objects
+	if !target.Paths.whole() && l.Filters() {
+		found, err = l.downloadSparse(ctx, target, earlier)
+	} else {
+		found, err = l.download(ctx, []Hash{target.Hash}, 1, earlier)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return newCheckout(hash, found)
+	return newCheckout(target.Hash, target.Paths, found)
 }
 
 // search fetches more and more history to find a commit that is no ref's tip, from a server that serves only tips.
@@ -60,7 +71,7 @@ func (l *Listing) search(ctx context.Context, target Target) (*Checkout, error) 
 			return nil, err
 		}
 		if _, ok := found[target.Hash]; ok {
-			return newCheckout(target.Hash, found)
+			return newCheckout(target.Hash, target.Paths, found)
 		}
 		if found.commits() < depth {
 			break // That was the whole history.
@@ -84,30 +95,38 @@ func (l *Listing) tipsAbove(target Target) []Hash {
 
 // download returns the objects of the wanted commits, down to a depth, together with those of the earlier checkout.
 func (l *Listing) download(ctx context.Context, wants []Hash, depth int, earlier *Checkout) (objects, error) {
-	if !l.refs.Capabilities.Supports(capability.Shallow) {
-		return nil, errors.New("the server cannot send a commit without its history, since it lacks shallow fetches")
+	request, found := l.newRequest(wants, depth, capability.ThinPack), objects{}
+	// Naming a commit claims all of its files, which a sparse checkout does not have.
+	if earlier != nil && earlier.Paths.whole() {
+		found = maps.Clone(earlier.objects)
+		request.Shallows, request.Haves = []Hash{earlier.Commit.Hash}, []Hash{earlier.Commit.Hash}
 	}
+	return found, l.receive(ctx, request, found)
+}
+
+// newRequest asks for objects, and uses one more capability if it is given and offered. A depth of 0 is for objects that have
+// no history.
+func (l *Listing) newRequest(wants []Hash, depth int, further ...capability.Capability) *packp.UploadPackRequest {
 	request := packp.NewUploadPackRequest()
 	request.Wants, request.Depth = wants, packp.DepthCommits(depth)
 	request.Capabilities = l.negotiate(
 		[]capability.Capability{capability.MultiACKDetailed, capability.MultiACK}, // Azure DevOps refuses clients that lack this capability.
 		[]capability.Capability{capability.Sideband64k},
 		[]capability.Capability{capability.Shallow},
-		[]capability.Capability{capability.ThinPack},
 		[]capability.Capability{capability.OFSDelta},
 		[]capability.Capability{capability.NoProgress},
+		further,
 	)
-	found := objects{}
-	if earlier != nil {
-		found = maps.Clone(earlier.objects)
-		request.Shallows, request.Haves = []Hash{earlier.Commit.Hash}, []Hash{earlier.Commit.Hash}
-	}
-	defer l.Close()
+	return request
+}
+
+// receive sends a request, and adds the answer's objects to a store.
+func (l *Listing) receive(ctx context.Context, request *packp.UploadPackRequest, into objects) error {
 	pack, err := l.requestPack(ctx, request)
 	if err == nil {
-		err = found.unpack(pack)
+		err = into.unpack(pack)
 	}
-	return found, causeOf(ctx, err)
+	return causeOf(ctx, err)
 }
 
 func (l *Listing) requestPack(ctx context.Context, request *packp.UploadPackRequest) (io.Reader, error) {

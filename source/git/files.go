@@ -21,11 +21,20 @@ func submoduleError(name string) error {
 	return fmt.Errorf("%s is a Git submodule, and Perch does not fetch submodules; commit the files themselves, as git subtree does", name)
 }
 
+// leftOutError is not fs.ErrNotExist, so that a build fails, and does not go on without the file as if it had been deleted.
+func leftOutError(name string, isFolder bool) error {
+	fix := "add " + name + " to that list"
+	if isFolder {
+		fix += ", or the folder in it that the build needs"
+	}
+	return fmt.Errorf("%s is outside the GitRepository's spec.sparseCheckout; %s", name, fix)
+}
+
 // treeFS shows a tree as a file system.
 type treeFS struct{ root *node }
 
-// walk finds the node at a name. It follows the links on the way, and a link at the name itself if followLast is set.
-func (t treeFS) walk(name string, followLast bool) (*node, error) {
+// walk returns the path without links that a name leads to. It follows a link at the name itself only if followLast is set.
+func (t treeFS) walk(name string, followLast bool) (string, error) {
 	followed, last := name, "."
 	if !followLast {
 		followed, last = path.Split(name)
@@ -35,12 +44,9 @@ func (t treeFS) walk(name string, followLast bool) (*node, error) {
 		if err != nil || found.Type() != fs.ModeSymlink {
 			return "", false, err
 		}
-		return string(found.data), true, nil
+		return string(found.data), true, found.absent(name)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return t.lookup(path.Join(resolved, last))
+	return path.Join(resolved, last), err
 }
 
 // lookup finds the node at a clean path, and follows no links.
@@ -49,10 +55,12 @@ func (t treeFS) lookup(name string) (*node, error) {
 	if name == "." {
 		return found, nil
 	}
+	passed := 0
 	for part := range strings.SplitSeq(name, "/") {
-		if err := found.absent(); err != nil {
+		if err := found.absent(strings.TrimSuffix(name[:passed], "/")); err != nil {
 			return nil, err
 		}
+		passed += len(part) + 1
 		if found = found.child(part); found == nil {
 			return nil, fs.ErrNotExist
 		}
@@ -60,27 +68,36 @@ func (t treeFS) lookup(name string) (*node, error) {
 	return found, nil
 }
 
-func (t treeFS) find(op, name string, followLast bool) (*node, error) {
+// find returns the node at a name, and its path without links.
+func (t treeFS) find(op, name string, followLast bool) (found *node, resolved string, err error) {
 	if !fs.ValidPath(name) {
-		return nil, &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
+		return nil, "", &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
 	}
-	found, err := t.walk(name, followLast)
+	if resolved, err = t.walk(name, followLast); err == nil {
+		found, err = t.lookup(resolved)
+	}
 	if err != nil {
-		return nil, &fs.PathError{Op: op, Path: name, Err: err}
+		return nil, "", &fs.PathError{Op: op, Path: name, Err: err}
 	}
 	// The target of a link is reported under the link's name, as os.Stat does.
 	named := *found
 	named.entry.Name = path.Base(name)
-	return &named, nil
+	return &named, resolved, nil
 }
 
-func (t treeFS) open(name string) (*node, error) {
-	found, err := t.find("open", name, true)
-	if err == nil && found.absent() != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: found.absent()}
+// contents is find for a node whose data or children are needed.
+func (t treeFS) contents(op, name string, followLast bool) (*node, error) {
+	found, resolved, err := t.find(op, name, followLast)
+	if err != nil {
+		return nil, err
 	}
-	return found, err
+	if err := found.absent(resolved); err != nil {
+		return nil, &fs.PathError{Op: op, Path: name, Err: err}
+	}
+	return found, nil
 }
+
+func (t treeFS) open(name string) (*node, error) { return t.contents("open", name, true) }
 
 func (t treeFS) Open(name string) (fs.File, error) {
 	found, err := t.open(name)
@@ -120,7 +137,7 @@ func (t treeFS) Stat(name string) (fs.FileInfo, error)  { return t.stat("stat", 
 func (t treeFS) Lstat(name string) (fs.FileInfo, error) { return t.stat("lstat", name, false) }
 
 func (t treeFS) stat(op, name string, followLast bool) (fs.FileInfo, error) {
-	found, err := t.find(op, name, followLast)
+	found, _, err := t.find(op, name, followLast)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +145,7 @@ func (t treeFS) stat(op, name string, followLast bool) (fs.FileInfo, error) {
 }
 
 func (t treeFS) ReadLink(name string) (string, error) {
-	found, err := t.find("readlink", name, false)
+	found, err := t.contents("readlink", name, false)
 	if err != nil {
 		return "", err
 	}

@@ -98,7 +98,7 @@ func tlsOf(credentials Credentials) (*tls.Config, error) {
 	return config, nil
 }
 
-// httpSession is the request for the refs and the request that follows it, on one connection.
+// httpSession is the request for the refs and the requests that follow it, on one connection.
 type httpSession struct {
 	client        *http.Client
 	authorization string
@@ -134,6 +134,8 @@ func stayOnHost(next *http.Request, earlier []*http.Request) error {
 }
 
 func (c *httpSession) ask(ctx context.Context, request io.Reader) (_ io.Reader, err error) {
+	// A connection is used again only after its last answer was read to the end, where at most a flush packet is left.
+	_, _ = io.CopyN(io.Discard, c.body, 1<<10)
 	_ = c.body.Close()
 	c.body, err = c.send(ctx, http.MethodPost, c.url, request, "result")
 	return bufio.NewReader(c.body), err
@@ -157,9 +159,10 @@ func (c *httpSession) send(ctx context.Context, method, target string, body io.R
 	if err != nil {
 		return http.NoBody, WithoutURL(err)
 	}
-	// The next request goes to the URL that served the refs, after any redirects.
-	found := response.Request.URL
-	c.url = (&url.URL{Scheme: found.Scheme, Host: found.Host, Path: strings.TrimSuffix(found.Path, "info/refs") + c.program}).String()
+	// The later requests go to the URL that served the refs, after any redirects.
+	if found := response.Request.URL; method == http.MethodGet {
+		c.url = (&url.URL{Scheme: found.Scheme, Host: found.Host, Path: strings.TrimSuffix(found.Path, "info/refs") + c.program}).String()
+	}
 	return response.Body, refusal(response, "application/x-"+c.program+"-"+answer)
 }
 

@@ -12,11 +12,13 @@ const (
 	maxTreeEntries  = 100_000
 	maxTreeDepth    = 128
 	maxListingBytes = 16 << 20
+	// leftOutBytes is about the memory that the name of an entry takes which a sparse checkout leaves out.
+	leftOutBytes = 128
 )
 
 var (
 	// ErrTooLarge marks a commit that is past the limits. Fetching it again cannot help.
-	ErrTooLarge = fmt.Errorf("the commit is past the limit of %d MiB, %d files and folders, or %d levels; give the node configuration a branch or repository of its own",
+	ErrTooLarge = fmt.Errorf("the commit is past the limit of %d MiB, %d files and folders, or %d levels",
 		maxTreeBytes>>20, maxTreeEntries, maxTreeDepth)
 
 	errListingTooLarge = errors.New("the list of refs is past the limit of 16 MiB; give the node configuration a repository of its own")

@@ -17,6 +17,8 @@ type node struct {
 	entry    object.TreeEntry
 	data     []byte
 	children []*node // By name.
+	// leftOut is set for an entry outside the paths of a sparse checkout. It has no data and no children.
+	leftOut bool
 }
 
 func (n *node) Name() string               { return n.entry.Name }
@@ -48,12 +50,14 @@ func (n *node) entries() []fs.DirEntry {
 	return entries
 }
 
-// absent returns an error for a submodule or an LFS pointer, whose contents are not in the repository.
-func (n *node) absent() error {
+// absent returns an error if the node's contents were not fetched. The path is the node's, from the top of the tree.
+func (n *node) absent(path string) error {
 	const maxPointerBytes = 1024
 	switch {
 	case n.entry.Mode == filemode.Submodule:
 		return submoduleError(n.Name())
+	case n.leftOut:
+		return leftOutError(path, n.IsDir())
 	case len(n.data) < maxPointerBytes && bytes.HasPrefix(n.data, []byte("version https://git-lfs.github.com/spec/")):
 		return errLFSPointer
 	}

@@ -37,6 +37,13 @@ func (s objects) add(object rawObject) Hash {
 	return hash
 }
 
+func (s objects) bytes() (total int) {
+	for _, object := range s {
+		total += len(object.data)
+	}
+	return total
+}
+
 func (s objects) commits() (count int) {
 	for _, object := range s {
 		if object.kind == plumbing.CommitObject {

@@ -36,7 +36,7 @@ type transport interface {
 	start(ctx context.Context, program string) (session, io.Reader, error)
 }
 
-// session is a started server program, which answers one request.
+// session is a connection to a server program. Each answer must be read before the next request.
 type session interface {
 	ask(ctx context.Context, request io.Reader) (io.Reader, error)
 	close()
@@ -68,7 +68,7 @@ func NewRemote(address Address, credentials Credentials, proxy Proxy) (*Remote, 
 type Listing struct {
 	remote  *Remote
 	refs    *packp.AdvRefs
-	waiting session // It is nil once its one request has been sent.
+	waiting session // It is nil once the listing is closed.
 }
 
 // List asks for the remote's refs. The context also bounds a fetch from the listing.

@@ -26,6 +26,8 @@ var ErrNoRef = errors.New("not in the repository")
 type Target struct {
 	Ref  plumbing.ReferenceName
 	Hash Hash
+	// Paths makes the checkout sparse.
+	Paths Paths
 }
 
 // Resolve finds what a ref points to now.

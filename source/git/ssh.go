@@ -10,8 +10,10 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/net/proxy"
 
@@ -47,20 +49,24 @@ func newSSH(address Address, credentials Credentials, proxy Proxy) (transport, e
 	}}, nil
 }
 
-// sshSession is one run of a server program, on a connection of its own.
+// sshSession is a connection of its own. A server program answers one request, so each further request runs it again.
 type sshSession struct {
 	hangUp  context.CancelFunc
-	session *ssh.Session
-	in      io.WriteCloser
-	out     *bufio.Reader
+	client  *ssh.Client
+	command string
+
+	// These belong to the latest run.
+	wait  func() error
+	in    io.WriteCloser
+	out   *bufio.Reader
+	asked bool
 }
 
-func (t *sshTransport) start(ctx context.Context, program string) (session, io.Reader, error) {
+func (t *sshTransport) start(ctx context.Context, program string) (_ session, _ io.Reader, err error) {
 	ctx, hangUp := context.WithCancel(ctx)
-	c := &sshSession{hangUp: hangUp}
-	session, err := t.connect(ctx)
-	if err == nil {
-		err = c.run(session, t.address.command(program))
+	c := &sshSession{hangUp: hangUp, command: t.address.command(program)}
+	if c.client, err = t.connect(ctx); err == nil {
+		err = c.run()
 	}
 	if err != nil {
 		hangUp()
@@ -69,8 +75,8 @@ func (t *sshTransport) start(ctx context.Context, program string) (session, io.R
 	return c, c.out, nil
 }
 
-// connect opens a session that lasts no longer than the context, wherever the server stalls.
-func (t *sshTransport) connect(ctx context.Context) (*ssh.Session, error) {
+// connect opens a connection that lasts no longer than the context, wherever the server stalls.
+func (t *sshTransport) connect(ctx context.Context) (*ssh.Client, error) {
 	connection, err := t.dial(ctx)
 	if err != nil {
 		return nil, err
@@ -80,7 +86,7 @@ func (t *sshTransport) connect(ctx context.Context) (*ssh.Session, error) {
 	if err != nil {
 		return nil, explainHandshake(err)
 	}
-	return ssh.NewClient(secured, channels, requests).NewSession()
+	return ssh.NewClient(secured, channels, requests), nil
 }
 
 func explainHandshake(err error) error {
@@ -109,14 +115,19 @@ func (t *sshTransport) dial(ctx context.Context) (net.Conn, error) {
 	return socks.DialContext(ctx, "tcp", t.hostPort)
 }
 
-func (c *sshSession) run(session *ssh.Session, command string) error {
+func (c *sshSession) run() error {
+	session, err := c.client.NewSession()
+	if err != nil {
+		return err
+	}
 	in, inErr := session.StdinPipe()
 	out, outErr := session.StdoutPipe()
 	stderr, stderrErr := session.StderrPipe()
-	if err := cmp.Or(inErr, outErr, stderrErr, session.Start(command)); err != nil {
+	if err := cmp.Or(inErr, outErr, stderrErr, session.Start(c.command)); err != nil {
 		return err
 	}
-	c.session, c.in, c.out = session, in, bufio.NewReader(out)
+	// A second call of the session's own Wait would never return.
+	c.wait, c.in, c.out = sync.OnceValue(session.Wait), in, bufio.NewReader(out)
 	// Git's answer starts with a length in four hex digits. A server that refuses sends nothing, or plain text.
 	start, _ := c.out.Peek(4)
 	if length, _ := hex.DecodeString(string(start)); len(length) != 2 {
@@ -128,11 +139,32 @@ func (c *sshSession) run(session *ssh.Session, command string) error {
 }
 
 func (c *sshSession) ask(_ context.Context, request io.Reader) (io.Reader, error) {
+	if c.asked {
+		if err := c.runAgain(); err != nil {
+			return nil, err
+		}
+	}
+	c.asked = true
 	if _, err := io.Copy(c.in, request); err != nil {
 		return nil, err
 	}
 	_ = c.in.Close() // It fails when the server has answered and gone already.
 	return c.out, nil
+}
+
+// runAgain starts the program once more, and passes over the refs that it advertises.
+func (c *sshSession) runAgain() error {
+	_ = c.wait() // Some servers allow a connection only one program at a time.
+	if err := c.run(); err != nil {
+		return err
+	}
+	lines := pktline.NewScanner(&limitedReader{c.out, maxListingBytes, errListingTooLarge})
+	for lines.Scan() {
+		if len(lines.Bytes()) == 0 { // The flush packet ends the list.
+			return nil
+		}
+	}
+	return cmp.Or(lines.Err(), io.ErrUnexpectedEOF)
 }
 
 // close gives the server's program a moment to exit. Otherwise each poll would leave an error in the server's log.
@@ -141,7 +173,7 @@ func (c *sshSession) close() {
 	defer time.AfterFunc(time.Second, c.hangUp).Stop()
 	_, _ = io.WriteString(c.in, "0000") // This says that the client wants no objects. After a request, the pipe is closed and the write is lost.
 	_ = c.in.Close()
-	_ = c.session.Wait()
+	_ = c.wait()
 }
 
 // maxServerMessage is how much of a server's message an error repeats.

@@ -29,6 +29,7 @@ func parts() []part {
 		{"offline", (*bench).offline},
 		{"commit", (*bench).commit},
 		{"memory", (*bench).memory},
+		{"sparse", (*bench).sparse},
 		{"idle", (*bench).idle},
 		{"rollout", (*bench).rollout},
 		{"scale", (*bench).scale},

@@ -58,6 +58,14 @@ func (r *Repo) Push() {
 	r.Git("push", "--quiet", "--force", "--tags", r.Bare, "HEAD")
 }
 
+// AllowFilters lets clients fetch parts of a commit, with only the filters that large hosts allow.
+func (r *Repo) AllowFilters() {
+	r.t.Helper()
+	r.OnServer("config", "uploadpack.allowFilter", "true")
+	r.OnServer("config", "uploadpack.allowReachableSHA1InWant", "true")
+	r.OnServer("config", "uploadpackfilter.tree.maxDepth", "0")
+}
+
 // Hook installs a shell script as one of the server's hooks.
 func (r *Repo) Hook(name, script string) {
 	r.t.Helper()
