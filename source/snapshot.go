@@ -20,7 +20,8 @@ type Snapshot struct {
 	// Subject is the first line of its message.
 	Subject string
 	// Files is immutable, in memory and safe for concurrent use. It implements fs.ReadLinkFS, ReadFileFS, ReadDirFS
-	// and StatFS. Opening a submodule, an LFS pointer or a path outside spec.sparseCheckout gives an error that names the cause.
+	// and StatFS. Opening a submodule, an LFS pointer or a path outside spec.sparseCheckout gives an error that names
+	// the cause.
 	Files fs.FS
 }
 
@@ -68,14 +69,14 @@ func (d download) equal(other download) bool {
 
 // tooLargeError adds what would make the download smaller.
 func (d download) tooLargeError() error {
-	const enable = "set uploadpack.allowFilter and uploadpack.allowAnySHA1InWant on the server, or give the node configuration a branch or repository of its own"
 	switch {
 	case d.filters && len(d.paths) == 0:
 		return fmt.Errorf("%w; list the folders that Perch needs in spec.sparseCheckout", git.ErrTooLarge)
 	case d.filters:
 		return fmt.Errorf("%w, even within spec.sparseCheckout; list fewer or smaller folders", git.ErrTooLarge)
 	}
-	return fmt.Errorf("%w, and the server lacks the object filters that spec.sparseCheckout needs to fetch less; %s", git.ErrTooLarge, enable)
+	return fmt.Errorf("%w, and the server lacks the object filters that spec.sparseCheckout needs to fetch less; "+
+		"set uploadpack.allowFilter and uploadpack.allowAnySHA1InWant there, or give the node configuration a branch or repository of its own", git.ErrTooLarge)
 }
 
 func (h cachedCheckouts) find(revision string, paths git.Paths) *git.Checkout {

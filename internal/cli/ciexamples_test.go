@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -169,4 +170,6 @@ func keepsOneComment(t *testing.T, scripts []string, api *commentAPI) {
 	}
 	run("{kernelArguments: [audit=1]}", true, "|---|\n| `"+folder+"` | `worker` | Reboot | 0 |\n| `clusters/same` | - | No changes | 0 |\n")
 	run("{kernelArgs: [audit=1]}", false, "Refused: 1 problem")
+	scripts = []string{"bash ci/comment.sh " + path.Base(t.Name()) + " missing.md"}
+	run("{}", true, "could not be planned")
 }

@@ -31,7 +31,8 @@ type Checkout struct {
 }
 
 // Files returns the commit's tree. It follows links within the tree, and implements ReadLinkFS, ReadFileFS,
-// ReadDirFS and StatFS. Opening a submodule, an LFS pointer or what a sparse checkout leaves out gives an error that says so.
+// ReadDirFS and StatFS. Opening a submodule, an LFS pointer or what a sparse checkout leaves out gives an error that
+// says so.
 func (c *Checkout) Files() fs.FS { return treeFS{c.root} }
 
 // Missing returns the paths that the commit does not have.

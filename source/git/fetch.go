@@ -95,6 +95,7 @@ func (l *Listing) tipsAbove(target Target) []Hash {
 
 // download returns the objects of the wanted commits, down to a depth, together with those of the earlier checkout.
 func (l *Listing) download(ctx context.Context, wants []Hash, depth int, earlier *Checkout) (objects, error) {
+	defer l.Close() // Not every SSH server runs a second program on a connection, so the next request gets a new one.
 	request, found := l.newRequest(wants, depth, capability.ThinPack), objects{}
 	// Naming a commit claims all of its files, which a sparse checkout does not have.
 	if earlier != nil && earlier.Paths.whole() {

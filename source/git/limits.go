@@ -12,7 +12,7 @@ const (
 	maxTreeEntries  = 100_000
 	maxTreeDepth    = 128
 	maxListingBytes = 16 << 20
-	// leftOutBytes is about the memory that the name of an entry takes which a sparse checkout leaves out.
+	// leftOutBytes is about how much memory an entry takes if a sparse checkout leaves it out.
 	leftOutBytes = 128
 )
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 )
@@ -90,12 +89,6 @@ func (f *sparseFetch) descend(ctx context.Context, level []parentFolder) (next [
 	return next, listed, nil
 }
 
-// ofEntry is below for an entry of any kind. A path does not lead through a file or a link.
-func (p Paths) ofEntry(entry object.TreeEntry) (inside Paths, wanted bool) {
-	inside, wanted = p.below(entry.Name)
-	return inside, wanted && (inside.whole() || entry.Mode == filemode.Dir)
-}
-
 // fetchAlone fetches the objects that are missing, without what they refer to. The depth is 1 for a commit, and 0 for trees.
 func (f *sparseFetch) fetchAlone(ctx context.Context, hashes []Hash, depth int) error {
 	isFound := func(hash Hash) bool { return f.found[hash].kind != plumbing.InvalidObject }
@@ -104,7 +97,7 @@ func (f *sparseFetch) fetchAlone(ctx context.Context, hashes []Hash, depth int) 
 		request := f.listing.newRequest(hashes, depth, capability.Filter)
 		request.Filter = onlyWanted
 		if err := f.receive(ctx, request); err != nil {
-			return err
+			return fmt.Errorf("fetch with the filter %s, which spec.sparseCheckout needs: %w", onlyWanted, err)
 		}
 		if !slices.ContainsFunc(hashes, isFound) {
 			return fmt.Errorf("%w: %s", errMissingObject, hashes[0])

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/go-git/go-git/v5/plumbing"
+
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/source/internal/gittest"
 )
@@ -154,4 +156,18 @@ func TestSparseFetchOfATreeInTwoPlaces(t *testing.T) {
 	checkout := fetchPaths(t, httpRemote(t, server, nil), v1alpha1.GitRef{}, nil, append(paths, "a/b")...)
 	wantFile(t, checkout, "e/x/file", "e")
 	wantFile(t, checkout, "a/b/x/file", "b")
+}
+
+func TestRefusedFilterIsExplained(t *testing.T) {
+	overBothProtocols(t, func(t *testing.T, server *gittest.Repo, remote *Remote) {
+		server.AllowFilters()
+		server.OnServer("config", "--unset", "uploadpackfilter.tree.maxDepth")
+		server.OnServer("config", "uploadpackfilter.tree.allow", "false")
+		tip := write(server, "1")
+		listing, err := remote.List(t.Context())
+		gittest.Must(t, err)
+		_, err = listing.Fetch(t.Context(), Target{Hash: plumbing.NewHash(tip), Paths: Paths{"a"}}, nil)
+		gittest.WantError(t, err, "with the filter tree:0, which spec.sparseCheckout needs")
+		gittest.WantError(t, err, "filter 'tree' not supported")
+	})
 }
