@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -93,7 +94,7 @@ func (r *Reconciler) write(ctx context.Context, write state.Write) error {
 	after := write.After.DeepCopyObject().(client.Object)
 	var err error
 	switch after.(type) {
-	case *corev1.Node, *mcfgv1.MachineConfigPool, *mcfgv1.MachineOSConfig, *v1alpha1.Rollout:
+	case *corev1.Node, *mcfgv1.MachineConfigPool, *mcfgv1.MachineOSConfig, *operatorv1.MachineConfiguration, *v1alpha1.Rollout:
 		if write.Before == nil {
 			return writer.Create(ctx, after, strict)
 		}

@@ -50,10 +50,16 @@ type order struct {
 	revision, path, request string
 	// sparseCheckout decides which files of the revision a build can read.
 	sparseCheckout []string
+	include        []v1alpha1.IncludedKind
 }
 
 func (o order) sameInputs(other order) bool {
-	return o.revision == other.revision && o.path == other.path && slices.Equal(o.sparseCheckout, other.sparseCheckout)
+	return o.revision == other.revision && o.selectsSame(other) && slices.Equal(o.sparseCheckout, other.sparseCheckout)
+}
+
+// selectsSame reports whether two orders take the same objects from a tree.
+func (o order) selectsSame(other order) bool {
+	return o.path == other.path && slices.Equal(o.include, other.include)
 }
 
 // job is one build. Its results may be read once done is closed.
@@ -135,7 +141,9 @@ func whyNoRevision(repo *v1alpha1.GitRepository) string {
 // jobFor returns the job for the repository's revision, and starts it if need be.
 func (b *builder) jobFor(rollout *v1alpha1.Rollout, repo *v1alpha1.GitRepository) *job {
 	request, _ := meta.ReconcileAnnotationValue(rollout.Annotations)
-	wanted := order{revision: repo.Status.Revision, path: rollout.Spec.Path, request: request, sparseCheckout: repo.Spec.SparseCheckout}
+	wanted := order{
+		revision: repo.Status.Revision, path: rollout.Spec.Path, request: request, sparseCheckout: repo.Spec.SparseCheckout, include: rollout.Spec.Include,
+	}
 	last := b.builds[rollout.Name]
 	if last != nil && last.sameInputs(wanted) && !b.worthRetrying(last, request) {
 		return last
@@ -147,7 +155,7 @@ func (b *builder) jobFor(rollout *v1alpha1.Rollout, repo *v1alpha1.GitRepository
 	if last != nil {
 		last.cancel()
 	}
-	if last != nil && last.path == wanted.path {
+	if last != nil && last.selectsSame(wanted) {
 		if j.skippedBefore = last.skippedBefore; last.finished() && last.err == nil {
 			earlier, j.skippedBefore = last, last.result.SkippedNodeConfig
 		}
@@ -185,7 +193,7 @@ func (b *builder) run(ctx context.Context, j *job, repo *v1alpha1.GitRepository,
 		return err
 	}
 	defer b.turns.Release(1)
-	if j.result, err = build.Run(ctx, snapshot.Files, j.path); err == nil && j.skippedBefore != nil {
+	if j.result, err = build.Run(ctx, snapshot.Files, j.path, j.include...); err == nil && j.skippedBefore != nil {
 		j.skippedChanges = j.result.SkippedChanges(j.skippedBefore)
 	}
 	return err

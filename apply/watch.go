@@ -9,7 +9,6 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,8 +48,8 @@ func watches(mgr manager.Manager) (sources []source.Source, absent map[schema.Gr
 	absent = map[schema.GroupKind]bool{}
 	objects := []client.Object{
 		&v1alpha1.Rollout{}, &v1alpha1.GitRepository{}, &corev1.Node{},
-		&mcfgv1.ControllerConfig{}, &mcfgv1.OSImageStream{}, &mcfgv1.MachineOSConfig{}, &mcfgv1.MachineOSBuild{}, &operatorv1.MachineConfiguration{},
-		&configv1.ClusterVersion{}, &configv1.ClusterOperator{}, &configv1.FeatureGate{},
+		&mcfgv1.ControllerConfig{}, &mcfgv1.OSImageStream{}, &mcfgv1.MachineOSConfig{}, &mcfgv1.MachineOSBuild{},
+		&configv1.ClusterVersion{}, &configv1.ClusterOperator{}, &configv1.FeatureGate{}, &configv1.Image{},
 	}
 	for _, kind := range render.Kinds() {
 		objects = append(objects, kind.New())

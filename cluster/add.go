@@ -39,7 +39,11 @@ func add(c *mco.Cluster, object runtime.Object) {
 	case *mcfgv1.OSImageStream:
 		c.ImageStream = o
 	case *operatorv1.MachineConfiguration:
-		c.MachineConfiguration = o
+		c.MachineConfiguration, c.Live.MachineConfigurations = o, append(c.Live.MachineConfigurations, o)
+	case *configv1.Image:
+		if o.Name == "cluster" {
+			c.Image = o
+		}
 	case *mcfgv1.MachineOSConfig:
 		c.OSConfigs = append(c.OSConfigs, o)
 	case *mcfgv1.MachineOSBuild:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
 )
@@ -26,8 +28,10 @@ import (
 var ErrNoMCO = errors.New("this cluster has no MachineConfigPools: Perch needs OpenShift or OKD with the Machine Config Operator")
 
 // Read lists all that a plan needs from the API server. It does not download the rendered configs, which are large and many.
-func Read(ctx context.Context, reader client.Reader) (*mco.Cluster, error) {
-	c, err := read(ctx, reader, client.HasLabels{machineconfig.RoleLabel})
+// It reads the mirror sets and the Image only if a kind of mirror set is included, so that other plans need no right to them.
+func Read(ctx context.Context, reader client.Reader, include ...v1alpha1.IncludedKind) (*mco.Cluster, error) {
+	mirrors := slices.ContainsFunc(render.Kinds(), func(kind render.Kind) bool { return render.IsMirrorSet(kind.New()) && kind.IsTaken(include) })
+	c, err := read(ctx, reader, mirrors, client.HasLabels{machineconfig.RoleLabel})
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +56,7 @@ func Read(ctx context.Context, reader client.Reader) (*mco.Cluster, error) {
 // ReadCache is Read for a reader that has every object in memory. It copies and parses nothing. It also reads the builds of
 // layered pools, which no plan needs.
 func ReadCache(ctx context.Context, cache client.Reader) (*mco.Cluster, error) {
-	c, err := read(ctx, cache)
+	c, err := read(ctx, cache, true)
 	if err != nil || len(c.OSConfigs) == 0 {
 		return c, err
 	}
@@ -66,7 +70,7 @@ func ReadCache(ctx context.Context, cache client.Reader) (*mco.Cluster, error) {
 	return c, nil
 }
 
-func read(ctx context.Context, reader client.Reader, configs ...client.ListOption) (*mco.Cluster, error) {
+func read(ctx context.Context, reader client.Reader, mirrors bool, configs ...client.ListOption) (*mco.Cluster, error) {
 	c := &mco.Cluster{}
 	list := func(into client.ObjectList, options ...client.ListOption) error {
 		if err := reader.List(ctx, into, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
@@ -78,6 +82,9 @@ func read(ctx context.Context, reader client.Reader, configs ...client.ListOptio
 		})
 	}
 	for _, kind := range render.Kinds() {
+		if kind.Optional {
+			continue
+		}
 		var options []client.ListOption
 		if kind.Name == render.MachineConfigKind {
 			options = configs
@@ -93,15 +100,29 @@ func read(ctx context.Context, reader client.Reader, configs ...client.ListOptio
 			return nil, err
 		}
 	}
-	for _, into := range []client.ObjectList{
-		&configv1.FeatureGateList{}, &operatorv1.MachineConfigurationList{}, &mcfgv1.OSImageStreamList{}, &mcfgv1.MachineOSConfigList{},
-	} {
+	for _, into := range optionalLists(mirrors) {
 		if err := list(into); err != nil && !isAbsent(err) {
 			return nil, err
 		}
 	}
 	sort(c)
 	return c, nil
+}
+
+// optionalLists returns the kinds that a cluster may lack.
+func optionalLists(mirrors bool) []client.ObjectList {
+	lists := []client.ObjectList{
+		&configv1.FeatureGateList{}, &operatorv1.MachineConfigurationList{}, &mcfgv1.OSImageStreamList{}, &mcfgv1.MachineOSConfigList{},
+	}
+	for _, kind := range render.Kinds() {
+		if mirrors && render.IsMirrorSet(kind.New()) {
+			lists = append(lists, kind.NewList())
+		}
+	}
+	if mirrors {
+		lists = append(lists, &configv1.ImageList{})
+	}
+	return lists
 }
 
 // isAbsent reports whether the cluster lacks a kind, or a cache was built without it for that reason.

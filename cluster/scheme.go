@@ -8,6 +8,7 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -25,6 +26,7 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 		machinev1beta1.Install,
 		mcfgv1.Install,
 		operatorv1.Install,
+		operatorv1alpha1.Install,
 		v1alpha1.AddToScheme,
 	)
 	s := runtime.NewScheme()

@@ -5,10 +5,14 @@ import (
 	"reflect"
 	"sync"
 
+	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // The names of the kinds that other packages treat specially.
@@ -19,7 +23,9 @@ const (
 
 // Kind is one of the kinds of node objects that Perch rolls out.
 type Kind struct {
-	Name string
+	Name, APIVersion string
+	// Optional is set for a kind that a Rollout takes from Git only if its spec.include lists it.
+	Optional bool
 	// New and NewList return an empty object and an empty list of the kind.
 	New     func() Object
 	NewList func() List
@@ -66,6 +72,14 @@ var Kinds = sync.OnceValue(func() []Kind {
 			func(s *Set) *[]*mcfgv1.KubeletConfig { return &s.KubeletConfigs }, kubeletConfigDigestForm), "kubelet", kubeletGenerator),
 		generatorKind(kindOf[mcfgv1.ContainerRuntimeConfig, mcfgv1.ContainerRuntimeConfigList](
 			func(s *Set) *[]*mcfgv1.ContainerRuntimeConfig { return &s.RuntimeConfigs }, runtimeConfigDigestForm), "containerruntime", runtimeGenerator),
+		optionalKind(configv1.GroupVersion, kindOf[configv1.ImageDigestMirrorSet, configv1.ImageDigestMirrorSetList](
+			func(s *Set) *[]*configv1.ImageDigestMirrorSet { return &s.DigestMirrorSets }, digestMirrorsDigestForm)),
+		optionalKind(configv1.GroupVersion, kindOf[configv1.ImageTagMirrorSet, configv1.ImageTagMirrorSetList](
+			func(s *Set) *[]*configv1.ImageTagMirrorSet { return &s.TagMirrorSets }, tagMirrorsDigestForm)),
+		optionalKind(operatorv1alpha1.GroupVersion, kindOf[operatorv1alpha1.ImageContentSourcePolicy, operatorv1alpha1.ImageContentSourcePolicyList](
+			func(s *Set) *[]*operatorv1alpha1.ImageContentSourcePolicy { return &s.ContentSourcePolicies }, contentSourceDigestForm)),
+		optionalKind(operatorv1.GroupVersion, kindOf[operatorv1.MachineConfiguration, operatorv1.MachineConfigurationList](
+			func(s *Set) *[]*operatorv1.MachineConfiguration { return &s.MachineConfigurations }, policyDigestForm)),
 	}
 })
 
@@ -78,11 +92,17 @@ func kindOf[T, L any, PT interface {
 }](objects func(*Set) *[]PT, digestForm func(PT) any) Kind {
 	return Kind{
 		Name:       reflect.TypeFor[T]().Name(),
+		APIVersion: mcfgv1.GroupVersion.String(),
 		New:        func() Object { return PT(new(T)) },
 		NewList:    func() List { return PL(new(L)) },
 		objects:    func(s *Set) objectList { return typedList[PT]{objects(s)} },
 		digestForm: func(object Object) any { return digestForm(object.(PT)) },
 	}
+}
+
+func optionalKind(version schema.GroupVersion, kind Kind) Kind {
+	kind.APIVersion, kind.Optional = version.String(), true
+	return kind
 }
 
 func generatorKind[T Object](kind Kind, generates string, generator func(T) Generator) Kind {

@@ -9,7 +9,10 @@ import (
 	"maps"
 	"slices"
 
+	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -26,6 +29,12 @@ type Set struct {
 	MachineConfigs []*mcfgv1.MachineConfig          `json:"machineConfigs,omitempty"`
 	KubeletConfigs []*mcfgv1.KubeletConfig          `json:"kubeletConfigs,omitempty"`
 	RuntimeConfigs []*mcfgv1.ContainerRuntimeConfig `json:"runtimeConfigs,omitempty"`
+
+	DigestMirrorSets      []*configv1.ImageDigestMirrorSet             `json:"digestMirrorSets,omitempty"`
+	TagMirrorSets         []*configv1.ImageTagMirrorSet                `json:"tagMirrorSets,omitempty"`
+	ContentSourcePolicies []*operatorv1alpha1.ImageContentSourcePolicy `json:"contentSourcePolicies,omitempty"`
+	MachineConfigurations []*operatorv1.MachineConfiguration           `json:"machineConfigurations,omitempty"`
+
 	// Nodes are rules, not objects: All, Len and Index leave them out.
 	Nodes []NodeRule `json:"nodes,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"sync"
 
+	operatorv1 "github.com/openshift/api/operator/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/conversion"
@@ -18,6 +19,14 @@ func fieldOf(object Object, name string) reflect.Value {
 	return reflect.ValueOf(object).Elem().FieldByName(name)
 }
 
+// specOf returns the part of an object that Perch owns. That is all of the spec, except for a MachineConfiguration.
+func specOf(object Object) reflect.Value {
+	if settings, ok := object.(*operatorv1.MachineConfiguration); ok {
+		return reflect.ValueOf(&settings.Spec.NodeDisruptionPolicy).Elem()
+	}
+	return fieldOf(object, "Spec")
+}
+
 // MetadataOf returns an object's metadata. The two share their maps.
 func MetadataOf(object Object) metav1.ObjectMeta {
 	return fieldOf(object, "ObjectMeta").Interface().(metav1.ObjectMeta)
@@ -27,7 +36,7 @@ func MetadataOf(object Object) metav1.ObjectMeta {
 func WithMetadata(object Object, meta metav1.ObjectMeta) Object {
 	result := reflect.New(reflect.TypeOf(object).Elem()).Interface().(Object)
 	fieldOf(result, "ObjectMeta").Set(reflect.ValueOf(meta))
-	fieldOf(result, "Spec").Set(fieldOf(object, "Spec"))
+	specOf(result).Set(specOf(object))
 	return result
 }
 
@@ -39,7 +48,7 @@ var specEquality = sync.OnceValue(func() conversion.Equalities {
 
 // SameSpec compares entries as they are written and not what they decode to, because the MCO does.
 func SameSpec(a, b Object) bool {
-	return specEquality().DeepEqual(fieldOf(a, "Spec").Interface(), fieldOf(b, "Spec").Interface())
+	return specEquality().DeepEqual(specOf(a).Interface(), specOf(b).Interface())
 }
 
 func sameJSON(a, b runtime.RawExtension) bool {

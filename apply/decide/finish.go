@@ -18,6 +18,9 @@ func (d *decider) finish() state.Result {
 	if result := d.waitForCleanup(); !result.Continues() {
 		return result
 	}
+	if result := d.objects.RestorePolicy(); !result.Continues() {
+		return result
+	}
 	ended := d.Status.Run
 	switch {
 	case d.Deleting():

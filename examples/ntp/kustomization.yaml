@@ -3,3 +3,4 @@ kind: Kustomization
 resources:
   - chrony.yaml
   - crio.yaml
+  - disruption.yaml

@@ -6,6 +6,7 @@ metadata:
   namespace: perch-system
 spec:
   sourceRef: {name: nodes}
+  include: [MachineConfiguration]
   report: {branch: perch/status}
   stages:
     - pool: worker

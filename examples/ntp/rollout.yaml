@@ -7,4 +7,5 @@ metadata:
   namespace: perch-system
 spec:
   sourceRef: {name: nodes}
+  include: [MachineConfiguration]
   report: {branch: perch/status}

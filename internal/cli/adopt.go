@@ -31,7 +31,7 @@ the old tool deletes them once they leave its source. Add them to PATH, or pass 
 		Example: `  perch adopt nodes --rollout nodes`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			result, err := build.RunLocal(command.Context(), args[0])
+			result, err := build.RunLocal(command.Context(), args[0], where.include...)
 			if err != nil {
 				return err
 			}
@@ -41,6 +41,7 @@ the old tool deletes them once they leave its source. Add them to PATH, or pass 
 	where.connection, where.command = connectionFlags(command), command
 	command.Flags().StringVar(&rollout, "rollout", "", "The Rollout that takes them, which need not exist yet (default: the only one)")
 	command.Flags().BoolVar(&partial, "partial", false, "Adopt although Argo CD or Flux keeps other node objects, which must then stay in its source")
+	includeFlag(command, &where.include)
 	return command
 }
 
@@ -50,7 +51,7 @@ func runAdopt(command *cobra.Command, where *clusterChoice, set render.Set, roll
 	if err != nil {
 		return err
 	}
-	c, err := cluster.Read(ctx, api)
+	c, err := cluster.Read(ctx, api, where.include...)
 	if err == nil {
 		rollout, err = where.chooseRollout(c, rollout)
 	}
@@ -68,10 +69,10 @@ func runAdopt(command *cobra.Command, where *clusterChoice, set render.Set, roll
 	show := func(plan *plan.Plan, refusal error) error {
 		return cmp.Or(planview.New(plan, refusal, true, false).Text(command.OutOrStdout(), false), refusal)
 	}
-	if plan, refusal := plan.AgainstLive(c, rollout, set); refusal != nil || len(plan.Pools) > 0 {
+	if plan, refusal := plan.AgainstLive(c, rollout, set, where.include...); refusal != nil || len(plan.Pools) > 0 {
 		return cmp.Or(show(plan, refusal), errors.New("nothing was adopted, because this would change nodes; make it match the cluster first, as perch import does"))
 	}
-	if err := checkTracked(command, migrate.StillTracked(c, set), partial); err != nil {
+	if err := checkTracked(command, migrate.StillTracked(c, set, where.include...), partial); err != nil {
 		return err
 	}
 	if err := migrate.Adopt(ctx, api, adoptions, rollout); err != nil {
@@ -80,10 +81,10 @@ func runAdopt(command *cobra.Command, where *clusterChoice, set render.Set, roll
 	for _, adoption := range adoptions {
 		fmt.Fprintf(command.OutOrStdout(), "adopted %s from %s\n", render.KeyOf(adoption.Object), cmp.Or(adoption.From, "nobody"))
 	}
-	if c, err = cluster.Read(ctx, api); err != nil {
+	if c, err = cluster.Read(ctx, api, where.include...); err != nil {
 		return err
 	}
-	return show(plan.AgainstLive(c, rollout, set))
+	return show(plan.AgainstLive(c, rollout, set, where.include...))
 }
 
 // checkTracked keeps a person from emptying the old tool's source in the belief that Perch has every node object.

@@ -27,6 +27,7 @@ type clusterChoice struct {
 	file    string
 	live    bool
 	release release.Release
+	include includedKinds
 	saved   savedObjects
 }
 
@@ -52,6 +53,7 @@ func clusterFlags(command *cobra.Command) *clusterChoice {
 	choice := &clusterChoice{connection: connectionFlags(command), command: command}
 	command.Flags().StringVar(&choice.file, "cluster", "", "Output of oc get -o yaml that stands in for the cluster")
 	command.Flags().BoolVar(&choice.live, "live", false, "Ask the cluster of the current context")
+	includeFlag(command, &choice.include)
 	return choice
 }
 
@@ -86,7 +88,7 @@ func (c *clusterChoice) readState(ctx context.Context) (*mco.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Read(ctx, reader)
+	return cluster.Read(ctx, reader, c.include...)
 }
 
 // locate gives an error's problems their files and lines, from the first build that has their object.

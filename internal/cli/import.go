@@ -37,7 +37,7 @@ a kustomization with plain files, whose plan against that cluster is empty. The 
 			if err != nil {
 				return err
 			}
-			return runImport(command, c, args[0], withSecrets)
+			return runImport(command, c, args[0], withSecrets, where.include)
 		},
 	}
 	where = clusterFlags(command)
@@ -45,15 +45,15 @@ a kustomization with plain files, whose plan against that cluster is empty. The 
 	return command
 }
 
-func runImport(command *cobra.Command, c *mco.Cluster, dir string, withSecrets bool) error {
+func runImport(command *cobra.Command, c *mco.Cluster, dir string, withSecrets bool, include includedKinds) error {
 	if entries, _ := os.ReadDir(dir); len(entries) > 1 || len(entries) == 1 && entries[0].Name() != ".git" {
 		return fmt.Errorf("%s is not empty; name a new folder", dir)
 	}
-	own, leftOut := migrate.Own(c, withSecrets)
+	own, leftOut := migrate.Own(c, withSecrets, include...)
 	for _, line := range leftOut {
 		command.PrintErrln("left out " + line)
 	}
-	warnOfTracked(command, migrate.StillTracked(c, own))
+	warnOfTracked(command, migrate.StillTracked(c, own, include...))
 	if own.Len() == 0 {
 		command.PrintErrln("The cluster has nothing to import.")
 		return nil
@@ -71,7 +71,7 @@ func runImport(command *cobra.Command, c *mco.Cluster, dir string, withSecrets b
 	for object := range own.All() {
 		fmt.Fprintln(command.OutOrStdout(), "imported", render.KeyOf(object))
 	}
-	result, err := build.RunLocal(command.Context(), dir)
+	result, err := build.RunLocal(command.Context(), dir, include...)
 	if err != nil {
 		return fmt.Errorf("%s is written, but these live objects do not pass Perch's checks; fix them, or take them out of its kustomization.yaml:\n%w", dir, err)
 	}

@@ -54,6 +54,7 @@ GitRepository and a Rollout. A first plan that is not empty waits for perch prom
 	flags.StringVar(&options.pipeline.Branch, "branch", "", "Branch to follow, if not the repository's default")
 	flags.StringVar(&options.pipeline.Secret, "secret", "", "Secret in perch-system with the repository's credentials")
 	flags.StringVar(&options.pipeline.Name, "name", "nodes", "Name of the GitRepository and the Rollout")
+	includeFlag(command, (*includedKinds)(&options.pipeline.Include))
 	connection := connectionFlags(command)
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -77,7 +78,7 @@ func (o installOptions) validate(given func(flag string) bool) error {
 		return fmt.Errorf("--image %q is no image; write it as registry.example.com/ops/perch:v1", o.image)
 	}
 	if !given("url") {
-		for _, flag := range []string{"path", "branch", "secret", "name"} {
+		for _, flag := range []string{"path", "branch", "secret", "name", "include"} {
 			if given(flag) {
 				return fmt.Errorf("--%s needs --url", flag)
 			}
@@ -201,11 +202,11 @@ func previewPipeline(command *cobra.Command, reader client.Reader, pipeline inst
 	if err != nil {
 		return err
 	}
-	built, err := build.Run(ctx, snapshot.Files, pipeline.Path)
+	built, err := build.Run(ctx, snapshot.Files, pipeline.Path, pipeline.Include...)
 	if err != nil {
 		return err
 	}
-	live, err := cluster.Read(ctx, reader)
+	live, err := cluster.Read(ctx, reader, pipeline.Include...)
 	if err != nil {
 		return err
 	}

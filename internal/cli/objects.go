@@ -6,7 +6,7 @@ import (
 	"io"
 	"maps"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -55,13 +55,29 @@ func manifestOf(object render.Object) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest["apiVersion"], manifest["kind"] = mcfgv1.GroupVersion.String(), render.KeyOf(object).Kind
+	kind, err := render.KindOf(object)
+	if err != nil {
+		return nil, err
+	}
+	manifest["apiVersion"], manifest["kind"] = kind.APIVersion, kind.Name
 	delete(manifest, "status")
 	unstructured.RemoveNestedField(manifest, "spec", "configuration")
 	spec, _ := manifest["spec"].(map[string]any)
+	if settings, ok := object.(*operatorv1.MachineConfiguration); ok {
+		manifest["spec"] = map[string]any{"nodeDisruptionPolicy": policyOf(settings)}
+	}
 	maps.DeleteFunc(spec, func(field string, value any) bool {
 		// A false that a pointer holds, such as autoSizingReserved, was written and means something.
 		return value == nil || value == "" || value == false && (field == "fips" || field == "paused")
 	})
 	return manifest, nil
+}
+
+// policyOf leaves out the empty parts of a node disruption policy. The API server refuses an sshkey without actions.
+func policyOf(settings *operatorv1.MachineConfiguration) map[string]any {
+	policy := settings.Spec.NodeDisruptionPolicy
+	parts, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&policy) // The whole object has converted.
+	rules := map[string]int{"files": len(policy.Files), "units": len(policy.Units), "sshkey": len(policy.SSHKey.Actions)}
+	maps.DeleteFunc(parts, func(part string, _ any) bool { return rules[part] == 0 })
+	return parts
 }

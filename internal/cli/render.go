@@ -45,7 +45,7 @@ The formats github and sarif print the problems and warnings in place of the obj
 }
 
 func runRender(command *cobra.Command, path string, where *clusterChoice, pool, output string) error {
-	result, err := build.RunLocal(command.Context(), path)
+	result, err := build.RunLocal(command.Context(), path, where.include...)
 	if err != nil {
 		err = where.allProblems(command.Context(), result, err, func(c *mco.Cluster) error {
 			c.AssumePools(nil, result.Set)

@@ -69,6 +69,7 @@ func manifestOf(object client.Object) (*unstructured.Unstructured, error) {
 // Pipeline is a GitRepository and a Rollout of one name, with every other field at its default.
 type Pipeline struct {
 	Name, URL, Branch, Secret, Path string
+	Include                         []v1alpha1.IncludedKind
 }
 
 // Source returns the GitRepository's spec.
@@ -84,7 +85,7 @@ func (p Pipeline) objects() (*v1alpha1.GitRepository, *v1alpha1.Rollout) {
 	name := metav1.ObjectMeta{Namespace: v1alpha1.Namespace, Name: p.Name}
 	repository := &v1alpha1.GitRepository{ObjectMeta: name, Spec: p.Source()}
 	repository.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("GitRepository"))
-	rollout := &v1alpha1.Rollout{ObjectMeta: name, Spec: v1alpha1.RolloutSpec{SourceRef: meta.LocalObjectReference{Name: p.Name}, Path: p.Path}}
+	rollout := &v1alpha1.Rollout{ObjectMeta: name, Spec: v1alpha1.RolloutSpec{SourceRef: meta.LocalObjectReference{Name: p.Name}, Path: p.Path, Include: p.Include}}
 	rollout.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Rollout"))
 	return repository, rollout
 }

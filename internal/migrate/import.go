@@ -26,9 +26,9 @@ const installerNames = `^99-(assisted-installer-)?(master|worker|arbiter)-(ssh|f
 
 // Own returns the objects that people put on a cluster, as they would stand in Git, and a line for each
 // that it leaves out as secret or as the installer's, and for each key that it leaves out because the MCO ignores it.
-func Own(c *mco.Cluster, withSecrets bool) (own render.Set, leftOut []string) {
+func Own(c *mco.Cluster, withSecrets bool, include ...v1alpha1.IncludedKind) (own render.Set, leftOut []string) {
 	installers := regexp.MustCompile(installerNames)
-	own = c.Live.Map(func(live render.Object) render.Object {
+	own = c.Live.Taken(include).Map(func(live render.Object) render.Object {
 		_, isPool := live.(*mcfgv1.MachineConfigPool)
 		if isPool && machineconfig.IsBuiltIn(live.GetName()) || isMachineMade(live) || strings.Contains(live.GetName(), "-generated-") {
 			return nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
 )
@@ -15,14 +16,15 @@ type Tracked struct {
 	By string
 }
 
-// StillTracked returns the live objects that a set lacks, and that Argo CD or Flux tracks.
-func StillTracked(c *mco.Cluster, s render.Set) (tracked []Tracked) {
+// StillTracked returns the live objects that a set lacks, and that Argo CD or Flux tracks. The kinds that are not included stay
+// in that tool's source in any case.
+func StillTracked(c *mco.Cluster, s render.Set, include ...v1alpha1.IncludedKind) (tracked []Tracked) {
 	var tools []string
 	for live := range c.Live.All() {
 		tools = append(tools, gitOpsTool(live))
 	}
 	wanted := s.Index()
-	for live := range c.Live.All() {
+	for live := range c.Live.Taken(include).All() {
 		tool := gitOpsTool(live)
 		// With label tracking, an application also prunes what has its name in the instance label, whoever set that.
 		if application := render.ArgoCD + " " + live.GetLabels()[render.InstanceLabel]; render.Manager(live, "") == "" && slices.Contains(tools, application) {

@@ -8,21 +8,24 @@ import (
 	"path"
 	"slices"
 
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 )
 
 // Run builds a kustomization, a plain folder or a file. The error is render.Problems
 // when the tree is at fault. Any other error is transient, and worth a retry.
-func Run(ctx context.Context, tree fs.FS, name string) (*Result, error) {
-	result, err := run(ctx, tree, path.Join(".", name), buildOptions{display: path.Clean})
+// Objects of the optional kinds are skipped unless their kind is included.
+func Run(ctx context.Context, tree fs.FS, name string, include ...v1alpha1.IncludedKind) (*Result, error) {
+	result, err := run(ctx, tree, path.Join(".", name), buildOptions{display: path.Clean, include: include})
 	if err != nil {
 		return nil, err
 	}
 	return result, nil
 }
 
-// buildOptions holds what differs between a build on a person's machine and one in the controller.
+// buildOptions holds what differs between builds of one path, such as one on a person's machine and one in the controller.
 type buildOptions struct {
+	include []v1alpha1.IncludedKind
 	// unbounded is set when the repository's root is unknown. A file must then lie in the folder of the kustomization that names it.
 	unbounded bool
 	// display turns a path in the tree into the one that people are shown.
@@ -41,7 +44,7 @@ func run(ctx context.Context, tree fs.FS, name string, options buildOptions) (*R
 	}
 	documents := s.withoutEncrypted(slices.Concat(s.documents, transformed))
 
-	result := &Result{Warnings: s.warnings, origins: map[render.Key]origin{}, readDigests: s.readDigests, display: options.display}
+	result := &Result{Include: options.include, Warnings: s.warnings, origins: map[render.Key]origin{}, readDigests: s.readDigests, display: options.display}
 	known := len(s.problems)
 	documents = s.compile(documents, name, result)
 	// A refused profile's objects are checked too, for what else is wrong with them.

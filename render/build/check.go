@@ -18,10 +18,10 @@ func (r *Result) check(documents []document) render.Problems {
 	var objects, skipped []document
 	files := parseCache{}
 	for _, d := range documents {
-		if slip, found := lint.Misspelt(d.apiVersion, d.key.Kind); found {
+		if slip, found := lint.Misspelt(d.apiVersion, d.key.Kind, r.Include...); found {
 			slip.Object = d.key
 			problems = append(problems, files.locate(slip, d.origin))
-		} else if lint.IsNodeObject(d.apiVersion, d.key.Kind) {
+		} else if lint.IsNodeObject(d.apiVersion, d.key.Kind, r.Include...) {
 			objects = append(objects, d)
 		} else {
 			skipped = append(skipped, d)

@@ -24,7 +24,7 @@ type document struct {
 	origin origin
 }
 
-func newDocument(at place, parsed manifest.Document, dialect manifest.Dialect) (document, render.Problems) {
+func (options buildOptions) newDocument(at place, parsed manifest.Document, dialect manifest.Dialect) (document, render.Problems) {
 	d := document{apiVersion: parsed.APIVersion(), key: render.Key{Kind: parsed.Kind(), Name: parsed.Name()}}
 	d.origin = origin{place: at, name: d.key.Name}
 	local := []string{"metadata", "annotations", konfig.IgnoredByKustomizeAnnotation}
@@ -33,7 +33,7 @@ func newDocument(at place, parsed manifest.Document, dialect manifest.Dialect) (
 	if problem, found := d.identityProblem(parsed, dialect); found {
 		return d, render.Problems{problem}
 	}
-	if !d.isOurs() {
+	if !options.isStrict(d) {
 		if lint.MayConfigureNodes(d.apiVersion, d.key.Kind) {
 			d.body, _ = parsed.Value(dialect) // Perch skips the object, so it is not Perch's to refuse.
 		}
@@ -71,8 +71,11 @@ func (d document) identityProblem(parsed manifest.Document, dialect manifest.Dia
 
 func (d document) isOurs() bool { return slices.Contains(lint.Groups(), path.Dir(d.apiVersion)) }
 
-func (d document) isBuilt() bool {
-	return lint.IsNodeObject(d.apiVersion, d.key.Kind) || lint.NewCompilable(d.apiVersion, d.key.Kind) != nil
+// isStrict reports whether a slip in a document's YAML refuses the build.
+func (options buildOptions) isStrict(d document) bool { return d.isOurs() || options.isBuilt(d) }
+
+func (options buildOptions) isBuilt(d document) bool {
+	return lint.IsNodeObject(d.apiVersion, d.key.Kind, options.include...) || lint.NewCompilable(d.apiVersion, d.key.Kind) != nil
 }
 
 // readObjects reads a file of objects, and reports whether the file has no problem. In a file that was found in a folder
@@ -89,7 +92,7 @@ func (s *loader) readObjects(name string, dialect manifest.Dialect, found bool) 
 		at := place{file: name, text: file.Text, index: i}
 		if found && isOtherYAML(parsed) {
 			s.warnings = append(s.warnings, render.Problem{File: name, Line: parsed.Line(), Cause: "skipped, as it is no Kubernetes object"})
-		} else if d, problems := newDocument(at, parsed, dialect); len(problems) > 0 {
+		} else if d, problems := s.newDocument(at, parsed, dialect); len(problems) > 0 {
 			s.report(at, problems)
 		} else {
 			documents = append(documents, d)

@@ -4,13 +4,15 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+
+	"nodeperch.dev/perch/api/v1alpha1"
 )
 
 // RunLocal is Run for a path on this machine. The repository is the Git work tree around the path.
 // Outside one, kustomize's own rule holds: a base may be anywhere, and a file must be in the folder that names it.
 // Problems name files as the path does: from the current folder, or absolutely.
 // Along with problems, RunLocal returns an unchecked result with what could be read. Use that result only for comparing.
-func RunLocal(ctx context.Context, name string) (*Result, error) {
+func RunLocal(ctx context.Context, name string, include ...v1alpha1.IncludedKind) (*Result, error) {
 	here, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -38,7 +40,7 @@ func RunLocal(ctx context.Context, name string) (*Result, error) {
 		}
 		return file
 	}
-	result, err := run(ctx, os.DirFS(root), filepath.ToSlash(inside), buildOptions{unbounded: !inGit, display: display})
+	result, err := run(ctx, os.DirFS(root), filepath.ToSlash(inside), buildOptions{unbounded: !inGit, display: display, include: include})
 	if result != nil {
 		result.checkout = checkout{root: root, here: here, built: absolute}
 		if !inGit {

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/manifest"
 )
 
@@ -46,7 +47,7 @@ func (s *loader) addPatches(l *layer) {
 		}
 		for i, parsed := range documents {
 			at.index = i
-			if version := parsed.APIVersion(); version == "" || (document{apiVersion: version}).isOurs() {
+			if version := parsed.APIVersion(); version == "" || s.isStrict(document{apiVersion: version, key: render.Key{Kind: parsed.Kind()}}) {
 				s.report(at, parsed.CutValues(at.text))
 				s.warnAt(at, parsed.SplitArguments())
 			}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/fields"
 	"nodeperch.dev/perch/render/lint"
@@ -11,7 +12,9 @@ import (
 
 // Result is a build that passed every check. It does not refer to the tree, and is safe for concurrent use.
 type Result struct {
-	Set      render.Set
+	Set render.Set
+	// Include is the optional kinds that the build took.
+	Include  []v1alpha1.IncludedKind
 	Skipped  []Skipped
 	Warnings render.Problems
 	// SkippedNodeConfig is for the SkippedChanges of a later build.

@@ -37,6 +37,9 @@ func (s *loader) transform(ctx context.Context) ([]document, error) {
 		documents[i] = document{apiVersion: object.APIVersion, key: render.Key{Kind: object.Kind, Name: object.Name}}
 		documents[i].origin.file = s.layers[0].file
 		if object.JSON == nil {
+			if s.isBuilt(documents[i]) {
+				return nil, render.Problems{{File: s.display(s.layers[0].file), Object: documents[i].key, Cause: "a patch gives it a key that is not text", Fix: "put that key in quotes"}}
+			}
 			continue
 		}
 		var exact bool

@@ -13,7 +13,7 @@ import (
 func (s *loader) withoutEncrypted(documents []document) []document {
 	files := parseCache{}
 	return slices.DeleteFunc(documents, func(d document) bool {
-		if _, encrypted := d.body["sops"].(map[string]any); !encrypted || !d.isBuilt() {
+		if _, encrypted := d.body["sops"].(map[string]any); !encrypted || !s.isBuilt(d) {
 			return false
 		}
 		at := files.locate(render.Problem{Field: "sops"}, d.origin)

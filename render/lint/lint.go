@@ -10,7 +10,10 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/fields"
@@ -69,6 +72,9 @@ func (c *Checker) check(r *Report, manifest map[string]any) {
 	if kubelet != nil {
 		checkKubeletShape(r, kubelet)
 	}
+	if _, isSettings := r.Object.(*operatorv1.MachineConfiguration); isSettings {
+		keepOnlyPolicy(r, spec)
+	}
 	if size := decode(r, manifest, r.Object); size > maxObjectSize {
 		r.refuse("", fmt.Sprintf("the object has %d bytes, and a cluster stores at most %d", size, maxObjectSize),
 			"gzip its files, or ship them in an image")
@@ -83,6 +89,10 @@ func (c *Checker) check(r *Report, manifest map[string]any) {
 		checkKubeletConfig(r, object, kubelet)
 	case *mcfgv1.ContainerRuntimeConfig:
 		checkRuntimeConfig(r, object)
+	case *configv1.ImageDigestMirrorSet, *configv1.ImageTagMirrorSet, *operatorv1alpha1.ImageContentSourcePolicy:
+		checkMirrorSet(r)
+	case *operatorv1.MachineConfiguration:
+		checkDisruptionPolicy(r, object)
 	default:
 		r.refuse("kind", "Perch has no checks for this kind", "")
 	}

@@ -60,6 +60,9 @@ func MayConfigureNodes(apiVersion, kind string) bool {
 // EffectOnNodes says what an object that Perch skips does to nodes. It is "" for an object that is not node configuration.
 func EffectOnNodes(apiVersion, kind string, manifest map[string]any) string {
 	effect := skippedKinds()[path.Dir(apiVersion)][kind]
+	if effect != "" && slices.Contains(render.OptionalKinds(), kind) {
+		return effect + "; to have Perch roll it out, list " + kind + " in the Rollout's spec.include, and in --include"
+	}
 	if effect != wraps {
 		return effect
 	}

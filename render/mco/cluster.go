@@ -33,6 +33,7 @@ type Cluster struct {
 
 	ControllerConfig     *mcfgv1.ControllerConfig
 	FeatureGate          *configv1.FeatureGate
+	Image                *configv1.Image
 	ImageStream          *mcfgv1.OSImageStream
 	MachineConfiguration *operatorv1.MachineConfiguration
 	// OSConfigs make pools layered, and OSBuilds are their builds. Only the controller reads the builds.

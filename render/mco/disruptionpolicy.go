@@ -1,10 +1,14 @@
 package mco
 
 import (
+	"cmp"
+	"encoding/json"
 	"slices"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render/release"
 )
 
@@ -81,4 +85,29 @@ func defaultPolicy(r release.Release) operatorv1.NodeDisruptionPolicyClusterStat
 		policy.Units = []unitRule{{Name: "iri-registry.service", Actions: []action{daemonReload, registry}}}
 	}
 	return policy
+}
+
+// WithPolicy returns the cluster as it will be once the MCO has published a spec.nodeDisruptionPolicy.
+func (c *Cluster) WithPolicy(spec operatorv1.NodeDisruptionPolicyConfig) *Cluster {
+	settings := *cmp.Or(c.MachineConfiguration, &operatorv1.MachineConfiguration{})
+	if !IsPublished(&settings) || !equality.Semantic.DeepEqual(settings.Spec.NodeDisruptionPolicy, spec) {
+		settings.Spec.NodeDisruptionPolicy, settings.Status = spec, operatorv1.MachineConfigurationStatus{}
+	}
+	with := *c
+	with.MachineConfiguration = &settings
+	return &with
+}
+
+// IsPublished reports whether the status of a MachineConfiguration, which the daemons go by, has the policy of its spec.
+func IsPublished(settings *operatorv1.MachineConfiguration) bool {
+	return settings.Status.ObservedGeneration >= settings.Generation
+}
+
+// OriginalPolicy returns the policy that a live MachineConfiguration had before a Rollout first wrote to it.
+func OriginalPolicy(live *operatorv1.MachineConfiguration) operatorv1.NodeDisruptionPolicyConfig {
+	var original operatorv1.NodeDisruptionPolicyConfig
+	if json.Unmarshal([]byte(live.Annotations[v1alpha1.OriginalPolicyAnnotation]), &original) != nil {
+		return live.Spec.NodeDisruptionPolicy
+	}
+	return original
 }

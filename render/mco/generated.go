@@ -93,17 +93,22 @@ func PredictGenerated(generator render.Object, pool string) (*mcfgv1.MachineConf
 	if err != nil {
 		return nil, render.Problems{{Object: render.KeyOf(generator), Field: "spec", Cause: err.Error()}}
 	}
+	config, err := predictedConfig(GeneratedName(generator, pool), pool, files)
+	config.OwnerReferences = []metav1.OwnerReference{{Kind: render.KeyOf(generator).Kind, Name: generator.GetName()}}
+	return config, err
+}
+
+func predictedConfig(name, pool string, files map[string]string) (config *mcfgv1.MachineConfig, err error) {
 	ignition := ign.Config{Ignition: ign.Ignition{Version: ign.MaxVersion.String()}}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		file := ign.File{Node: ign.Node{Path: path}}
 		file.Mode, file.Contents.Source = new(0o644), new(dataurl.EncodeBytes([]byte(files[path])))
 		ignition.Storage.Files = append(ignition.Storage.Files, file)
 	}
-	config := &mcfgv1.MachineConfig{ObjectMeta: metav1.ObjectMeta{
-		Name:            GeneratedName(generator, pool),
-		Labels:          map[string]string{machineconfig.RoleLabel: pool},
-		Annotations:     map[string]string{machineconfig.GeneratedByAnnotation: predicted},
-		OwnerReferences: []metav1.OwnerReference{{Kind: render.KeyOf(generator).Kind, Name: generator.GetName()}},
+	config = &mcfgv1.MachineConfig{ObjectMeta: metav1.ObjectMeta{
+		Name:        name,
+		Labels:      map[string]string{machineconfig.RoleLabel: pool},
+		Annotations: map[string]string{machineconfig.GeneratedByAnnotation: predicted},
 	}}
 	config.Spec.Config.Raw, err = sparsejson.Marshal(ignition)
 	return config, err

@@ -88,9 +88,14 @@ func Touches(object render.Object, pool *mcfgv1.MachineConfigPool, pools []*mcfg
 	case *mcfgv1.MachineConfig:
 		return render.Selects(pool.Spec.MachineConfigSelector, object.GetLabels())
 	}
-	return slices.ContainsFunc(SelectedPools(object, pools), func(role string) bool {
-		return render.Selects(pool.Spec.MachineConfigSelector, map[string]string{machineconfig.RoleLabel: role})
-	})
+	if render.IsMirrorSet(object) {
+		return len(RegistriesRoles(pool, pools)) > 0
+	}
+	return slices.ContainsFunc(SelectedPools(object, pools), func(role string) bool { return selectsRole(pool, role) })
+}
+
+func selectsRole(pool *mcfgv1.MachineConfigPool, role string) bool {
+	return render.Selects(pool.Spec.MachineConfigSelector, map[string]string{machineconfig.RoleLabel: role})
 }
 
 // Admitted reports whether OpenShift's admission policy accepts a pool's selector of MachineConfigs.

@@ -20,6 +20,14 @@ func (m *Merger) PoolDigest(s render.Set, pool *mcfgv1.MachineConfigPool, pools 
 	spec, _ := m.MergeUnchecked(sources, MergeOptions{}).Encode()     // A config that came from JSON encodes.
 	merged, _ := render.SpecDigest(&mcfgv1.MachineConfig{Spec: spec}) // The kind is in the table.
 	parts := []string{merged, pool.Spec.OSImageStream.Name}
+	if mirrors, _ := RegistriesText(s.MirrorSets(), nil); mirrors != "" && len(RegistriesRoles(pool, pools)) > 0 {
+		parts = append(parts, mirrors)
+	}
+	// The policy counts, because a commit that failed on a restart can be mended by another action.
+	if settings := s.PolicyObject(); settings != nil {
+		policy, _ := render.SpecDigest(settings)
+		parts = append(parts, policy)
+	}
 	for _, rule := range s.Nodes {
 		if rule.AppliesTo(pool) {
 			rule.Profile = ""

@@ -17,26 +17,28 @@ const RegistriesConf = "/etc/containers/registries.conf"
 
 const digestOnly = "digest-only"
 
-// registries holds the parts of registries.conf that decide whether a change needs a drain.
+// registries holds the parts of registries.conf that the MCO generates, and that decide whether a change needs a drain.
 type registries struct {
 	Search []string   `toml:"unqualified-search-registries"`
-	List   []registry `toml:"registry"`
+	List   []registry `toml:"registry,omitempty"`
 }
 
 type registry struct {
-	Prefix, Location  string
-	Blocked, Insecure bool
-	DigestOnly        bool     `toml:"mirror-by-digest-only"`
-	Pull              string   `toml:"pull-from-mirror"`
-	Mirrors           []mirror `toml:"mirror"`
+	Prefix     string   `toml:"prefix"`
+	Location   string   `toml:"location,omitempty"`
+	Insecure   bool     `toml:"insecure,omitempty"`
+	Pull       string   `toml:"pull-from-mirror,omitempty"`
+	Blocked    bool     `toml:"blocked,omitempty"`
+	DigestOnly bool     `toml:"mirror-by-digest-only,omitempty"`
+	Mirrors    []mirror `toml:"mirror,omitempty"`
 }
 
 func (r registry) Key() string { return cmp.Or(r.Prefix, r.Location) }
 
 type mirror struct {
-	Location string
-	Insecure bool
-	Pull     string `toml:"pull-from-mirror"`
+	Location string `toml:"location"`
+	Insecure bool   `toml:"insecure,omitempty"`
+	Pull     string `toml:"pull-from-mirror,omitempty"`
 }
 
 // registriesStaySafe reports whether every image name still means the same image, so that pods may stay.

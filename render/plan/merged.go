@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,6 +43,13 @@ func Merged(c *mco.Cluster, s render.Set, pool string) (merged *mcfgv1.MachineCo
 		return live[render.KeyOf(generator)] != nil && sameObject(live[render.KeyOf(generator)], generator)
 	})
 	view.predictGenerated(outdated)
+	if slices.ContainsFunc(s.MirrorSets(), func(set render.Object) bool {
+		return live[render.KeyOf(set)] == nil || !render.SameSpec(live[render.KeyOf(set)], set)
+	}) {
+		if err := asError(view.predictRegistries()); err != nil {
+			return nil, nil, err
+		}
+	}
 	r := view.render(pool)
 	if err := asError(r.problems); err != nil {
 		return nil, nil, err

@@ -52,6 +52,9 @@ func (p *builder) noteImage(pool string) {
 func (p *builder) noteUnmatched() {
 	var warnings render.Problems
 	for key, object := range p.to {
+		if key.Kind == render.PolicyKey().Kind {
+			continue // It is for all pools, and is a source of none.
+		}
 		hasPool, hasNode := false, len(p.cluster.Nodes) == 0
 		for _, pool := range p.after.Pools {
 			if mco.Touches(object, pool, p.after.Pools) {

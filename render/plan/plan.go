@@ -66,11 +66,11 @@ func Between(c *mco.Cluster, from, to render.Set) (*Plan, error) {
 }
 
 // AgainstLive is Between, starting from the live objects that the named Rollout owns or that have the same name as an object
-// in the set.
-func AgainstLive(c *mco.Cluster, rollout string, to render.Set) (*Plan, error) {
+// in the set. An object of a kind that is not included stays in the cluster, even if the Rollout owns it now.
+func AgainstLive(c *mco.Cluster, rollout string, to render.Set, include ...v1alpha1.IncludedKind) (*Plan, error) {
 	wanted := to.Index()
 	from := c.Live.Filter(func(live render.Object) bool {
-		return render.Owns(rollout, live) && !render.InPlayground(live) || wanted[render.KeyOf(live)] != nil
+		return render.Owns(rollout, live) && !render.InPlayground(live) && render.IsTaken(live, include) || wanted[render.KeyOf(live)] != nil
 	})
 	p := newBuilder(c, from, to)
 	for live := range from.All() {
@@ -103,7 +103,7 @@ type builder struct {
 }
 
 func newBuilder(c *mco.Cluster, from, to render.Set) *builder {
-	from, to = c.AsWritten(from), c.AsWritten(to)
+	c, from, to = withDuePolicy(c, from, to), c.AsWritten(from), c.AsWritten(to)
 	p := &builder{cluster: c, from: from.Index(), to: to.Index()}
 	for _, pool := range from.Pools {
 		if machineconfig.IsBuiltIn(pool.Name) && p.to[render.KeyOf(pool)] == nil {
@@ -129,6 +129,7 @@ func newBuilder(c *mco.Cluster, from, to render.Set) *builder {
 	p.after.predictGenerated(generated)
 	p.changes = objectChanges(p.from, p.to)
 	p.plan.Objects = slices.SortedFunc(maps.Values(p.changes), ObjectChange.compare)
+	p.planMirrors(to)
 	p.computeMigrations()
 	return p
 }
@@ -145,6 +146,7 @@ func (p *builder) run(relabel func(*Pool, *mcfgv1.MachineConfigPool)) (*Plan, er
 		}
 		p.plan.Pools = append(p.plan.Pools, plan)
 	}
+	p.notePolicy()
 	p.noteUnmatched()
 	p.plan.Warnings = render.FirstOfEach(p.plan.Warnings, render.Problem.String)
 	p.plan.Notes = render.FirstOfEach(p.plan.Notes, func(note string) string { return note })
@@ -188,6 +190,7 @@ func (p *builder) planPool(pool *mcfgv1.MachineConfigPool) Pool {
 	plan.OneWay = plan.OneWay || slices.ContainsFunc(plan.Objects, func(change ObjectChange) bool {
 		return render.IsIrreversible(p.from[change.Key]) || render.IsIrreversible(p.to[change.Key])
 	})
+	p.noteMirrors(&plan)
 	if !plan.Empty {
 		p.noteImage(pool.Name)
 		p.noteLayering(&plan)

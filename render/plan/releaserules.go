@@ -10,6 +10,7 @@ import (
 	"github.com/coreos/go-semver/semver"
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -35,6 +36,8 @@ func releaseProblems(c *mco.Cluster, r release.Release, earlier, object render.O
 		problems = checkKubeletSettings(r, o)
 	case *mcfgv1.ContainerRuntimeConfig:
 		problems = checkAdditionalStores(r, o)
+	case *operatorv1.MachineConfiguration:
+		problems = checkHasPolicies(r)
 	case *mcfgv1.MachineConfigPool:
 		live, _ := earlier.(*mcfgv1.MachineConfigPool)
 		problems = append(checkPoolFields(r, o), checkBuiltInSelectors(r, live, o)...)

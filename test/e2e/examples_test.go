@@ -64,7 +64,7 @@ func TestNTPExampleReportsFingerprints(t *testing.T) {
 	expectPassed(e.Rollout, done, "files", "imagePull", "units")
 	e.expectInReport(done, fmt.Sprintf("| %s | %s |", fingerprintOf(stock), fingerprintOf(e.files["chrony.conf"])))
 	e.expectInReport(done, fmt.Sprintf("| absent | %s |", fingerprintOf(e.files["crio-ulimits.conf"])))
-	e.ExpectReboots(e.Each(1, "worker"))
+	e.ExpectReboots(nil)
 	awaitNoCheckPods(e.Rollout)
 }
 
@@ -77,7 +77,7 @@ func TestNTPExampleOnANewMachine(t *testing.T) {
 	if files := done.Status.Stages[0].Evidence.Files; files[0].Node != canary || e.Node(canary) != nil {
 		t.Errorf("the canary %s is still there, or is not the node of %v", canary, files)
 	}
-	e.ExpectReboots(map[string]int{"worker-0": 1, "worker-1": 1})
+	e.ExpectReboots(nil)
 }
 
 func TestWorkerProfileExamplePassesItsChecks(t *testing.T) {

@@ -37,7 +37,7 @@ func TestNTPExample(t *testing.T) {
 	tree := c.ReadExample("ntp")
 	tree["chrony.conf"] = strings.Replace(tree["chrony.conf"], strings.Fields(tree["chrony.conf"])[1], server, 1)
 	c.completeExample(tree)
-	c.expectReboots(c.Each(1, "worker"))
+	c.expectReboots(nil)
 	for node := range c.machines {
 		c.expectOutput(node, "chronyc -n -c sources | cut -d, -f3", server)
 	}

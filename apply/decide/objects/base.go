@@ -30,6 +30,13 @@ func (m *Manager) BaseFor(goal render.Set) render.Set {
 	return base
 }
 
+// TargetFor returns the set that a run from a base towards a resolved goal writes. The base's objects of a kind that the
+// Rollout no longer includes are in it without Perch's marks, so that they stay in the cluster, and are free for another tool.
+func (m *Manager) TargetFor(base, resolved render.Set) render.Set {
+	left := base.Filter(func(object render.Object) bool { return !render.IsTaken(object, m.Spec.Include) })
+	return left.Map(disowned).Plus(resolved.Map(m.Stamp))
+}
+
 // lastKnown returns the Rollout's objects and node rules as they were before any change that can still be taken back.
 func (m *Manager) lastKnown(goal render.Set) (render.Index, []render.NodeRule) {
 	switch run := m.Status.Run; {

@@ -73,6 +73,11 @@ func (c *Change) Pauses(name string) bool {
 	return pool != nil && pool.Spec.Paused
 }
 
+// ChangesMirrors reports whether the change adds, removes or changes the entries of a mirror set.
+func (c *Change) ChangesMirrors() bool {
+	return slices.ContainsFunc(c.Keys, func(key render.Key) bool { return Edit{c.Base[key], c.Target[key]}.ChangesMirrors() })
+}
+
 // Touches reports whether a changed object is among a pool's sources, before or after.
 func (c *Change) Touches(key render.Key, pool string) bool {
 	if key.Kind == render.PoolKind {

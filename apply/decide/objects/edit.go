@@ -18,6 +18,13 @@ func (e Edit) key() render.Key { return render.KeyOf(cmp.Or(e.Live, e.Next)) }
 
 func (e Edit) isOfPool() bool { return e.key().Kind == render.PoolKind }
 
+func (e Edit) isOfPolicy() bool { return e.key() == render.PolicyKey() }
+
+// ChangesMirrors reports whether the edit adds, removes or changes the entries of a mirror set.
+func (e Edit) ChangesMirrors() bool {
+	return render.IsMirrorSet(cmp.Or(e.Live, e.Next)) && (e.Live == nil || e.Next == nil || !render.SameSpec(e.Live, e.Next))
+}
+
 func (e Edit) isTerminating() bool { return e.Live != nil && e.Live.GetDeletionTimestamp() != nil }
 
 // Done reports whether the live object is as it is due, and stays.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
@@ -37,7 +38,7 @@ func (m *Manager) Stamp(object render.Object) render.Object {
 // unstamped returns an object's labels and annotations without those that Stamp adds.
 func unstamped(object metav1.Object) (labels, annotations map[string]string) {
 	return state.Without(object.GetLabels(), v1alpha1.OwnerLabel),
-		state.Without(object.GetAnnotations(), labelKeys, annotationKeys, v1alpha1.GitPauseAnnotation)
+		state.Without(object.GetAnnotations(), labelKeys, annotationKeys, v1alpha1.GitPauseAnnotation, v1alpha1.OriginalPolicyAnnotation)
 }
 
 func disowned(live render.Object) render.Object {
@@ -63,7 +64,7 @@ func restorable(live render.Object) render.Object {
 	stored := render.WithMetadata(live, metav1.ObjectMeta{
 		Name:        live.GetName(),
 		Labels:      live.GetLabels(),
-		Annotations: state.Without(live.GetAnnotations(), v1alpha1.HoldAnnotation),
+		Annotations: state.Without(live.GetAnnotations(), v1alpha1.HoldAnnotation, v1alpha1.OriginalPolicyAnnotation),
 	})
 	if pool, ok := stored.(*mcfgv1.MachineConfigPool); ok {
 		pool.Spec.Paused, pool.Spec.Configuration = pools.PausedInGit(pool), mcfgv1.MachineConfigPoolStatusConfiguration{}
@@ -84,6 +85,9 @@ func Edited(live, want render.Object) render.Object {
 	maps.Copy(meta.Labels, want.GetLabels())
 	maps.Copy(meta.Annotations, want.GetAnnotations())
 
+	if settings, ok := want.(*operatorv1.MachineConfiguration); ok {
+		return withPolicy(live.(*operatorv1.MachineConfiguration), settings.Spec.NodeDisruptionPolicy, meta)
+	}
 	result := render.WithMetadata(want, meta)
 	if pool, ok := result.(*mcfgv1.MachineConfigPool); ok {
 		was := live.(*mcfgv1.MachineConfigPool)

@@ -3,6 +3,7 @@
 package objects
 
 import (
+	"slices"
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -58,6 +59,9 @@ func (m *Manager) due() render.Index {
 	}
 	change := m.Change()
 	due := change.With(m.Status.Stages, func(stage *v1alpha1.StageStatus) bool { return stage.Applied })
+	if m.policyLeads() {
+		due.Put(render.PolicyKey(), change.Target[render.PolicyKey()])
+	}
 	// A pause from Git is written ahead of its pool's stage, which it keeps from starting.
 	for _, key := range change.Keys {
 		if pool, ok := change.Target[key].(*mcfgv1.MachineConfigPool); ok && pool.Spec.Paused && due[key] != nil {
@@ -85,6 +89,9 @@ func (m *Manager) dueID() string {
 		return key
 	}
 	parts := []string{key, m.Status.Run.Target.Key}
+	if m.policyLeads() && slices.Contains(m.Change().Keys, render.PolicyKey()) {
+		parts = append(parts, render.PolicyKey().Kind)
+	}
 	for _, stage := range m.Status.Stages {
 		if stage.Applied {
 			parts = append(parts, stage.Pool)

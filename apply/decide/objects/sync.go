@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -29,6 +30,12 @@ func (m *Manager) Sync() state.Result {
 		if conflict != "" {
 			return state.Failed("%s", conflict)
 		}
+	}
+	if i := slices.IndexFunc(edits, Edit.isOfPolicy); i >= 0 {
+		return m.noticeDrift(edits).Then(m.holdAndWrite(edits[i : i+1]))
+	}
+	if result := m.waitForPolicy(); !result.Continues() {
+		return result
 	}
 	if len(edits) == 0 {
 		m.Status.Synced = m.dueID()
@@ -56,6 +63,9 @@ func (m *Manager) dueEdits() (edits []Edit, conflict string) {
 			all[key] = live
 		}
 	}
+	if m.policyStays() {
+		delete(all, render.PolicyKey())
+	}
 	for key := range all {
 		edit := Edit{m.Live[key], m.next(m.Live[key], due[key])}
 		if edit.Done() {
@@ -79,15 +89,21 @@ func (m *Manager) dueEdits() (edits []Edit, conflict string) {
 func (m *Manager) next(live, due render.Object) render.Object {
 	livePool, isLivePool := live.(*mcfgv1.MachineConfigPool)
 	duePool, isDuePool := due.(*mcfgv1.MachineConfigPool)
+	liveSettings, isLiveSettings := live.(*operatorv1.MachineConfiguration)
+	_, isDueSettings := due.(*operatorv1.MachineConfiguration)
 	switch {
 	case !m.Owns(live) && !m.Owns(due):
 		return live // The base has the object as it was found, and the run has not adopted it yet.
 	case live == nil && isDuePool:
 		return m.pools.Held(duePool) // The MCO would otherwise move the nodes that the new pool selects.
+	case live == nil && isDueSettings:
+		return nil // The MCO creates it.
 	case live == nil:
 		return due
 	case due != nil:
 		return Edited(live, due)
+	case isLiveSettings:
+		return restored(liveSettings)
 	case !isLivePool:
 		return nil
 	case machineconfig.IsBuiltIn(livePool.Name):

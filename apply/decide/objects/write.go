@@ -30,7 +30,8 @@ func (m *Manager) holdAndWrite(edits []Edit) state.Result {
 		edits = ofPools
 	}
 
-	if slices.ContainsFunc(edits, Edit.Regenerates) {
+	// A mirror set that is changed and changed back looks generated, while the MCO may yet write the version in between.
+	if slices.ContainsFunc(edits, Edit.Regenerates) || slices.ContainsFunc(edits, Edit.ChangesMirrors) {
 		m.pools.MarkOutdated(touched)
 	}
 	// The time that the MCO has for rendering a candidate counts from the last write.

@@ -51,6 +51,9 @@ func (m *Manager) Rendering(pool *mcfgv1.MachineConfigPool) Rendering {
 			return Rendering{Failure: failure}
 		}
 	}
+	if done, failure := m.mirrorsGenerated(pool); !done {
+		return Rendering{Failure: failure}
+	}
 	config := pool.Spec.Configuration
 	sources := mco.Sources(pool, m.Cluster.Live.MachineConfigs)
 	if m.isOutdated(config.Name) || slices.ContainsFunc(sources, m.outlivesGenerator) || !sameNames(config.Source, sources) {

@@ -105,13 +105,13 @@ type proposal struct {
 func (p Planner) propose(goal state.Commit) (proposal, render.Problems) {
 	base := p.objects.BaseFor(goal.Set)
 	view := p.objects.ClusterWith(base)
-	resolved := view.Resolve(goal.Set)
+	resolved := view.Resolve(goal.Set.Taken(p.Spec.Include)) // The set of a rollback may be from before spec.include changed.
 	// A pool is stored as Git has it, so that what Git leaves out stays free for others to change.
 	resolved.Pools = goal.Set.Pools
-	target := resolved.Map(p.objects.Stamp)
+	target := p.objects.TargetFor(base, resolved)
 	target.Nodes = goal.Set.Nodes
 	planned, err := plan.Between(view, base, target)
-	problems := append(p.foreignManagers(target), render.AsProblems(err)...)
+	problems := append(p.foreignManagers(resolved), render.AsProblems(err)...)
 	if pin := p.Status.Pin; pin != nil && pin.Set.Digest == goal.Digest {
 		// The nodes have run the set of a rollback, whatever mistakes its files hold, and nobody can add a waiver to a stored set.
 		problems = slices.DeleteFunc(problems, func(problem render.Problem) bool { return problem.Check != "" })

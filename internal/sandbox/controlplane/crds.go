@@ -59,7 +59,8 @@ func openShiftCRDs(ctx context.Context, r release.Release) ([]*apiextensionsv1.C
 	for group, kinds := range map[string]string{
 		"machineconfiguration/v1": "machineconfigs|machineconfigpools|kubeletconfigs|containerruntimeconfigs|controllerconfigs|osimagestreams|machineosconfigs|machineosbuilds",
 		"operator/v1":             "machineconfigurations",
-		"config/v1":               "clusterversions|clusteroperators|featuregates|nodes|infrastructures|proxies",
+		"operator/v1alpha1":       "imagecontentsourcepolicies",
+		"config/v1":               "images|imagedigestmirrorsets|imagetagmirrorsets|clusterversions|clusteroperators|featuregates|nodes|infrastructures|proxies",
 		"machine/v1beta1":         "machines|machinesets|machinehealthchecks",
 	} {
 		dir := filepath.Join(root, group, "zz_generated.crd-manifests")

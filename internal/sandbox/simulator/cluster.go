@@ -13,6 +13,7 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -56,7 +57,9 @@ type Cluster struct {
 	version         string
 	release         release.Release
 	machinesStalled bool
-	installed       bool
+	// stalledRegistries names the pool whose registries config is not generated for now.
+	stalledRegistries string
+	installed         bool
 }
 
 // The names that the actors have in a schedule.
@@ -67,6 +70,7 @@ const (
 	Templates      = "templates"
 	KubeletConfigs = "kubelet-configs"
 	RuntimeConfigs = "runtime-configs"
+	Registries     = "registries"
 	Drainer        = "drainer"
 	Daemon         = "daemon"
 	Operator       = "operator"
@@ -97,6 +101,7 @@ func New(schedule *actor.Schedule, c client.Client, clock clock.PassiveClock, op
 	schedule.Add(Templates, templates{cluster})
 	schedule.Add(KubeletConfigs, newGenerator(cluster, kubeletKind{}))
 	schedule.Add(RuntimeConfigs, newGenerator(cluster, runtimeKind{}))
+	schedule.Add(Registries, registries{cluster})
 	schedule.Add(Drainer, &drainer{Cluster: cluster, drains: map[string]drain{}})
 	schedule.Add(Daemon, daemon{cluster})
 	schedule.Add(Operator, operator{cluster})
@@ -114,6 +119,7 @@ func Kinds() []client.ObjectList {
 		&mcfgv1.MachineConfigPoolList{}, &mcfgv1.MachineConfigList{}, &mcfgv1.KubeletConfigList{},
 		&mcfgv1.ContainerRuntimeConfigList{}, &mcfgv1.ControllerConfigList{}, &operatorv1.MachineConfigurationList{},
 		&configv1.ClusterVersionList{}, &configv1.ClusterOperatorList{}, &configv1.FeatureGateList{}, &configv1.NodeList{},
+		&configv1.ImageList{}, &configv1.ImageDigestMirrorSetList{}, &configv1.ImageTagMirrorSetList{}, &operatorv1alpha1.ImageContentSourcePolicyList{},
 		&mcfgv1.MachineOSConfigList{}, &mcfgv1.MachineOSBuildList{}, &machinev1beta1.MachineSetList{}, &machinev1beta1.MachineList{},
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/internal/sandbox/actor"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // templates writes the platform's MachineConfigs. It runs when the controller restarts or the
@@ -26,6 +27,7 @@ type templates struct{ *Cluster }
 // RestartController restarts the MCO's controller, as happens whenever its node is drained.
 func (c *Cluster) RestartController() {
 	c.wake(Templates, "")
+	c.wakeRegistries()
 	for _, host := range c.hosts {
 		host.drainBegun = false
 	}
@@ -81,6 +83,7 @@ func (t templates) resync(ctx context.Context, c client.Client, generator string
 func (t templates) roleConfigs(role string, controller *mcfgv1.ControllerConfig) []*mcfgv1.MachineConfig {
 	base := t.generated("00-"+role, role, files{
 		"/etc/crio/crio.conf.d/00-default": "[crio.runtime]\nlog_level = \"info\"\n",
+		mco.RegistriesConf:                 "unqualified-search-registries = ['registry.access.redhat.com', 'docker.io']\n",
 		sizingEnv:                          sizing(role == machineconfig.Worker, nil),
 	})
 	base.Spec.OSImageURL = controller.Spec.BaseOSContainerImage
@@ -88,9 +91,6 @@ func (t templates) roleConfigs(role string, controller *mcfgv1.ControllerConfig)
 	return []*mcfgv1.MachineConfig{
 		base,
 		t.generated("01-"+role+"-kubelet", role, files{kubeletConf: templateKubelet(role).String()}),
-		t.generated("99-"+role+"-generated-registries", role, files{
-			"/etc/containers/registries.conf": "unqualified-search-registries = [\"registry.example.com\"]\n",
-		}),
 	}
 }
 
