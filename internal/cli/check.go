@@ -43,6 +43,7 @@ No node changes. It needs cluster-admin. A problem exits 1, and a warning does n
 	flags.StringVar(&o.Image, "image", "", "Perch's image, for the probe (default: the installed one)")
 	flags.StringVar(&o.pipeline.URL, "url", "", "A Git repository to fetch from this machine")
 	flags.StringVar(&o.pipeline.Branch, "branch", "", "Its branch, if not the repository's default")
+	flags.StringSliceVar(&o.pipeline.SparseCheckout, "sparse-checkout", nil, "Its folders to fetch, if not all")
 	flags.StringVar(&o.pipeline.Secret, "secret", "", "The Secret in "+v1alpha1.Namespace+" with its credentials")
 	flags.StringVarP(&o.output, "output", "o", "text", "Output format: text or json")
 	completeFlag(command, "output", "text", "json")
@@ -68,6 +69,8 @@ func (o *checkOptions) validate() error {
 		return validateURL(o.pipeline.URL)
 	case o.pipeline.Branch != "" || o.pipeline.Secret != "":
 		return errors.New("--branch and --secret need --url")
+	case len(o.pipeline.SparseCheckout) > 0:
+		return errors.New("--sparse-checkout needs --url")
 	}
 	return nil
 }

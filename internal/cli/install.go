@@ -52,6 +52,7 @@ GitRepository and a Rollout. A first plan that is not empty waits for perch prom
 	flags.StringVar(&options.pipeline.URL, "url", "", "Git repository to roll out")
 	flags.StringVar(&options.pipeline.Path, "path", ".", "Kustomization, folder or file in the repository")
 	flags.StringVar(&options.pipeline.Branch, "branch", "", "Branch to follow, if not the repository's default")
+	flags.StringSliceVar(&options.pipeline.SparseCheckout, "sparse-checkout", nil, "Folders to fetch, if not the whole repository")
 	flags.StringVar(&options.pipeline.Secret, "secret", "", "Secret in perch-system with the repository's credentials")
 	flags.StringVar(&options.pipeline.Name, "name", "nodes", "Name of the GitRepository and the Rollout")
 	includeFlag(command, (*includedKinds)(&options.pipeline.Include))
@@ -78,7 +79,7 @@ func (o installOptions) validate(given func(flag string) bool) error {
 		return fmt.Errorf("--image %q is no image; write it as registry.example.com/ops/perch:v1", o.image)
 	}
 	if !given("url") {
-		for _, flag := range []string{"path", "branch", "secret", "name", "include"} {
+		for _, flag := range []string{"path", "branch", "sparse-checkout", "secret", "name", "include"} {
 			if given(flag) {
 				return fmt.Errorf("--%s needs --url", flag)
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -102,16 +103,26 @@ func (i Installer) CheckPipeline(ctx context.Context, p Pipeline) error {
 		}
 	}
 	const fix = "change it with oc -n " + v1alpha1.Namespace + " edit, or pass another --name"
-	if want := p.Source(); repository.Name != "" && (repository.Spec.URL != want.URL || repository.Spec.Ref != want.Ref) {
-		return fmt.Errorf("the GitRepository %s exists with another URL or ref; %s", p.Name, fix)
-	}
-	if secret := repository.Spec.SecretRef; repository.Name != "" && p.Secret != "" && (secret == nil || secret.Name != p.Secret) {
-		return fmt.Errorf("the GitRepository %s exists, and its secretRef is not %s; %s", p.Name, p.Secret, fix)
+	if difference := p.differenceFrom(repository.Spec); repository.Name != "" && difference != "" {
+		return fmt.Errorf("the GitRepository %s %s; %s", p.Name, difference, fix)
 	}
 	if rollout.Name != "" && (rollout.Spec.SourceRef.Name != p.Name || path.Join("/", rollout.Spec.Path) != path.Join("/", p.Path)) {
 		return fmt.Errorf("the Rollout %s exists with another source or path; %s", p.Name, fix)
 	}
 	return nil
+}
+
+// differenceFrom says how an existing GitRepository differs from what was asked for, or returns "".
+func (p Pipeline) differenceFrom(existing v1alpha1.GitRepositorySpec) string {
+	switch want := p.Source(); {
+	case existing.URL != want.URL || existing.Ref != want.Ref:
+		return "exists with another URL or ref"
+	case p.Secret != "" && (existing.SecretRef == nil || existing.SecretRef.Name != p.Secret):
+		return "exists, and its secretRef is not " + p.Secret
+	case len(p.SparseCheckout) > 0 && !slices.Equal(existing.SparseCheckout, p.SparseCheckout):
+		return "exists with another sparseCheckout"
+	}
+	return ""
 }
 
 // CreatePipeline creates the GitRepository and the Rollout, and leaves existing ones as they are.

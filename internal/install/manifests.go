@@ -69,12 +69,13 @@ func manifestOf(object client.Object) (*unstructured.Unstructured, error) {
 // Pipeline is a GitRepository and a Rollout of one name, with every other field at its default.
 type Pipeline struct {
 	Name, URL, Branch, Secret, Path string
+	SparseCheckout                  []string
 	Include                         []v1alpha1.IncludedKind
 }
 
 // Source returns the GitRepository's spec.
 func (p Pipeline) Source() v1alpha1.GitRepositorySpec {
-	spec := v1alpha1.GitRepositorySpec{URL: v1alpha1.GitURL(p.URL), Ref: v1alpha1.GitRef{Branch: p.Branch}}
+	spec := v1alpha1.GitRepositorySpec{URL: v1alpha1.GitURL(p.URL), Ref: v1alpha1.GitRef{Branch: p.Branch}, SparseCheckout: p.SparseCheckout}
 	if p.Secret != "" {
 		spec.SecretRef = &meta.LocalObjectReference{Name: p.Secret}
 	}

@@ -43,6 +43,7 @@ func (f fixture) installsPipeline() {
 	f.wantText(f.fails("install", "--url", repo.URL, "--path", "test"), "another source or path")
 	f.wantText(f.fails("install", "--url", repo.URL+"2", "--path", "prod"), "another URL")
 	f.wantText(f.fails("install", "--url", repo.URL, "--path", "prod", "--secret", "git-auth"), "its secretRef is not git-auth")
+	f.wantText(f.fails("install", "--url", repo.URL, "--path", "prod", "--sparse-checkout", "prod"), "another sparseCheckout")
 	rollout, repository := &v1alpha1.Rollout{ObjectMeta: named("nodes")}, &v1alpha1.GitRepository{ObjectMeta: named("nodes")}
 	if !f.exists(rollout) || !f.exists(repository) || rollout.Spec.Path != "prod" || string(repository.Spec.URL) != repo.URL {
 		f.Errorf("got the path %q of %q", rollout.Spec.Path, repository.Spec.URL)
