@@ -31,7 +31,7 @@ func RegistriesRoles(pool *mcfgv1.MachineConfigPool, pools []*mcfgv1.MachineConf
 // It is empty if those configure nothing, and the MCO then leaves the file out. The problems say why the MCO would fail.
 func RegistriesText(sets []render.Object, image *configv1.Image) (string, render.Problems) {
 	list, problems := mergeRegistries(sets, image)
-	if len(problems) > 0 || len(sets)+len(list.entries) == 0 {
+	if len(problems) > 0 || !hasRegistriesFile(sets, image) {
 		return "", problems
 	}
 	// The file starts from the platform's own, which has been the same in every supported release.
@@ -41,6 +41,12 @@ func RegistriesText(sets []render.Object, image *configv1.Image) (string, render
 	}
 	text, err := toml.Marshal(file)
 	return string(text), render.AsProblems(err)
+}
+
+// hasRegistriesFile reports whether the MCO generates the file at all. It does so for an empty list of insecure registries too.
+func hasRegistriesFile(sets []render.Object, image *configv1.Image) bool {
+	settings := registrySources(image)
+	return len(sets) > 0 || len(settings.BlockedRegistries) > 0 || settings.InsecureRegistries != nil
 }
 
 // PredictRegistries returns a stand-in for a built-in pool's generated config, with a text from RegistriesText.
@@ -68,7 +74,7 @@ func ReflectsMirrors(config *mcfgv1.MachineConfig, sets []render.Object, image *
 		return false, problems
 	}
 	have, generated := generatedRegistries(config)
-	if mayHaveFile := len(sets)+len(want.entries) > 0; generated && !mayHaveFile || !generated && len(sets) > 0 {
+	if generated && !hasRegistriesFile(sets, image) || !generated && len(sets) > 0 {
 		return false, nil
 	}
 	entries := render.IndexEntries(have.List)

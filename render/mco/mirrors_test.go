@@ -1,7 +1,6 @@
 package mco_test
 
 import (
-	"cmp"
 	"strings"
 	"testing"
 
@@ -81,7 +80,7 @@ func TestAGeneratedConfigReflectsOnlyItsOwnMirrorSets(t *testing.T) {
 		text, problems := mco.RegistriesText(mirrorInputs(t, generated))
 		config, err := mco.PredictRegistries("worker", text, nil)
 		if len(problems) > 0 || err != nil {
-			t.Fatal(cmp.Or(err, error(problems)))
+			t.Fatal(problems, err)
 		}
 		for _, live := range states {
 			sets, image := mirrorInputs(t, live)
@@ -102,5 +101,14 @@ func TestAScopeThatTheMCODeclinesToBlockKeepsNoPoolWaiting(t *testing.T) {
 		if current, problems := mco.ReflectsMirrors(config, live, image); !current {
 			t.Errorf("with %s blocked, the config never looks generated: %v", blocked, problems)
 		}
+	}
+}
+
+func TestTheFileStaysForAnEmptyListOfInsecureRegistries(t *testing.T) {
+	text, _ := mco.RegistriesText(mirrorInputs(t, "digest: []"))
+	config, _ := mco.PredictRegistries("worker", text, nil)
+	none, image := mirrorInputs(t, "image: {insecureRegistries: []}")
+	if current, _ := mco.ReflectsMirrors(config, none, image); !current {
+		t.Error("after the last mirror set has gone, the config never looks generated")
 	}
 }

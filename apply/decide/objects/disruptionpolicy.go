@@ -11,6 +11,7 @@ import (
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
+	"nodeperch.dev/perch/render/release"
 )
 
 // The node disruption policy is a field of the cluster's one MachineConfiguration, which Perch neither creates nor deletes.
@@ -41,7 +42,7 @@ func (m *Manager) RestorePolicy() state.Result {
 
 // waitForPolicy keeps a run from going on until the daemons can see the policy that it was planned with.
 func (m *Manager) waitForPolicy() state.Result {
-	if !m.advancing() || !m.policyLeads() || m.Deleting() || m.Upgrading() != "" {
+	if !m.advancing() || !m.policyLeads() || m.Deleting() || m.Upgrading() != "" || !m.Cluster.Release.Has(release.HasDisruptionPolicies) {
 		return state.Continue()
 	}
 	if change := m.Change(); change.Base[render.PolicyKey()] == nil && change.Target[render.PolicyKey()] == nil {
