@@ -9,7 +9,7 @@ spec:
   ports:
     - {name: webhook, port: 9292, targetPort: webhook}
 ---
-# Egress stays open: Git hosts, proxies and Prometheus can be anywhere. The probe
+# Egress stays open: Git hosts, chat services, proxies and Prometheus can be anywhere. The probe
 # is on its node's network, where no NetworkPolicy applies, and listens on nothing.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -3,9 +3,11 @@
 package printable
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Escape writes each invisible character except the tab as a Go escape, such as \x1b.
@@ -34,6 +36,14 @@ func StrictLine(text string) string {
 // Cell is like Line, but shows ASCII and Latin-1 control characters as spaces, which reads better in a table.
 func Cell(text string) string {
 	return replace(text, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) }, isControl)
+}
+
+// Clip returns text of at most so many characters, which ends in an ellipsis if it was longer.
+func Clip(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%.*s…", limit-1, text)
 }
 
 func isControl(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }

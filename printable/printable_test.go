@@ -9,6 +9,7 @@ func TestUnsafeCharactersAreReplaced(t *testing.T) {
 		{"Escape", Escape(text), "é\t" + `b\nc\x1bd\u202ee\u200df` + "\ufffd"},
 		{"Line", Line(text), "é b c\ufffdd\ufffde\u200df\ufffd"},
 		{"StrictLine", StrictLine(text), "é b c\ufffdd\ufffde\ufffdf\ufffd"},
+		{"Clip", Clip("ééé", 3) + Clip("éééé", 3), "ééééé…"},
 		{"Cell", Cell(text), "é b c d\ufffde\u200df\ufffd"},
 	} {
 		if test.got != test.want {

@@ -2,8 +2,10 @@ package source
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"html"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -62,6 +64,7 @@ func TestForge(t *testing.T) {
 	t.Run("sparse with a deploy key", func(t *testing.T) { h := host(t, gitea); fetchSparsely(t, h, gitea.SSH, h.deployKey(t, "read")) })
 	t.Run("webhook", func(t *testing.T) { pushCallsTheWebhook(t, host(t, gitea)) })
 	t.Run("protected branch", func(t *testing.T) { protectedBranchRefuses(t, host(t, gitea)) })
+	t.Run("commit statuses", func(t *testing.T) { commitsGetStatuses(t, host(t, gitea)) })
 	t.Run("page", func(t *testing.T) { textStaysText(t, host(t, gitea)) })
 }
 
@@ -160,5 +163,63 @@ func textStaysText(t *testing.T, h hosted) {
 	gittest.Must(t, err)
 	if page := string(h.gitea.API(t, http.MethodPost, "/markdown", string(request))); !strings.Contains(page, "<td>"+html.EscapeString(subject)+"</td>") {
 		t.Errorf("Gitea shows the page as:\n%s", page)
+	}
+}
+
+// statuses returns the latest status of each context, as Gitea shows them on a commit.
+func (h hosted) statuses(t *testing.T, revision string) string {
+	var combined struct {
+		Statuses []struct {
+			Context, Status, Description string
+			Link                         string `json:"target_url"`
+		}
+	}
+	gittest.Must(t, json.Unmarshal(h.gitea.API(t, http.MethodGet, "/repos"+h.path+"/commits/"+revision+"/status", ""), &combined))
+	return fmt.Sprint(combined.Statuses)
+}
+
+func commitsGetStatuses(t *testing.T, h hosted) {
+	const page = "/src/branch/perch/status/clusters/prod/nodes/README.md"
+	// The source is fetched over SSH, so the API needs an address and a Secret of its own.
+	repo := newRepository(t, h.gitea.SSH+h.path+".git", v1alpha1.GitRepositorySpec{SecretRef: h.deployKey(t, "write")})
+	rollout := newRollout(t, "nodes", repo, v1alpha1.Report{
+		ClusterName: "prod", CommitStatus: &v1alpha1.CommitStatus{Type: v1alpha1.Gitea, Address: h.gitea.HTTP + "/api/v1", SecretRef: h.token(t, "read")},
+	})
+	d := deliveriesOf(t, rollout)
+	want := func(revision, status string) {
+		t.Helper()
+		if got, want := h.statuses(t, revision), "[{perch/prod/nodes "+status+" "+h.gitea.HTTP+h.path+page+"}]"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	addTransition(t, rollout, h.first, v1alpha1.PhaseCanary)
+	d.drain(v1alpha1.CommitStatusTarget)
+	d.wantProblem("HTTP 403 Forbidden; the token must be valid, and have the scope write:repository")
+
+	// A source that is fetched over HTTP with a token needs neither.
+	edit(t, repo, func() {
+		repo.Spec.URL, repo.Spec.SecretRef = v1alpha1.GitURL(h.gitea.HTTP+h.path+".git"), h.token(t, "write")
+	})
+	edit(t, rollout, func() { rollout.Spec.Report.CommitStatus = &v1alpha1.CommitStatus{Type: v1alpha1.Gitea} })
+	d.drain(v1alpha1.CommitStatusTarget)
+	want(h.first, "pending Canary: Now Canary")
+
+	second, third, gone := write(h.Repo, "2"), write(h.Repo, "3"), strings.Repeat("1", 40)
+	addTransition(t, rollout, second, v1alpha1.PhaseCanary, v1alpha1.PhaseRollingBack, v1alpha1.PhaseRolledBack)
+	addTransition(t, rollout, gone, v1alpha1.PhaseComplete)
+	addTransition(t, rollout, third, v1alpha1.PhaseCanary, v1alpha1.PhaseSoaking, v1alpha1.PhaseComplete)
+	d.drain(v1alpha1.CommitStatusTarget)
+	d.wantDelivered(v1alpha1.CommitStatusTarget, 8)
+	want(h.first, "warning Superseded by commit "+second[:7])
+	want(second, "failure RolledBack: Now RolledBack")
+	want(third, "success Complete: Now Complete")
+
+	reconcileOnce(t, newReporter(), rollout)
+	h.api(t, http.MethodPatch, "", `{"private": false}`)
+	response, err := http.Get(h.gitea.HTTP + h.path + page)
+	gittest.Must(t, err)
+	body, err := io.ReadAll(response.Body)
+	if gittest.Must(t, errors.Join(err, response.Body.Close())); !strings.Contains(string(body), "nodes on prod") {
+		t.Errorf("the link leads to %s, and not to the Rollout's page", response.Status)
 	}
 }

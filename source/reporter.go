@@ -189,16 +189,24 @@ func (r *Reporter) remember(rollout *v1alpha1.Rollout, tip *git.Checkout) {
 
 // identity returns the cluster's name on the branch, and the author of its commits.
 func (r *Reporter) identity(ctx context.Context, report v1alpha1.Report) (cluster string, author git.Author, err error) {
-	var infrastructure configv1.Infrastructure
-	if report.ClusterName == "" {
-		if err := r.access.clusterConfig(ctx, &infrastructure); err != nil {
-			return "", author, fmt.Errorf("read the cluster's name: %w", err)
-		}
+	if cluster, err = r.access.clusterName(ctx, &report); err != nil {
+		return "", author, err
 	}
-	cluster = cmp.Or(string(report.ClusterName), infrastructure.Status.InfrastructureName, "default")
 	author = git.Author{Name: "Perch on " + cluster, Email: report.AuthorEmail}
 	if report.SigningKeyRef != nil {
 		author.Sign, err = fromSecret(ctx, r.access, report.SigningKeyRef, signature.NewSigner)
 	}
 	return cluster, author, err
+}
+
+// clusterName returns the name under which this cluster appears to people. The report may be nil.
+func (a access) clusterName(ctx context.Context, report *v1alpha1.Report) (string, error) {
+	if report != nil && report.ClusterName != "" {
+		return string(report.ClusterName), nil
+	}
+	var infrastructure configv1.Infrastructure
+	if err := a.clusterConfig(ctx, &infrastructure); err != nil {
+		return "", fmt.Errorf("read the cluster's name: %w", err)
+	}
+	return cmp.Or(infrastructure.Status.InfrastructureName, "default"), nil
 }

@@ -123,7 +123,9 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 				Clock: clock, Repositories: repositories, Fleet: fleet, ProbeImage: options.ProbeImage, Self: options.NodeName,
 			}))
 		},
-		Report: func() error { return source.NewReporter(cached, secrets, clock).SetupWithManager(mgr) },
+		Report: func() error {
+			return errors.Join(source.NewReporter(cached, secrets, clock).SetupWithManager(mgr), source.NewNotifier(cached, secrets, clock).SetupWithManager(mgr))
+		},
 	}
 	for _, name := range All() {
 		if slices.Contains(options.Controllers, name) {

@@ -27,7 +27,7 @@ func (c *checker) controllerAndSources(ctx context.Context) []Finding {
 	active := slices.DeleteFunc(list.Items, func(repo v1alpha1.GitRepository) bool { return repo.Spec.Suspend })
 	deployment := c.deployment(ctx)
 	if len(active) == 0 {
-		return []Finding{deployment, finding("git", Warning, "no GitRepository is being fetched").withFix("create one with `perch install --url`")}
+		return append([]Finding{deployment, finding("git", Warning, "no GitRepository is being fetched").withFix("create one with `perch install --url`")}, c.deliveries()...)
 	}
 	fetched := mapInParallel(active, func(repo v1alpha1.GitRepository) *v1alpha1.GitRepository {
 		answer, err := c.Fetch(ctx, &repo)
@@ -46,7 +46,7 @@ func (c *checker) controllerAndSources(ctx context.Context) []Finding {
 	for _, repo := range fetched {
 		findings = append(findings, describeSource(repo))
 	}
-	return append(findings, c.statusBranches()...)
+	return append(findings, c.deliveries()...)
 }
 
 func (c *checker) deployment(ctx context.Context) Finding {
@@ -74,11 +74,15 @@ func describeSource(repo *v1alpha1.GitRepository) Finding {
 	return finding("git", OK, "the controller fetched commit %.7s of GitRepository %s", repo.Status.Revision, repo.Name)
 }
 
-func (c *checker) statusBranches() (findings []Finding) {
+func (c *checker) deliveries() (findings []Finding) {
 	for _, rollout := range c.rollouts {
 		if reported := apimeta.FindStatusCondition(rollout.Status.Conditions, v1alpha1.ReportedCondition); reported != nil && reported.Status == metav1.ConditionFalse {
 			findings = append(findings, finding("git", Problem, "Rollout %s cannot push its status commits: %s", rollout.Name, reported.Message).
 				withFix("give its credentials the right to push to the status branch"))
+		}
+		if notified := apimeta.FindStatusCondition(rollout.Status.Conditions, v1alpha1.NotifiedCondition); notified != nil && notified.Status == metav1.ConditionFalse {
+			findings = append(findings, finding("notify", Problem, "Rollout %s cannot deliver to %s", rollout.Name, notified.Message).
+				withFix("correct that target's Secret, or remove the target"))
 		}
 	}
 	return findings

@@ -34,7 +34,7 @@ func ParseAddress(text string, insecure bool) (Address, error) {
 		address.user = parsed.User.Username()
 	case "https":
 	case "http":
-		if !insecure && !isLoopback(parsed.Hostname()) {
+		if !insecure && !IsLoopback(parsed.Hostname()) {
 			return Address{}, fmt.Errorf("%s is plain HTTP, which anyone on the way can read and alter; use HTTPS or SSH, or set insecure: true", address)
 		}
 	default:
@@ -43,7 +43,8 @@ func ParseAddress(text string, insecure bool) (Address, error) {
 	return address, nil
 }
 
-func isLoopback(host string) bool {
+// IsLoopback reports whether a host's name or address stands for this machine.
+func IsLoopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && ip.IsLoopback()
 }

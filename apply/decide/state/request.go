@@ -1,8 +1,6 @@
 package state
 
 import (
-	"fmt"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -12,7 +10,7 @@ import (
 // RequestOf reads from an object's annotations who has made the request with this name and value, and why.
 func (s *Snapshot) RequestOf(object metav1.Object, action v1alpha1.RequestAction, name, value string) v1alpha1.Request {
 	user, reason := v1alpha1.Attribution(object.GetAnnotations(), name, value)
-	bounded := func(text string) string { return printable.Line(fmt.Sprintf("%.*s", v1alpha1.MaxReasonLength, text)) }
+	bounded := func(text string) string { return printable.Line(printable.Clip(text, v1alpha1.MaxReasonLength)) }
 	return v1alpha1.Request{Action: action, User: bounded(user), Verified: user != "" && s.Lookup.VerifiesRequesters(), Reason: bounded(reason)}
 }
 
