@@ -26,6 +26,7 @@ func TestMarks(t *testing.T) {
 		"a1:Canary a2:Halted a2:Promoting a2:Complete":       "a1:pending a1:failure a2:failure a2:pending a1:success a2:success",
 		"a1:Halted b1:Canary":                                "a1:failure b1:pending",
 		"a1:Canary +b1:Rejected/Rejected a1:Complete":        "a1:pending b1:failure a1:success",
+		"-:Canary +a2:Complete -:Complete":                   "a2:success",
 		"b1:Complete a1:Canary b1:RolledBack/Pinned":         "b1:success a1:pending a1:success b1:failure",
 		"a1:Waiting -:Canary -:Complete a1:Canary a1:Halted": "a1:pending a1:pending a1:failure",
 	} {
@@ -37,6 +38,9 @@ func TestMarks(t *testing.T) {
 			entry := v1alpha1.Transition{Revision: strings.Trim(commit, "-"), Digest: commit[:1], Phase: v1alpha1.Phase(phase), Reason: reason}
 			if word[0] == '+' {
 				entry.Kind = v1alpha1.TransitionNotice
+			}
+			if entry.Phase.IsOutcome() {
+				entry.Summary = &v1alpha1.Summary{}
 			}
 			entries = append(entries, entry)
 			for _, mark := range Marks(entries) {

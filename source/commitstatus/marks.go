@@ -49,8 +49,8 @@ func (t *tracker) take(entry v1alpha1.Transition) []Mark {
 	switch {
 	case entry.Revision == "":
 		return nil
-	case entry.Kind != "" && entry.Reason == v1alpha1.ReasonRejected:
-		return []Mark{own} // Another commit goes on rolling out.
+	case entry.Kind != "" && entry.Summary != nil:
+		return []Mark{own} // The notice has the outcome of a commit that gets no run, while another change goes on.
 	case entry.Kind != "" || entry.Phase == v1alpha1.PhaseWaiting && t.settled[entry.Revision]:
 		return nil // A suspension or an outage of Git does not reopen an outcome.
 	}
