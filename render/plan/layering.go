@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"reflect"
+
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
 )
@@ -12,7 +14,9 @@ func (p *builder) getsNewImage(source, pool string, change mco.Change) bool {
 		return p.cluster.IsLayered(source) || p.cluster.IsLayered(pool)
 	}
 	before, after := p.before.render(pool), p.after.render(pool)
-	return p.cluster.IsLayered(pool) && !change.Empty && mco.BuildsImage(p.cluster.Release, before.MachineConfigSpec, after.MachineConfigSpec)
+	// Another order of files is no change to a daemon, but it is another rendered config.
+	return p.cluster.IsLayered(pool) && mco.BuildsImage(p.cluster.Release, before.MachineConfigSpec, after.MachineConfigSpec) &&
+		(!change.Empty || !reflect.DeepEqual(before.Ignition, after.Ignition))
 }
 
 // noteLayering says whether the nodes of a layered pool have to wait for a build.

@@ -13,24 +13,30 @@ import (
 
 func TestALayeredPoolRebootsForEachNewImage(t *testing.T) {
 	key := setOf(workerConfig("50-a", `config: {ignition: {version: 3.4.0}, passwd: {users: [{name: core, sshAuthorizedKeys: [key]}]}}`))
+	other := func(name string) render.Object {
+		return withStorage(name, `files: [{path: /etc/b, contents: {source: "data:,2"}}]`)
+	}
+	first, last := setOf(withFile("50-a", "data:,1"), other("40-b")), setOf(withFile("50-a", "data:,1"), other("60-b"))
 	for name, test := range map[string]struct {
 		minor       int
 		layered     string
-		to          render.Set
+		from, to    render.Set
 		pools, note string
 	}{
-		"every change is built":  {19, "infra", key, "infra Reboot, worker None", "get a new OS image"},
-		"files keep the image":   {20, "infra", key, "infra None, worker None", "keep their OS image"},
-		"arguments are built":    {20, "infra", setOf(workerConfig("50-a", `kernelArguments: [quiet]`)), "infra Reboot, worker Reboot", "get a new OS image"},
-		"a node leaves the pool": {22, "worker", setOf(gpuPool("gpu")), "gpu Reboot", ""},
-		"a node joins the pool":  {22, "gpu", setOf(gpuPool("gpu")), "gpu Reboot", "get a new OS image"},
-		"another pool changes":   {19, "infra", setOf(gpuPool("gpu")), "", ""},
+		"every change is built":  {19, "infra", render.Set{}, key, "infra Reboot, worker None", "get a new OS image"},
+		"files keep the image":   {20, "infra", render.Set{}, key, "infra None, worker None", "keep their OS image"},
+		"arguments are built":    {20, "infra", render.Set{}, setOf(workerConfig("50-a", `kernelArguments: [quiet]`)), "infra Reboot, worker Reboot", "get a new OS image"},
+		"a node leaves the pool": {22, "worker", render.Set{}, setOf(gpuPool("gpu")), "gpu Reboot", ""},
+		"a node joins the pool":  {22, "gpu", render.Set{}, setOf(gpuPool("gpu")), "gpu Reboot", "get a new OS image"},
+		"files change places":    {19, "infra", first, last, "infra Reboot", "get a new OS image"},
+		"a config is renamed":    {19, "infra", last, setOf(withFile("50-a", "data:,1"), other("70-b")), "", ""},
+		"another pool changes":   {19, "infra", render.Set{}, setOf(gpuPool("gpu")), "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := smallCluster()
 			c.Release = release.Release{Major: 4, Minor: test.minor}
 			c.OSConfigs = append(c.OSConfigs, fromYAML[mcfgv1.MachineOSConfig](`{spec: {machineConfigPool: {name: %s}}}`, test.layered))
-			planned, err := plan.Between(c, render.Set{}, c.Resolve(test.to))
+			planned, err := plan.Between(c.With(test.from), test.from, c.Resolve(test.to))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -93,6 +93,16 @@ func TestAnImageThatWasGivenUpIsLeftOnNoNode(t *testing.T) {
 	r.Await(revision, v1alpha1.PhaseRolledBack)
 	expectImage(r, good, "worker-0", "worker-1")
 
+	t.Log("The MCO misses that the objects are restored, since the canary keeps the pool Degraded.")
+	config := r.Pool("worker").Spec.Configuration.Name
+	r.Fail(simulator.Fault{Effect: simulator.DegradedBeforeDrain})
+	revision = r.Push(site("worker", "refused", "quiet"))
+	r.Eventually("the pool is Degraded", func() bool { return r.Pool("worker").Status.DegradedMachineCount > 0 })
+	timeOutDegraded(r, "worker-0")
+	r.Eventually("the pool has its earlier config", func() bool { return r.Pool("worker").Spec.Configuration.Name == config })
+	r.Heal()
+	r.Await(revision, v1alpha1.PhaseRolledBack)
+
 	t.Log("A change of files takes the place of a change of the image, which the canary runs.")
 	r.Push(site("worker", "one", "quiet"))
 	awaitSoak(r, "worker")
@@ -103,4 +113,37 @@ func TestAnImageThatWasGivenUpIsLeftOnNoNode(t *testing.T) {
 	expectImage(r, good, "worker-0", "worker-1")
 	r.ExpectTidy()
 	r.ExpectReboots(map[string]int{"worker-0": 5, "worker-1": 2})
+}
+
+func TestANewContainerfileIsTriedOnTheCanary(t *testing.T) {
+	r, _ := beginLayered(t, 22, "worker", "")
+	revision := r.Push(site("worker", "one", "quiet"))
+	tried := awaitSoak(r, "worker").Image
+	r.SetContainerfile("worker", "RUN dnf install -y tmux")
+	r.Until("the canary has the new image", func(rollout *v1alpha1.Rollout) bool { return rollout.Status.Stages[0].Image != tried })
+	newest := awaitSoak(r, "worker").Image
+	expectImage(r, newest, "worker-0")
+	r.ExpectReboots(map[string]int{"worker-0": 3, "worker-1": 1})
+
+	endSoak(r, "worker")
+	r.Await(revision, v1alpha1.PhaseComplete)
+	expectImage(r, newest, "worker-1")
+	r.ExpectTidy()
+}
+
+func TestAFixOfFilesKeepsTheOSOfTheCommitThatItReplaces(t *testing.T) {
+	r, first := beginLayered(t, 22, "infra", "", simulator.CustomPool{Name: "infra", Nodes: 1})
+	r.Push(site("infra", "one", "quiet"))
+	tried := awaitSoak(r, "infra")
+	r.Eventually("the MCO counts the pool as updated", func() bool { return machineconfig.Hash(r.Pool("infra").Status.Configuration.Name) == tried.Hash })
+
+	revision := r.Push(site("infra", "two", "quiet"))
+	r.Until("the next commit is on trial", func(rollout *v1alpha1.Rollout) bool { return rollout.Status.Revision == revision })
+	endSoak(r, "infra")
+	r.Await(revision, v1alpha1.PhaseComplete)
+	if r.Image("infra") == first {
+		t.Error("the pool has the image from before its kernel arguments changed")
+	}
+	r.ExpectTidy()
+	r.ExpectReboots(map[string]int{"infra-0": 4})
 }

@@ -19,11 +19,12 @@ func (m *Manager) withImage(pool *mcfgv1.MachineConfigPool) Rendering {
 	if osConfig == nil {
 		return Rendering{Target: target}
 	}
-	switch build := m.buildOf(osConfig, target.Config); {
+	build := m.buildOf(osConfig, target.Config)
+	switch {
 	case build == nil:
 		return Rendering{Building: true}
 	case hasCondition(build, mcfgv1.MachineOSBuildFailed), hasCondition(build, mcfgv1.MachineOSBuildInterrupted):
-		return Rendering{Building: true, Failure: fmt.Sprintf("the MCO could not build the image of pool %s; see `oc describe machineosbuild %s`", pool.Name, build.Name)}
+		return Rendering{Building: true, Failure: fmt.Sprintf("the MCO could not build the image of pool %s, in MachineOSBuild %s; docs/layering.md says how to read its log", pool.Name, build.Name)}
 	case !hasCondition(build, mcfgv1.MachineOSBuildSucceeded):
 		return Rendering{Building: true}
 	case imageOf(build) != target.Image:
@@ -31,7 +32,7 @@ func (m *Manager) withImage(pool *mcfgv1.MachineConfigPool) Rendering {
 	}
 	if other := m.inheritedFrom(osConfig, target); other != "" {
 		return Rendering{Building: true, Failure: fmt.Sprintf("the MCO gave pool %s the image that it built for %s, which has another OS or other kernel arguments; "+
-			"take the change back, and make it again once the pool has its earlier image", pool.Name, other)}
+			"take the change back, run `oc delete machineosbuild %s` once the pool is Updated, and try again", pool.Name, other, build.Name)}
 	}
 	return Rendering{Target: target}
 }
@@ -108,17 +109,16 @@ func (m *Manager) Agreed(pool *mcfgv1.MachineConfigPool) machineconfig.Target {
 	if osConfig == nil {
 		return machineconfig.Target{Config: config}
 	}
-	// A node that still runs the config, and not with the pool's newest image, is the best witness.
-	var agreed machineconfig.Target
-	if build := m.buildOf(osConfig, config); build != nil && imageOf(build) != "" {
-		agreed = machineconfig.Target{Config: config, Image: imageOf(build)}
-	}
+	// A config has several images once the Containerfile has changed, so a node that has kept an earlier one goes before the build.
 	for _, node := range m.Members(pool.Name) {
 		if current := machineconfig.Current(node); current.Config == config && current.Image != "" && current != m.TargetOf(pool) {
 			return current
 		}
 	}
-	return agreed
+	if build := m.buildOf(osConfig, config); build != nil && imageOf(build) != "" {
+		return machineconfig.Target{Config: config, Image: imageOf(build)}
+	}
+	return machineconfig.Target{}
 }
 
 // waitForBuild waits for the image of a pool whose config is rendered. Only the stage that waits for its candidate has a limit.

@@ -39,6 +39,9 @@ func (t trial) strategy() strategy {
 type inPlace struct{ trial }
 
 func (s inPlace) begin() state.Result {
+	if result := s.waitUntilBuildable(); !result.Continues() {
+		return result
+	}
 	s.apply(s.stage)
 	return s.enter(s.stage, v1alpha1.StepRender)
 }
