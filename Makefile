@@ -34,7 +34,7 @@ test: controlplane ## Run every test
 
 .PHONY: chaos
 chaos: ## Check the promises through 10,000 random stories, in memory
-	go test -count=1 -timeout 60m ./test/chaos -run TestSeeds -seeds 10000
+	go test -count=1 -timeout 60m ./test/chaos -run Seeds -seeds 10000 -guard-seeds 3000
 
 # Gitea goes into a temporary folder that anyone may read, because it does not run as root.
 .PHONY: test-forge

@@ -92,6 +92,9 @@ func (j *job) finished() bool {
 }
 
 func (b *builder) Latest(ctx context.Context, rollout *v1alpha1.Rollout, cluster *mco.Cluster) (state.Commit, time.Time, error) {
+	if rollout.Spec.OnlyGuards() {
+		return state.Commit{Unavailable: "the Rollout has no sourceRef"}, time.Time{}, nil
+	}
 	repo := &v1alpha1.GitRepository{}
 	err := b.client.Get(ctx, client.ObjectKey{Namespace: rollout.Namespace, Name: rollout.Spec.SourceRef.Name}, repo)
 	switch {

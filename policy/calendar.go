@@ -142,7 +142,8 @@ func CalendarOf(rollout *v1alpha1.Rollout, pool string, disruption v1alpha1.Disr
 		windows, field = own, "the stage of pool "+pool+": "
 	}
 	overridden := status.Run != nil && status.WindowOverride.Covers(status.Run.Target.Digest, pool)
-	if overridden || spec.Anytime != "" && disruption.Severity() <= spec.Anytime.Severity() {
+	// Others' changes that drain no node, such as a new pull secret, are often urgent, and reach the nodes at once without a guard.
+	if overridden || status.Run.IsForeign() && !disruption.Drains() || spec.Anytime != "" && disruption.Severity() <= spec.Anytime.Severity() {
 		windows = nil
 	}
 	if overridden && status.WindowOverride.Force {

@@ -158,9 +158,14 @@ func inFlight(status *v1alpha1.RolloutStatus, pool string, length time.Duration,
 // PlannedDisruption returns what the plan says of a pool. For a pool that the plan has missed, it assumes a reboot.
 func PlannedDisruption(status *v1alpha1.RolloutStatus, pool string) v1alpha1.Disruption {
 	for _, planned := range status.Plan.Pools {
-		if planned.Name == pool {
-			return planned.Disruption
+		if planned.Name != pool {
+			continue
 		}
+		// A commit takes along what others have changed in a guarded pool.
+		if guard := status.GuardedPool(pool); guard.HasPending() && !status.Run.IsForeign() && guard.Pending.Disruption.Severity() > planned.Disruption.Severity() {
+			return guard.Pending.Disruption
+		}
+		return planned.Disruption
 	}
 	return v1alpha1.DisruptionReboot
 }

@@ -36,6 +36,10 @@ type statusBranch struct {
 
 func statusBranchOf(ctx context.Context, reader client.Reader, rollout *v1alpha1.Rollout) (statusBranch, error) {
 	branch := statusBranch{*rollout.Spec.Report, &v1alpha1.GitRepository{}}
+	if rollout.Spec.OnlyGuards() {
+		branch.source.Spec.Timeout = "60s" // The report has a URL of its own, and gets the default of a GitRepository.
+		return branch, nil
+	}
 	err := reader.Get(ctx, client.ObjectKey{Namespace: rollout.Namespace, Name: rollout.Spec.SourceRef.Name}, branch.source)
 	if apierrors.IsNotFound(err) {
 		err = failure{reasonSourceNotFound, fmt.Errorf("GitRepository %s does not exist", rollout.Spec.SourceRef.Name)}

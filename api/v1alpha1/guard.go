@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
 )
 
 // Guard keeps pools paused, so that a change by another tool or person also takes the canary, the checks and the windows.
@@ -81,7 +83,7 @@ type PendingChange struct {
 
 // ChangedSource is an object that someone else has changed.
 type ChangedSource struct {
-	// object is the kind and the name, as in MachineConfig/50-chrony.
+	// object is the kind and the name, as in "MachineConfig 50-chrony".
 	Object string `json:"object"`
 	// action is added, changed or removed.
 	Action string `json:"action"`
@@ -129,3 +131,19 @@ func (g *GuardedPool) HasPending() bool { return g != nil && g.Pending != nil }
 
 // HasFailed reports whether there is a guard, and the change behind it has failed.
 func (g *GuardedPool) HasFailed() bool { return g.HasPending() && g.Pending.Failed }
+
+// Target returns what the pool's nodes are kept on.
+func (g *GuardedPool) Target() machineconfig.Target {
+	return machineconfig.Target{Config: g.Config, Image: g.Image}
+}
+
+// IsAboutForeignChange reports whether the phase and the digest describe a change by others, and not a commit.
+func (s *RolloutStatus) IsAboutForeignChange() bool {
+	if s.Run != nil {
+		return s.Run.Foreign
+	}
+	return slices.ContainsFunc(s.Guarded, func(pool GuardedPool) bool { return pool.HasFailed() })
+}
+
+// OnlyGuards reports whether the Rollout has a guard and no repository.
+func (s *RolloutSpec) OnlyGuards() bool { return s.Guard != nil && s.SourceRef.Name == "" }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/apply/decide/guard"
 	"nodeperch.dev/perch/apply/decide/nodes"
 	"nodeperch.dev/perch/apply/decide/objects"
 	"nodeperch.dev/perch/apply/decide/pools"
@@ -43,6 +44,7 @@ type Event struct {
 type decider struct {
 	*state.Snapshot
 	pools   *pools.Manager
+	guard   *guard.Manager
 	objects *objects.Manager
 	run     *run.Machine
 	nodes   *nodes.Manager
@@ -52,6 +54,7 @@ type decider struct {
 func newDecider(world state.World) *decider {
 	d := &decider{Snapshot: state.NewSnapshot(world)}
 	d.pools = pools.New(d.Snapshot)
+	d.guard = guard.New(d.Snapshot, d.pools)
 	d.objects = objects.New(d.Snapshot, d.pools)
 	d.run = run.NewMachine(d.Snapshot, d.objects)
 	d.nodes = nodes.New(d.Snapshot, d.pools, d.objects, d.run)
@@ -79,6 +82,7 @@ func (d *decider) steps() []step {
 		{"detectLostStatus", []state.RunState{state.None}, d.detectLostStatus},
 		{"followSuspects", lost, d.followSuspects},
 		{"keepHolds", nil, d.pools.KeepHolds},
+		{"updateGuards", nil, d.guard.Update},
 		{"updateTasks", nil, d.nodes.UpdateTasks},
 		{"verifyNodes", nil, d.nodes.Verify},
 		{"rescueNodes", nil, d.nodes.Rescue},
@@ -87,8 +91,11 @@ func (d *decider) steps() []step {
 		{"removeSkipAttributions", nil, d.nodes.RemoveSkipAttributions},
 		{"updateDeferred", nil, d.nodes.UpdateDeferred},
 		{"taintPending", nil, d.nodes.TaintPending},
+		{"holdGuardedPools", nil, d.guard.Hold},
+		{"noticeUnguarded", nil, d.guard.NoticeUnguarded},
 		{"waitForRecovery", lost, d.waitForRecovery},
 		{"requireSets", nil, d.requireSets},
+		{"reconcileForeignChanges", nil, run.Planner{Machine: d.run}.ReconcileForeignChanges},
 		{"resetUnverifiedStages", forward, d.stages.ResetUnverified},
 		{"reconcileRevision", nil, run.Planner{Machine: d.run}.ReconcileRevision},
 		{"syncObjects", nil, d.objects.Sync},

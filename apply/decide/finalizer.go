@@ -27,6 +27,9 @@ func (d *decider) reconcileDelete() state.Result {
 		d.run.Discard()
 		return state.Stop()
 	}
+	if len(d.Status.Guarded) > 0 {
+		return d.describeGuard() // A pool that is released now would get a change that no canary has passed.
+	}
 	if writes := d.objects.DisownAll(); len(writes) > 0 {
 		return state.Writing(writes...)
 	}

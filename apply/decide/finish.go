@@ -31,6 +31,8 @@ func (d *decider) finish() state.Result {
 	d.run.End()
 	setSubject(d.Status, ended.Target)
 	switch {
+	case ended.Foreign:
+		return d.finishForeign(ended)
 	case ended.RollingBack:
 		return d.rolledBack(ended.StopReason)
 	case d.Status.Pin != nil:
@@ -43,7 +45,7 @@ func (d *decider) waitForCleanup() state.Result {
 	if result := d.nodes.WaitForMoves(); !result.Continues() {
 		return result
 	}
-	left := slices.DeleteFunc(d.HeldPools(), func(pool string) bool { return !d.Deleting() && d.Status.DefersIn(pool) })
+	left := slices.DeleteFunc(d.HeldPools(), func(pool string) bool { return d.Guards(pool) || !d.Deleting() && d.Status.DefersIn(pool) })
 	for _, pool := range d.stages.PoolsWithPlayground() {
 		left = state.Including(left, d.Playground(pool).Name())
 	}
@@ -75,8 +77,16 @@ func (d *decider) rolledBack(why string) state.Result {
 	return state.InPhase(v1alpha1.PhaseRolledBack, v1alpha1.ReasonFailed, "%s; the nodes run %s%s", why, running, nodes.DescribeDeferred(d.Status.Deferred))
 }
 
-// describeAtRest says how Git's newest commit stands while no run is under way.
+// describeAtRest says how things stand while no run is under way.
 func (d *decider) describeAtRest() state.Result {
+	if d.Spec.OnlyGuards() || d.Status.IsAboutForeignChange() {
+		return d.describeGuard()
+	}
+	return d.describeLatest()
+}
+
+// describeLatest says how Git's newest commit stands.
+func (d *decider) describeLatest() state.Result {
 	latest, pin := d.Status.Latest, d.Status.Pin
 	subject := v1alpha1.StoredSet{Revision: latest.Revision, Digest: latest.Digest, Subject: d.Git.Subject}
 	var result state.Result
@@ -103,7 +113,7 @@ func (d *decider) describeAtRest() state.Result {
 		return state.Stop() // The commit is being built, or the status branch is being read.
 	}
 	d.changeSubject(subject)
-	return d.withObstacles(result)
+	return d.withGuard(d.withObstacles(result))
 }
 
 // changeSubject makes the status about a commit that has no run. What it said of another commit's run no longer applies.

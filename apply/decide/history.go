@@ -69,17 +69,22 @@ func (h *history) repeatsLast(message string) bool {
 	return n > 0 && h.Status.History[n-1].Message == message && h.Now.Sub(h.Status.History[n-1].Time.Time) < repeatInterval
 }
 
-// addRejection tells of a commit that is rejected while a run goes on, since the phase stays that of the run.
-func (h *history) addRejection() {
+// addLatest tells what has become of a commit that gets no run while the phase is about something else. A commit that changes
+// nothing is complete even while a change by others waits, and the clusters that follow this one must learn that.
+func (h *history) addLatest() {
 	latest, was := h.Status.Latest, h.Rollout.Status.Latest
-	if h.Status.Run == nil || latest.Problem == "" || (was.Problem != "" && was.Revision == latest.Revision) {
-		return
+	notice := v1alpha1.Transition{Revision: latest.Revision, Kind: v1alpha1.TransitionNotice, Summary: &v1alpha1.Summary{Subject: h.Git.Subject}}
+	switch foreign := h.Status.IsAboutForeignChange(); {
+	case h.Status.Run == nil && !foreign:
+	case latest.Problem != "" && (was.Problem == "" || was.Revision != latest.Revision):
+		notice.Phase, notice.Reason, notice.Message = v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, latest.Problem
+		h.events = append(h.events, Event{Reason: v1alpha1.ReasonRejected, Message: fmt.Sprintf("commit %.7s: %s", latest.Revision, latest.Problem), Warning: true})
+		h.add(notice)
+	case foreign && latest.Problem == "" && was.Revision != latest.Revision && h.IsGood(latest.Digest):
+		notice.Phase, notice.Reason, notice.Digest = v1alpha1.PhaseComplete, v1alpha1.ReasonSucceeded, latest.Digest
+		notice.Message = fmt.Sprintf("commit %.7s changes nothing on the nodes", latest.Revision)
+		h.add(notice)
 	}
-	h.events = append(h.events, Event{Reason: v1alpha1.ReasonRejected, Message: fmt.Sprintf("commit %.7s: %s", latest.Revision, latest.Problem), Warning: true})
-	h.add(v1alpha1.Transition{
-		Phase: v1alpha1.PhaseRejected, Revision: latest.Revision, Reason: v1alpha1.ReasonRejected, Message: latest.Problem,
-		Kind: v1alpha1.TransitionNotice, Summary: &v1alpha1.Summary{Subject: h.Git.Subject},
-	})
 }
 
 // addTransition records a report if it is news.
@@ -105,6 +110,9 @@ func (h *history) addTransition(report state.Report) {
 // caught up. Progress within a phase is not worth a commit.
 func (h *history) isNews(report state.Report) bool {
 	now, was := h.Status, &h.Rollout.Status
+	if was.Phase == v1alpha1.PhaseComplete && now.Phase == was.Phase && was.Revision == "" && now.Revision != "" && now.Revision == was.Latest.Revision {
+		return false // The status only returns from a change by others to the commit that was complete before.
+	}
 	ready := apimeta.FindStatusCondition(was.Conditions, meta.ReadyCondition)
 	return ready == nil || was.Phase != now.Phase || was.Revision != now.Revision || was.Digest != now.Digest ||
 		(report.Reason != ready.Reason && report.Reason != v1alpha1.ReasonProgressing) ||

@@ -36,7 +36,7 @@ func (d *decider) requireSets() state.Result {
 	switch {
 	case len(missing) == 0:
 		return state.Continue()
-	case len(d.HeldPools()) == 0:
+	case !d.holdsForRun():
 		d.discardRun()
 		return state.Warning(v1alpha1.ReasonSetMissing, "the Secrets of stored set %s are gone; starting over from what is live", missing[0]).Then(state.Restart())
 	}

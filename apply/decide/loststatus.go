@@ -25,14 +25,14 @@ const maxSuspects = 20
 // detectLostStatus notices holds and playgrounds that the status knows nothing of, as after a restore from backup.
 // What is live there may be a change that failed or that nobody approved, so it must not become the last good set.
 func (d *decider) detectLostStatus() state.Result {
-	if len(d.Status.Good) > 0 {
+	if len(d.Status.Good) > 0 || d.Spec.OnlyGuards() {
 		return state.Continue()
 	}
 	var stages []v1alpha1.StageStatus
 	for _, pool := range d.ClusterPools {
 		playground := d.Pool(d.Playground(pool.Name).Name())
 		// A retired pool has no nodes, and is deleted once none names its configs.
-		if !objects.Retired(pool) && (d.HasHoldMark(pool) || playground != nil && d.HasHoldMark(playground)) {
+		if !objects.Retired(pool) && (d.HasHoldMark(pool) && !d.isHeldByGuard(pool) || playground != nil && d.HasHoldMark(playground)) {
 			stages = append(stages, d.lostStage(pool))
 		}
 	}
@@ -44,6 +44,22 @@ func (d *decider) detectLostStatus() state.Result {
 	}
 	d.run.StandInForLost(stages)
 	return state.Restart()
+}
+
+// isHeldByGuard reports whether a hold is explained by a guard that the status knows of, or by one that has nothing to hold back.
+func (d *decider) isHeldByGuard(pool *mcfgv1.MachineConfigPool) bool {
+	if d.Status.GuardedPool(pool.Name) != nil {
+		return true
+	}
+	return slices.Contains(d.Spec.GuardedPools(), pool.Name) && d.pools.Rendering(pool).Done() &&
+		!slices.ContainsFunc(d.Members(pool.Name), func(node *corev1.Node) bool { return !d.TargetOf(pool).IsOn(node) || !policy.InService(node) })
+}
+
+// holdsForRun reports whether a pool is held that no guard accounts for.
+func (d *decider) holdsForRun() bool {
+	return slices.ContainsFunc(d.HeldPools(), func(pool string) bool {
+		return !d.Guards(pool) || d.Status.WorksOn(pool)
+	})
 }
 
 // lostStage treats a held pool's objects as a one-way change, since there is no good set to restore.
@@ -119,7 +135,7 @@ func (d *decider) waitForRecovery() state.Result {
 	}
 	d.run.NoteLatest()
 	switch {
-	case len(d.HeldPools()) == 0:
+	case !d.holdsForRun():
 		d.discardRun()
 		return state.Restart()
 	case d.Deleting() && !lost.Irreversible:

@@ -15,8 +15,9 @@ import (
 // assignments through the Snapshot and through a variable named run.
 func TestEachPartOfTheStatusHasOneWriter(t *testing.T) {
 	owners := map[string]*regexp.Regexp{
-		"run":     regexp.MustCompile(`\bStatus\.(Run|Good|Failed|Pin|Latest|WindowOverride|SkipUpstream)\b|^run\.`),
+		"run":     regexp.MustCompile(`\bStatus\.(Run|Good|Failed|Pin|Latest|WindowOverride|SkipUpstream|Approved)\b|^run\.`),
 		"pools":   regexp.MustCompile(`\bStatus\.(Held|Outdated)\b`),
+		"guard":   regexp.MustCompile(`\bStatus\.Guarded\b|^guard\.`),
 		"objects": regexp.MustCompile(`\bStatus\.Synced\b`),
 		"nodes":   regexp.MustCompile(`\bStatus\.(Moves|Tasks|Deferred|Skipped|Timings)\b`),
 		"stage":   regexp.MustCompile(`\bstage\.(Step|Applied)$`),

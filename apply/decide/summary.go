@@ -32,7 +32,7 @@ func (s summary) write(result state.Result) {
 	if refusal := s.writeRefusal(result); refusal != "" {
 		report = s.withPhase(state.Waiting(v1alpha1.ReasonWriteRefused, "%s", refusal).Report)
 	}
-	s.history.addRejection()
+	s.history.addLatest()
 	if report != nil {
 		s.setConditions(*report)
 		s.history.addTransition(*report)
@@ -51,7 +51,7 @@ func (s summary) write(result state.Result) {
 // besideOutcome keeps the outcome of the last run while Perch updates a pool that it holds for deferred nodes, since that
 // outcome is still true of the commit. The report, which may be nil, then only adds to the message.
 func (s summary) besideOutcome(report *state.Report) *state.Report {
-	if report == nil || s.Status.Run != nil || len(s.Status.Deferred) == 0 || report.Kind == state.ReportPhase || s.Spec.Suspend {
+	if report == nil || s.Status.Run != nil || len(s.Status.Deferred) == 0 && !s.Status.IsAboutForeignChange() || report.Kind == state.ReportPhase || s.Spec.Suspend {
 		return report
 	}
 	outcome := s.describeAtRest().Report
@@ -121,6 +121,10 @@ func (s summary) describeHalt() state.Result {
 	}
 	if lost := nodes.DescribeLost(s.Status.Moves); lost != "" {
 		return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonNodeLost, "%s; %s", why, lost)
+	}
+	if run.Foreign {
+		return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonFailed,
+			"%s; the nodes that run the change (%s) stay as they are: fix or revert it at its source, or run `perch retry`", run.StopReason, run.Target.Subject)
 	}
 	if run.Irreversible {
 		return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonFailed,

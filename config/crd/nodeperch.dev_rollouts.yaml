@@ -1244,7 +1244,7 @@ spec:
                                 type: string
                               object:
                                 description: object is the kind and the name, as in
-                                  MachineConfig/50-chrony.
+                                  "MachineConfig 50-chrony".
                                 type: string
                             required:
                             - action
@@ -1491,7 +1491,7 @@ spec:
                                           type: string
                                         object:
                                           description: object is the kind and the
-                                            name, as in MachineConfig/50-chrony.
+                                            name, as in "MachineConfig 50-chrony".
                                           type: string
                                       required:
                                       - action
@@ -2347,7 +2347,7 @@ spec:
                                 type: string
                               object:
                                 description: object is the kind and the name, as in
-                                  MachineConfig/50-chrony.
+                                  "MachineConfig 50-chrony".
                                 type: string
                             required:
                             - action

@@ -16,7 +16,7 @@ spec:
           expr: |
             max by (namespace, rollout) (max_over_time(perch_rollout_status{
               phase!~"Complete|Rejected|Halted|RolledBack",
-              reason!~"AwaitingApproval|AwaitingTurn|AwaitingUpstream|ClusterUpgrading|Suspended"
+              reason!~"AwaitingApproval|AwaitingTurn|AwaitingUpstream|ClusterUpgrading|Suspended|Unguarded"
             }[3m]))
             unless on (namespace, rollout) perch_rollout_wait_end_timestamp_seconds > time()
             unless on (namespace, rollout) changes(max by (namespace, rollout, pool) (perch_stage_updated_nodes)[5m:1m]) > 0
@@ -61,17 +61,37 @@ spec:
             description: Repair node {{ $labels.node }} from its console, or replace it. Rollout {{ $labels.rollout }} moves no other node until then.
             runbook: docs/runbook.md#node-lost
 
-        # Three days outlast a weekend between two windows. A hold that is only for deferred nodes has the next alert.
+        # Three days outlast a weekend between two windows. A hold for deferred nodes and a guard's hold have alerts of their own.
         - alert: PerchPoolHeldTooLong
           expr: |
             max by (namespace, rollout, pool) (max_over_time(perch_pool_held[3m]))
             unless on (namespace, rollout, pool) max_over_time(perch_pool_held_for_deferred_nodes[3m])
+            unless on (namespace, rollout, pool) max_over_time(perch_pool_guarded[3m]) == 1
           for: 3d
           labels: {severity: warning}
           annotations:
             summary: A pool has been paused for three days.
             description: Rollout {{ $labels.rollout }} holds pool {{ $labels.pool }}, whose nodes get no other change from the MCO meanwhile.
             runbook: docs/runbook.md#pool-held-too-long
+
+        # Eight days outlast the wait for a weekly window.
+        - alert: PerchChangePendingTooLong
+          expr: time() - min by (namespace, rollout, pool) (min_over_time(perch_pool_pending_since_timestamp_seconds[3m])) > 8 * 24 * 3600
+          labels: {severity: warning}
+          annotations:
+            summary: A change by others has waited behind a guard for eight days.
+            description: The nodes of pool {{ $labels.pool }} do not run what the MCO has rendered for them. `perch status {{ $labels.rollout }}` says what the change waits for.
+            runbook: docs/runbook.md#change-pending-too-long
+
+        # A day outlasts the upgrade of most clusters, during which no pool is guarded.
+        - alert: PerchPoolUnguarded
+          expr: max by (namespace, rollout, pool) (max_over_time(perch_pool_guarded[3m])) == 0
+          for: 1d
+          labels: {severity: warning}
+          annotations:
+            summary: A pool that is to be guarded has not been held for a day.
+            description: Any change reboots the nodes of pool {{ $labels.pool }} at once. `perch status {{ $labels.rollout }}` says why Perch does not hold it.
+            runbook: docs/runbook.md#pool-unguarded
 
         # A repair may wait days for a part. Another reason does not restart the clock.
         - alert: PerchNodeDeferredTooLong

@@ -38,9 +38,13 @@ func installCommand() *cobra.Command {
 		Long: `Apply Perch's namespaces, CRDs, roles and controller. No node changes.
 
 With --url, it first prints the plan for that repository, and then also creates a
-GitRepository and a Rollout. A first plan that is not empty waits for perch promote.`,
+GitRepository and a Rollout. A first plan that is not empty waits for perch promote.
+
+With --guard, the Rollout keeps those pools paused, and takes what others change in
+them through a canary and its windows. That needs no --url.`,
 		Example: `  perch install --image registry.example.com/ops/perch:v1
   perch install --url https://git.example.com/ops/nodes.git --path prod
+  perch install --guard worker,gpu
   perch install --image registry.example.com/ops/perch:v1 --export > perch.yaml`,
 		Args: cobra.NoArgs,
 	}
@@ -54,11 +58,13 @@ GitRepository and a Rollout. A first plan that is not empty waits for perch prom
 	flags.StringVar(&options.pipeline.Branch, "branch", "", "Branch to follow, if not the repository's default")
 	flags.StringSliceVar(&options.pipeline.SparseCheckout, "sparse-checkout", nil, "Folders to fetch, if not the whole repository")
 	flags.StringVar(&options.pipeline.Secret, "secret", "", "Secret in perch-system with the repository's credentials")
-	flags.StringVar(&options.pipeline.Name, "name", "nodes", "Name of the GitRepository and the Rollout")
+	flags.StringVar(&options.pipeline.Name, "name", "", "Name of the GitRepository and the Rollout (default: nodes, or guard without --url)")
+	flags.StringSliceVar(&options.pipeline.Guard, "guard", nil, "Pools to guard against changes by others")
 	includeFlag(command, (*includedKinds)(&options.pipeline.Include))
 	connection := connectionFlags(command)
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		options.complete(flags.Changed)
 		if err := errors.Join(options.validate(flags.Changed), validateRunbook(options.runbook)); err != nil {
 			return usageError{err}
 		}
@@ -74,22 +80,37 @@ GitRepository and a Rollout. A first plan that is not empty waits for perch prom
 	return command
 }
 
+func (o *installOptions) complete(given func(flag string) bool) {
+	o.pipeline.Guard = tidyNames(o.pipeline.Guard)
+	switch {
+	case given("name"):
+	case given("url"):
+		o.pipeline.Name = "nodes"
+	default:
+		o.pipeline.Name = "guard"
+	}
+}
+
 func (o installOptions) validate(given func(flag string) bool) error {
 	if given("image") && (o.image == "" || strings.Contains(o.image, "://") || strings.ContainsFunc(o.image, unicode.IsSpace)) {
 		return fmt.Errorf("--image %q is no image; write it as registry.example.com/ops/perch:v1", o.image)
 	}
-	if !given("url") {
-		for _, flag := range []string{"path", "branch", "sparse-checkout", "secret", "name", "include"} {
-			if given(flag) {
-				return fmt.Errorf("--%s needs --url", flag)
-			}
+	for _, flag := range []string{"path", "branch", "sparse-checkout", "secret", "include"} {
+		if given(flag) && !given("url") {
+			return fmt.Errorf("--%s needs --url", flag)
 		}
-		return nil
 	}
-	if len(validation.IsDNS1123Label(o.pipeline.Name)) > 0 {
+	switch {
+	case given("name") && !given("url") && !given("guard"):
+		return errors.New("--name needs --url or --guard")
+	case len(validation.IsDNS1123Label(o.pipeline.Name)) > 0:
 		return errors.New("--name takes up to 63 lower-case letters, digits and inner hyphens")
+	case given("guard") && (len(o.pipeline.Guard) == 0 || o.pipeline.Guard[0] == ""):
+		return errors.New("--guard has an empty name; write it as --guard worker,gpu")
+	case given("url"):
+		return validateURL(o.pipeline.URL)
 	}
-	return validateURL(o.pipeline.URL)
+	return nil
 }
 
 // validateRunbook also keeps braces out, since Prometheus reads an annotation as a template.
@@ -122,14 +143,11 @@ func (o installOptions) print(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if o.pipeline.URL != "" {
-		pipeline, err := o.pipeline.Manifests()
-		if err != nil {
-			return err
-		}
-		objects = append(objects, pipeline...)
+	pipeline, err := o.pipeline.Manifests()
+	if err != nil {
+		return err
 	}
-	for _, object := range objects {
+	for _, object := range append(objects, pipeline...) {
 		document, err := yaml.Marshal(object)
 		if err != nil {
 			return err
@@ -149,6 +167,9 @@ func (o installOptions) apply(command *cobra.Command, client client.Client) erro
 	}
 	settings, err := o.settings(command, installer)
 	if err != nil {
+		return err
+	}
+	if err := installer.CheckGuard(ctx, o.pipeline); err != nil {
 		return err
 	}
 	if o.pipeline.URL != "" {
@@ -172,13 +193,15 @@ func (o installOptions) apply(command *cobra.Command, client client.Client) erro
 		command.PrintErrln("No --image was given, so the controller starts once perch-system/perch:latest is in the integrated registry; see make deploy.")
 	}
 	command.PrintErrf("To see the controller start: oc -n %s rollout status deployment/perch\n", v1alpha1.Namespace)
-	if o.pipeline.URL == "" {
-		return nil
-	}
 	if err := installer.CreatePipeline(ctx, o.pipeline); err != nil {
 		return err
 	}
-	command.PrintErrln("To follow the Rollout: perch status. A first plan that is not empty waits for: perch promote")
+	if o.pipeline.URL != "" {
+		command.PrintErrln("To follow the Rollout: perch status. A first plan that is not empty waits for: perch promote")
+	}
+	if len(o.pipeline.Guard) > 0 {
+		command.PrintErrf("Changes by others get a canary, at any hour until you add windows: oc -n %s edit rollouts.nodeperch.dev %s\n", v1alpha1.Namespace, o.pipeline.Name)
+	}
 	return nil
 }
 

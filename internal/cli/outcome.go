@@ -27,6 +27,13 @@ func outcomeOf(rollout *v1alpha1.Rollout, revision string) revisionOutcome {
 	}
 	if latest := status.Latest; strings.HasPrefix(latest.Revision, revision) && latest.Problem == "" {
 		failed := slices.ContainsFunc(status.Failed, func(failure v1alpha1.Failure) bool { return failure.Digest == latest.Digest })
+		switch {
+		case !status.IsAboutForeignChange():
+		case failed:
+			return endedAs(v1alpha1.PhaseRolledBack, latest.Revision, "")
+		case isInForce(status, latest):
+			return endedAs(v1alpha1.PhaseComplete, latest.Revision, "")
+		}
 		if status.Pin != nil && status.Run == nil || failed && status.Phase == v1alpha1.PhaseHalted {
 			return currentOutcome(rollout, latest.Revision) // A rollback or an earlier failure keeps it from ever starting.
 		}
@@ -72,5 +79,5 @@ func endedAs(phase v1alpha1.Phase, revision, detail string) revisionOutcome {
 	if phase == v1alpha1.PhaseComplete {
 		return revisionOutcome{seen: true, over: true}
 	}
-	return revisionOutcome{seen: true, over: true, err: fmt.Errorf("commit %.7s is %s%s", revision, phase, detail)}
+	return revisionOutcome{seen: true, over: true, err: fmt.Errorf("%s is %s%s", commit{revision: revision}, phase, detail)}
 }

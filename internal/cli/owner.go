@@ -34,6 +34,7 @@ func (c *clusterChoice) chooseRollout(state *mco.Cluster, named string) (string,
 // rollouts names the cluster's Rollouts. A file without any tells by its objects' labels.
 func (c *clusterChoice) rollouts(state *mco.Cluster) ([]string, error) {
 	rollouts, err := c.readRollouts()
+	rollouts = slices.DeleteFunc(slices.Clone(rollouts), func(rollout v1alpha1.Rollout) bool { return rollout.Spec.OnlyGuards() })
 	if c.isLive() || len(rollouts) > 0 {
 		return namesOf(rollouts), err
 	}

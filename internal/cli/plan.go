@@ -24,7 +24,7 @@ type planOptions struct {
 	where                 *clusterChoice
 	from, rollout, output string
 	fromCheckout          string
-	showSecrets           bool
+	showSecrets, pending  bool
 
 	// earlier is the build of --from.
 	earlier         build.Result
@@ -41,16 +41,21 @@ func planCommand() *cobra.Command {
 It is compared with the cluster, or with --from, which needs no cluster.
 With a cluster, it ends with a forecast: the reboots, the times, and the nodes in the way.
 With --from-checkout, each PATH is one cluster's folder, and a table sums them up.
+With --pending, it shows what others have changed in the guarded pools, in place of a PATH.
 A change that is refused exits 1.`,
 		Example: `  perch plan prod
   perch plan prod --from ../main/prod --openshift 4.18 -o markdown
   perch plan prod --from ../main/prod -o github
   perch plan clusters/*/ --from-checkout ../main -o markdown
-  perch plan prod --cluster cluster.yaml -o json`,
-		Args: cobra.MinimumNArgs(1),
+  perch plan prod --cluster cluster.yaml -o json
+  perch plan --pending`,
+		Args: o.checkArguments,
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := checkOutput(); err != nil {
 				return err
+			}
+			if o.pending {
+				return o.runPending(command)
 			}
 			if len(args) > 1 || command.Flags().Changed("from-checkout") {
 				return o.runClusters(command, args)
@@ -68,6 +73,7 @@ A change that is refused exits 1.`,
 	command.Flags().StringVar(&o.fromCheckout, "from-checkout", "", "Compare each PATH with the same path in this earlier checkout of the current folder")
 	command.Flags().StringVar(&o.rollout, "rollout", "", "The Rollout whose live objects count as removed if PATH lacks them (default: the only one)")
 	checkOutput = outputFlag(command, &o.output, "text", "json", "markdown")
+	command.Flags().BoolVar(&o.pending, "pending", false, "Show what a guard holds back")
 	command.Flags().BoolVar(&o.showSecrets, "show-secrets", false, "Show contents that look secret")
 	return command
 }
@@ -88,7 +94,7 @@ func (o *planOptions) planPath(ctx context.Context, path string) (plannedPath, e
 	}
 	earlier := make(chan error, 1)
 	go func() { earlier <- o.buildEarlier(ctx) }()
-	result, err := build.RunLocal(ctx, path)
+	result, err := build.RunLocal(ctx, path, o.where.include...)
 	if err := <-earlier; err != nil {
 		return plannedPath{}, err
 	}
@@ -154,7 +160,7 @@ func (o *planOptions) buildEarlier(ctx context.Context) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("--from %s does not exist; check the path, or give an empty folder if there is no earlier state", o.from)
 	}
-	earlier, err := build.RunLocal(ctx, o.from)
+	earlier, err := build.RunLocal(ctx, o.from, o.where.include...)
 	if err != nil && !errors.As(err, &o.earlierProblems) {
 		return err
 	}

@@ -37,7 +37,7 @@ func reconcileCommand() *cobra.Command {
 			return fmt.Errorf("commit %.7s is rejected:\n%s", latest.Revision, latest.Problem)
 		}
 		fmt.Fprintf(out, "Rollout %s: %s\n", s.Name, view.Line(s.Rollout))
-		if latest.Revision != s.Status.Revision && s.Status.Pin == nil {
+		if latest.Revision != s.Status.Revision && s.Status.Pin == nil && !isInForce(&s.Status, latest) {
 			fmt.Fprintf(out, "Git's newest commit, %.7s, has not started\n", latest.Revision)
 		}
 		return nil
@@ -75,6 +75,9 @@ func (s *rolloutHandle) source() *v1alpha1.GitRepository {
 
 // fetch has Perch look at Git now, and waits until it has.
 func (s *rolloutHandle) fetch(ctx context.Context) error {
+	if s.Spec.OnlyGuards() {
+		return nil
+	}
 	repo, err := requestFetch(ctx, s.client, s.source())
 	return cmp.Or(err, unfetchable(repo))
 }

@@ -20,7 +20,7 @@ func rollbackCommand() *cobra.Command {
 	}
 	to := command.Flags().String("to", "", "Commit or digest of a good set, or the start of one")
 	return steeringCommand(command, &steering{purpose: undoing}, func(s *rolloutHandle, _ commit) (request, error) {
-		if s.Status.Run != nil && s.Status.Run.StartedAt != nil {
+		if s.Status.Run != nil && s.Status.Run.StartedAt != nil && !s.Status.Run.Foreign {
 			return request{}, errors.New("a rollout is under way; `perch abort` ends it and goes back")
 		}
 		set, err := goodSet(&s.Status, *to)

@@ -54,7 +54,7 @@ func promoteCommand() *cobra.Command {
 		if o.now {
 			granted = append(granted, o.describe())
 		}
-		r.what = fmt.Sprintf("commit %.7s %s", target.revision, strings.Join(granted, ", and "))
+		r.what = fmt.Sprintf("%s %s", target, strings.Join(granted, ", and "))
 		return r, nil
 	})
 }
@@ -68,7 +68,7 @@ func abortCommand() *cobra.Command {
 	}
 	return steeringCommand(command, &steering{purpose: undoing}, func(s *rolloutHandle, _ commit) (request, error) {
 		status := &s.Status
-		r := request{annotation: v1alpha1.AbortAnnotation, digest: status.Digest, what: fmt.Sprintf("commit %.7s is aborted", status.Revision)}
+		r := request{annotation: v1alpha1.AbortAnnotation, digest: status.Digest, what: commit{revision: status.Revision}.String() + " is aborted"}
 		switch {
 		case status.PendingRollback() != "" && !status.Run.IsIrreversible():
 			r.digest, r.what = status.PendingRollback(), "the rollback is given up"
@@ -88,8 +88,8 @@ func retryCommand() *cobra.Command {
 		Example: "  perch retry prod",
 	}
 	return steeringCommand(command, &steering{purpose: retrying}, func(s *rolloutHandle, target commit) (request, error) {
-		r := request{annotation: v1alpha1.RetryAnnotation, digest: target.digest, what: fmt.Sprintf("commit %.7s is tried again", target.revision)}
-		if s.Status.Phase != v1alpha1.PhaseHalted && s.Status.Phase != v1alpha1.PhaseRolledBack {
+		r := request{annotation: v1alpha1.RetryAnnotation, digest: target.digest, what: target.String() + " is tried again"}
+		if target.digest == s.Status.Digest && s.Status.Phase != v1alpha1.PhaseHalted && s.Status.Phase != v1alpha1.PhaseRolledBack {
 			return r, fmt.Errorf("there is nothing to retry, because the Rollout %s has neither halted nor rolled back. Its status: %s",
 				s.Name, view.Line(s.Rollout))
 		}

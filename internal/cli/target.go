@@ -14,6 +14,14 @@ import (
 // commit is a revision with the digest of what it puts on nodes.
 type commit struct{ revision, digest string }
 
+// String names the commit. A change by others has none.
+func (c commit) String() string {
+	if c.revision == "" {
+		return "the change"
+	}
+	return fmt.Sprintf("commit %.7s", c.revision)
+}
+
 // awaitingApproval returns the commit that waits for approval, or nil.
 func awaitingApproval(status *v1alpha1.RolloutStatus) *commit {
 	return waitingFor(status, v1alpha1.ReasonAwaitingApproval)
@@ -31,7 +39,7 @@ func waitingFor(status *v1alpha1.RolloutStatus, reasons ...string) *commit {
 func (o *steering) target(s *rolloutHandle, awaited *commit) (commit, error) {
 	status := &s.Status
 	switch {
-	case o.purpose == retrying && latestRepeatsRun(status) && o.allowsLatest(status.Latest):
+	case o.purpose == retrying && (latestRepeatsRun(status) || status.IsAboutForeignChange() && o.named()) && o.allowsLatest(status.Latest):
 		return commit{status.Latest.Revision, status.Latest.Digest}, nil
 	case o.purpose == approving && !o.named() && awaited != nil && awaited.digest != status.Digest:
 		return commit{}, replaced(awaited, "approval", status)
@@ -40,8 +48,12 @@ func (o *steering) target(s *rolloutHandle, awaited *commit) (commit, error) {
 }
 
 func replaced(awaited *commit, what string, status *v1alpha1.RolloutStatus) error {
-	return fmt.Errorf("commit %.7s was waiting for %s, but commit %.7[3]s has replaced it; "+
-		"review that commit with `perch status`, and then pass --revision %.7[3]s", awaited.revision, what, status.Revision)
+	if status.IsAboutForeignChange() {
+		return fmt.Errorf("%s was waiting for %s, but a change by others has replaced it; "+
+			"review that with `perch plan --pending`, and then pass --digest %s", awaited, what, status.Digest)
+	}
+	return fmt.Errorf("%s was waiting for %s, but commit %.7[3]s has replaced it; "+
+		"review that commit with `perch status`, and then pass --revision %.7[3]s", awaited, what, status.Revision)
 }
 
 // latestRepeatsRun reports whether Git's newest commit is held back only because it repeats the change of the halted run.
@@ -63,10 +75,17 @@ func (o *steering) checkIdentity(s *rolloutHandle) error {
 	switch {
 	case o.digest != "" && o.digest != status.Digest:
 		return fmt.Errorf("the Rollout %s is at digest %s, not %s; see `perch status`", s.Name, status.Digest, o.digest)
+	case o.revision != "" && status.IsAboutForeignChange():
+		return fmt.Errorf("the Rollout %s is at a change by others, not at commit %.7s; see `perch status`", s.Name, o.revision)
 	case o.revision != "" && !carries(status, o.revision):
 		return fmt.Errorf("the Rollout %s is at commit %.7s, not %.7s; see `perch status`", s.Name, status.Revision, o.revision)
 	case o.named() || o.purpose == undoing || status.Pin != nil || latest.Revision == status.Revision:
 		return nil
+	case status.IsAboutForeignChange():
+		if latest.Revision == "" || s.Spec.OnlyGuards() || isInForce(status, latest) {
+			return nil
+		}
+		return fmt.Errorf("the nodes do not run the newest commit, %.7s, but this would act on a change by others; if you mean that, pass --digest %s", latest.Revision, status.Digest)
 	}
 	why := "has not started"
 	if problem, _, _ := strings.Cut(latest.Problem, "\n"); problem != "" {
@@ -81,4 +100,9 @@ func carries(status *v1alpha1.RolloutStatus, revision string) bool {
 		slices.ContainsFunc(status.History, func(t v1alpha1.Transition) bool {
 			return t.Digest != "" && t.Digest == status.Digest && strings.HasPrefix(t.Revision, revision)
 		})
+}
+
+// isInForce reports whether the nodes run Git's newest commit.
+func isInForce(status *v1alpha1.RolloutStatus, latest v1alpha1.Latest) bool {
+	return latest.Problem == "" && len(status.Good) > 0 && status.Good[0].Digest == latest.Digest
 }

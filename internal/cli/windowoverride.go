@@ -27,11 +27,7 @@ func windowOverrideFlags(command *cobra.Command) *windowOverride {
 	command.Flags().BoolVar(&o.force, "force", false, "With --now, cross a freeze too")
 	command.Flags().StringSliceVar(&o.pools, "pool", nil, "With --now, skip the windows only for these pools")
 	command.PreRunE = func(*cobra.Command, []string) error {
-		for i, pool := range o.pools {
-			o.pools[i] = strings.TrimSpace(pool)
-		}
-		slices.Sort(o.pools)
-		o.pools = slices.Compact(o.pools)
+		o.pools = tidyNames(o.pools)
 		switch limited := command.Flags().Changed("pool"); {
 		case o.force && !o.now:
 			return usageError{errors.New("--force goes with --now")}
@@ -127,4 +123,13 @@ func (o *windowOverride) checkGranted(ctx context.Context, s *rolloutHandle, dig
 		return fmt.Errorf("%w. The rest of the request stands, and `perch promote --now --pool` corrects the pools", err)
 	}
 	return nil
+}
+
+// tidyNames sorts the names of a flag's list, without the spaces around them and without repeats.
+func tidyNames(names []string) []string {
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

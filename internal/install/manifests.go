@@ -66,10 +66,11 @@ func manifestOf(object client.Object) (*unstructured.Unstructured, error) {
 	return &unstructured.Unstructured{Object: fields}, err
 }
 
-// Pipeline is a GitRepository and a Rollout of one name, with every other field at its default.
+// Pipeline is a GitRepository and a Rollout of one name, with every other field at its default. Without a URL, it is a
+// Rollout that only guards pools, or nothing.
 type Pipeline struct {
 	Name, URL, Branch, Secret, Path string
-	SparseCheckout                  []string
+	SparseCheckout, Guard           []string
 	Include                         []v1alpha1.IncludedKind
 }
 
@@ -86,7 +87,13 @@ func (p Pipeline) objects() (*v1alpha1.GitRepository, *v1alpha1.Rollout) {
 	name := metav1.ObjectMeta{Namespace: v1alpha1.Namespace, Name: p.Name}
 	repository := &v1alpha1.GitRepository{ObjectMeta: name, Spec: p.Source()}
 	repository.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("GitRepository"))
-	rollout := &v1alpha1.Rollout{ObjectMeta: name, Spec: v1alpha1.RolloutSpec{SourceRef: meta.LocalObjectReference{Name: p.Name}, Path: p.Path, Include: p.Include}}
+	rollout := &v1alpha1.Rollout{ObjectMeta: name}
+	if p.URL != "" {
+		rollout.Spec = v1alpha1.RolloutSpec{SourceRef: meta.LocalObjectReference{Name: p.Name}, Path: p.Path, Include: p.Include}
+	}
+	if len(p.Guard) > 0 {
+		rollout.Spec.Guard = &v1alpha1.Guard{Pools: p.Guard}
+	}
 	rollout.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Rollout"))
 	return repository, rollout
 }
@@ -94,10 +101,19 @@ func (p Pipeline) objects() (*v1alpha1.GitRepository, *v1alpha1.Rollout) {
 // Manifests returns the GitRepository and the Rollout.
 func (p Pipeline) Manifests() ([]*unstructured.Unstructured, error) {
 	repository, rollout := p.objects()
-	first, err := manifestOf(repository)
-	if err != nil {
-		return nil, err
+	var objects []client.Object
+	switch {
+	case p.URL != "":
+		objects = append(objects, repository, rollout)
+	case len(p.Guard) > 0:
+		objects = append(objects, rollout)
 	}
-	second, err := manifestOf(rollout)
-	return []*unstructured.Unstructured{first, second}, err
+	manifests := make([]*unstructured.Unstructured, len(objects))
+	for i, object := range objects {
+		var err error
+		if manifests[i], err = manifestOf(object); err != nil {
+			return nil, err
+		}
+	}
+	return manifests, nil
 }

@@ -44,6 +44,14 @@ func (f fixture) installsPipeline() {
 	f.wantText(f.fails("install", "--url", repo.URL+"2", "--path", "prod"), "another URL")
 	f.wantText(f.fails("install", "--url", repo.URL, "--path", "prod", "--secret", "git-auth"), "its secretRef is not git-auth")
 	f.wantText(f.fails("install", "--url", repo.URL, "--path", "prod", "--sparse-checkout", "prod"), "another sparseCheckout")
+	f.wantText(f.fails("install", "--guard", "wroker"), "did you mean worker?")
+	f.wantText(f.fails("install", "--guard", "worker", "--name", "nodes"), "does not guard pool worker")
+	f.wantText(f.succeeds("install", "--guard", "worker, worker"), "Rollout/perch-system/guard created")
+	f.wantText(f.succeeds("install", "--guard", "worker"), "Rollout/perch-system/guard unchanged")
+	f.wantText(f.fails("install", "--guard", "worker", "--name", "second"), "the Rollout guard guards pool worker already")
+	if guard := (&v1alpha1.Rollout{ObjectMeta: named("guard")}); !f.exists(guard) || !guard.Spec.OnlyGuards() || guard.Spec.Guard.Settle != "2m" {
+		f.Errorf("got the spec %+v, want only a guard", guard.Spec)
+	}
 	rollout, repository := &v1alpha1.Rollout{ObjectMeta: named("nodes")}, &v1alpha1.GitRepository{ObjectMeta: named("nodes")}
 	if !f.exists(rollout) || !f.exists(repository) || rollout.Spec.Path != "prod" || string(repository.Spec.URL) != repo.URL {
 		f.Errorf("got the path %q of %q", rollout.Spec.Path, repository.Spec.URL)

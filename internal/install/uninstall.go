@@ -81,6 +81,9 @@ func (i Installer) idleRollouts(ctx context.Context) ([]v1alpha1.Rollout, error)
 		}
 	}
 	for _, rollout := range rollouts.Items {
+		if slices.ContainsFunc(rollout.Status.Guarded, func(guard v1alpha1.GuardedPool) bool { return guard.IsInForce() }) {
+			busy = append(busy, fmt.Sprintf("Rollout %s guards pools; remove its spec.guard, or delete it, and it releases them", rollout.Name))
+		}
 		// A run that has not started, such as a first plan that awaits approval, has touched nothing.
 		if run := rollout.Status.Run; run != nil && run.StartedAt != nil {
 			busy = append(busy, fmt.Sprintf("Rollout %s is under way (%s)", rollout.Name, rollout.Status.Phase))

@@ -25,6 +25,7 @@ func Rollouts(ctx context.Context, reader client.Reader, out scrape) error {
 		out.rollout(list.Items[i].Name, &list.Items[i].Status)
 		out.nodes(list.Items[i].Name, &list.Items[i].Status)
 		out.deferred(list.Items[i].Name, &list.Items[i].Status)
+		out.guarded(&list.Items[i])
 	}
 	return err
 }
@@ -64,8 +65,21 @@ func (s scrape) deferred(name string, status *v1alpha1.RolloutStatus) {
 			1, labels{"rollout": name, "pool": deferred.Pool, "node": deferred.Node, "reason": string(deferred.Reason)})
 	}
 	for _, pool := range status.Held {
-		if status.HoldsAtRest(pool) {
+		if status.HoldsAtRest(pool) && status.DefersIn(pool) {
 			s.gauge("perch_pool_held_for_deferred_nodes", "1 for each pool that stays paused only for its deferred nodes.", 1, labels{"rollout": name, "pool": pool})
+		}
+	}
+}
+
+// guarded leaves a suspended guard out, so that its hold counts as one that nobody looks after.
+func (s scrape) guarded(rollout *v1alpha1.Rollout) {
+	for _, guard := range rollout.Status.Guarded {
+		of := labels{"rollout": rollout.Name, "pool": guard.Name}
+		if !rollout.Spec.Suspend {
+			s.gauge("perch_pool_guarded", "Whether a pool that is to be guarded is held.", oneIf(guard.IsInForce()), of)
+		}
+		if guard.HasPending() {
+			s.gauge("perch_pool_pending_since_timestamp_seconds", "Since when a change by others waits in a guarded pool.", float64(guard.Pending.Since.Unix()), of)
 		}
 	}
 }

@@ -23,6 +23,7 @@ func Status(rollout *v1alpha1.Rollout, now time.Time, style Style) string {
 	p.headline()
 	p.warnings()
 	p.facts()
+	p.guarded()
 	p.stages()
 	p.moves()
 	p.hooks()
@@ -59,6 +60,8 @@ func (p *statusPage) headline() {
 	fmt.Fprintf(p, "%s  %s", p.bold(p.rollout.Name), p.phase(cmp.Or(status.Phase, "New")))
 	if status.Revision != "" {
 		fmt.Fprintf(p, "  %.7s %s", status.Revision, printable.Cell(status.Subject))
+	} else if status.IsAboutForeignChange() {
+		p.WriteString("  a change by others")
 	}
 	for line := range strings.Lines(message(status)) {
 		fmt.Fprintf(p, "\n%s", printable.Cell(strings.TrimSuffix(line, "\n")))
@@ -110,6 +113,8 @@ func (p *statusPage) queued() string {
 	latest := p.status.Latest
 	switch {
 	case p.status.Run == nil || p.status.Pin != nil || latest.Revision == p.status.Revision:
+		return ""
+	case p.status.Run.Foreign && latest.Problem == "" && (latest.Digest == "" || len(p.status.Good) > 0 && p.status.Good[0].Digest == latest.Digest):
 		return ""
 	case latest.Problem != "":
 		problem, _, _ := strings.Cut(latest.Problem, "\n")

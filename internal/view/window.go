@@ -79,6 +79,8 @@ func (p *statusPage) window(pool string) string {
 		return "open"
 	case permit(unsteered, disruption).Open:
 		return printable.Cell(regular.Why) + "; this change needs none, by spec.anytime"
+	case actual.Open && p.status.Run.IsForeign() && !disruption.Drains():
+		return printable.Cell(regular.Why) + "; this change drains no node, and needs none"
 	case actual.Open:
 		return printable.Cell(regular.Why) + "; going ahead on request"
 	case actual.Next.IsZero():

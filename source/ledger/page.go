@@ -71,6 +71,15 @@ func (m *markdown) plan(plan v1alpha1.PlanSummary) {
 		}
 		m.row(text(pool.Name), fmt.Sprint(pool.Nodes), disruption, text(pool.Cause), fmt.Sprint(pool.Added), fmt.Sprint(pool.Changed), fmt.Sprint(pool.Removed))
 	}
+	if slices.ContainsFunc(plan.Pools, func(pool v1alpha1.PoolSummary) bool { return len(pool.Sources) > 0 }) {
+		m.block("Others have changed these objects:")
+		m.table("Pool", "Object", "Action", "By")
+	}
+	for _, pool := range plan.Pools {
+		for _, source := range pool.Sources {
+			m.row(text(pool.Name), text(source.Object), text(source.Action), text(source.Manager))
+		}
+	}
 	for _, note := range plan.Notes {
 		m.block("Note:", text(note))
 	}
@@ -106,7 +115,7 @@ func (m *markdown) timeline(r Record) {
 	m.block("## Timeline")
 	m.table("Time", "Commit", "Phase", "Status")
 	for _, event := range r.Timeline {
-		if event.Revision == r.Revision || r.Digest != "" && event.Digest == r.Digest {
+		if event.Revision == r.Revision && r.Revision != "" || event.Digest == r.Digest && (r.Digest != "" || r.Revision == "") {
 			m.row(formatTime(event.Time), short(event.Revision), text(event.Phase), text(event.Message))
 		}
 	}

@@ -162,6 +162,9 @@ type repos map[string]*repo
 func (r repos) names() []string { return slices.Sorted(maps.Keys(r)) }
 
 func (r repos) Latest(_ context.Context, rollout *v1alpha1.Rollout, _ *mco.Cluster) (state.Commit, time.Time, error) {
+	if rollout.Spec.OnlyGuards() {
+		return state.Commit{Unavailable: "the Rollout has no sourceRef"}, time.Time{}, nil
+	}
 	commits := r[rollout.Name].commits
 	return commits[len(commits)-1], time.Time{}, nil
 }

@@ -27,17 +27,21 @@ func TestSeeds(t *testing.T) {
 		playSeed(t, *replay, nil, func(line string) { fmt.Fprintln(t.Output(), line) })
 		return
 	}
-	// Seeds spare each other the MCO's merges, in groups small enough to keep the memory low.
+	eachSeed(t, *seeds, func(t *testing.T, seed uint64, memo *simulator.Memo) { playSeed(t, seed, memo, nil) })
+}
+
+// eachSeed runs seeds side by side. They spare each other the MCO's merges, in groups small enough to keep the memory low.
+func eachSeed(t *testing.T, count uint64, play func(*testing.T, uint64, *simulator.Memo)) {
 	const group = 100
 	var shared *simulator.Memo
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		if (seed-*firstSeed)%group == 0 {
 			shared = &simulator.Memo{}
 		}
 		memo := shared
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			t.Parallel()
-			playSeed(t, seed, memo, nil)
+			play(t, seed, memo)
 		})
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/simulator"
+	"nodeperch.dev/perch/test/chaos/audit"
 )
 
 const infraPool = "infra"
@@ -26,6 +27,8 @@ type setting struct {
 	inWindow func(time.Time) bool
 	// second adds another Rollout with the same spec.
 	second bool
+	// guard is set if the spec has one.
+	guard *audit.Guard
 	// disks is the folder for the nodes' disks. Without it they have none, and a stand-in answers for Perch's pods.
 	disks string
 }

@@ -35,6 +35,8 @@ type world struct {
 	random  *rand.Rand
 	perch   *perch
 	auditor *audit.Auditor
+	// guard judges the writes in place of the auditor, in a story about guarded pools.
+	guard *audit.Guard
 
 	// repos holds each Rollout's Git. The scenario's commits and steering go to the Rollout that focus names.
 	repos repos
@@ -62,7 +64,7 @@ func newWorld(ctx context.Context, seed uint64, s setting, memo *simulator.Memo)
 	driver := memory.NewDriver(epoch(), seed)
 	w := &world{
 		Cluster: simulator.New(driver.Schedule, driver.Client, driver.Clock, simulator.Options{Topology: s.topology, Delays: s.delays, Memo: memo, Dir: s.disks}),
-		Driver:  driver, ctx: ctx, random: rand.New(rand.NewPCG(seed, 1)), repos: repos{}, auditor: audit.New(), author: audit.MCO,
+		Driver:  driver, ctx: ctx, random: rand.New(rand.NewPCG(seed, 1)), repos: repos{}, auditor: audit.New(), guard: s.guard, author: audit.MCO,
 	}
 	w.auditor.InWindow = s.inWindow
 	w.auditor.Git = func(rollout, digest string) render.Set { return w.repos[rollout].treeOf(digest).set() }
@@ -83,8 +85,11 @@ func newWorld(ctx context.Context, seed uint64, s setting, memo *simulator.Memo)
 	}
 	w.perch = &perch{world: w, random: rand.New(rand.NewPCG(seed, 2)), watched: map[string][]string{}}
 	w.Schedule.Add(perchActor, w.perch)
-	if s.second {
-		w.addRollout(secondName, s.spec)
+	if second := s.spec; s.second {
+		if second.Guard != nil {
+			second.Guard, second.Windows = nil, nil // The guard's windows must bind this Rollout.
+		}
+		w.addRollout(secondName, second)
 	}
 	w.addRollout(rolloutName, s.spec)
 	return w
@@ -128,7 +133,11 @@ func (w *world) see(change actor.Change) {
 			w.note("%-10s %s", string(write.By)+" "+write.For, text)
 		}
 	}
-	w.report(w.auditor.See(write))
+	if w.guard != nil {
+		w.report(w.guard.See(write))
+	} else {
+		w.report(w.auditor.See(write))
+	}
 	// While its writes are refused, Perch waits for someone, and notes each try in the status.
 	if w.alone++; write.By != audit.Perch || w.perch.refused {
 		w.alone = 0

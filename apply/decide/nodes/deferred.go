@@ -50,7 +50,7 @@ func (m *Manager) UpdateDeferred() (result state.Result) {
 		case move != nil:
 			deferred.Reason = v1alpha1.DeferredReturned
 			kept = append(kept, deferred)
-		case !m.TargetOf(pool).IsOn(node):
+		case !m.DueTarget(pool).IsOn(node):
 			if policy.InService(node) {
 				deferred.Reason = v1alpha1.DeferredReturned
 			}

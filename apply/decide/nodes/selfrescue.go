@@ -1,8 +1,6 @@
 package nodes
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
@@ -37,18 +35,11 @@ func (m *Manager) RemoveAnnotations() state.Result {
 	var writes []state.Write
 	for _, node := range m.Cluster.Nodes {
 		_, rescued := node.Annotations[v1alpha1.SelfRescuedAnnotation]
-		if _, repaired := node.Annotations[v1alpha1.RepairedAnnotation]; (rescued || repaired) && !m.isFollowed(node.Name) {
+		if _, repaired := node.Annotations[v1alpha1.RepairedAnnotation]; (rescued || repaired) && !m.IsFollowed(node.Name) {
 			updated := node.DeepCopy()
 			updated.Annotations = state.Without(node.Annotations, v1alpha1.SelfRescuedAnnotation, v1alpha1.RepairedAnnotation)
 			writes = append(writes, state.Update(node, updated))
 		}
 	}
 	return state.Writing(writes...)
-}
-
-// isFollowed reports whether this Rollout or another has a move for a node.
-func (m *Manager) isFollowed(node string) bool {
-	return m.MoveOf(node) != nil || slices.ContainsFunc(m.Rollouts, func(other v1alpha1.Rollout) bool {
-		return other.Name != m.Name && slices.ContainsFunc(other.Status.Moves, func(move v1alpha1.Move) bool { return move.Node == node })
-	})
 }

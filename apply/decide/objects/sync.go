@@ -44,8 +44,9 @@ func (m *Manager) Sync() state.Result {
 	return m.noticeDrift(edits).Then(m.holdAndWrite(edits))
 }
 
+// advancing reports whether the objects that are due are a commit's, on their way in.
 func (m *Manager) advancing() bool {
-	return m.RunState() == state.Running || m.RunState() == state.Finishing
+	return (m.RunState() == state.Running || m.RunState() == state.Finishing) && !m.Status.Run.Foreign
 }
 
 // InSync reports whether the live objects are those that are due.

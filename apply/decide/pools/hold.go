@@ -17,6 +17,8 @@ import (
 	"nodeperch.dev/perch/render/mco"
 )
 
+const sriovStateAnnotation = "sriovnetwork.openshift.io/state"
+
 // Manager holds and releases the pools of one Rollout.
 type Manager struct{ *state.Snapshot }
 
@@ -49,6 +51,14 @@ func (m *Manager) Release(pool *mcfgv1.MachineConfigPool) state.Write {
 	delete(released.Annotations, v1alpha1.HoldAnnotation)
 	m.Status.Held = state.Excluding(m.Status.Held, pool.Name)
 	return state.Update(pool, released)
+}
+
+// HandOver returns the write that leaves a held pool to the Rollout that guards it.
+func (m *Manager) HandOver(pool *mcfgv1.MachineConfigPool, guard string) state.Write {
+	handed := pool.DeepCopy()
+	handed.Annotations[v1alpha1.HoldAnnotation] = guard
+	m.Status.Held = state.Excluding(m.Status.Held, pool.Name)
+	return state.Update(pool, handed)
 }
 
 // KeepHolds pauses a pool again that someone else unpaused. The status records
@@ -116,6 +126,10 @@ func (m *Manager) isHeldAtRest(pool, holder string) bool {
 
 // WaitUntilIdle continues unless the pool is paused by someone else, degraded, or being updated by the MCO.
 func (m *Manager) WaitUntilIdle(pool *mcfgv1.MachineConfigPool) state.Result {
+	// That operator pauses a pool so that no node is updated while it drains one, and under Perch's hold only its annotation shows that.
+	if pool.Spec.Paused && pool.Annotations[sriovStateAnnotation] == "Paused" {
+		return state.Waiting(v1alpha1.ReasonPoolBusy, "the SR-IOV operator is draining pool %s, as the pool's annotation %s says", pool.Name, sriovStateAnnotation)
+	}
 	if m.Holds(pool) {
 		return state.Continue()
 	}

@@ -34,7 +34,9 @@ func (m *Machine) rememberFailure(stages ...v1alpha1.StageStatus) {
 	}
 	run := m.Status.Run
 	failure := v1alpha1.Failure{Digest: run.Target.Digest, Message: run.StopReason}
-	if m.HasSet(run.Target.Key) {
+	if run.Foreign {
+		failure.Pools = m.foreignFailure(pools)
+	} else if m.HasSet(run.Target.Key) {
 		failure.Pools = slices.DeleteFunc(m.changedPools(m.Set(run.Target.Key), m.GoodSet()), func(given v1alpha1.PoolDigest) bool {
 			return !slices.Contains(pools, given.Pool)
 		})

@@ -66,9 +66,10 @@ func (m *Machine) GoalDigest() string {
 	return m.Status.Latest.Digest
 }
 
-// UpstreamVerdict says whether the clusters that this one follows let it start a commit. Going back needs no other cluster's consent.
+// UpstreamVerdict says whether the clusters that this one follows let it start a commit. Going back needs no other cluster's consent,
+// and nor does a change by others, which has no revision.
 func (m *Machine) UpstreamVerdict(revision, digest string) state.UpstreamVerdict {
-	if m.Status.Pin != nil || m.IsGood(digest) || digest != "" && m.Status.SkipUpstream == digest {
+	if revision == "" || m.Status.Pin != nil || m.IsGood(digest) || digest != "" && m.Status.SkipUpstream == digest {
 		return state.UpstreamVerdict{}
 	}
 	return m.Upstream(revision)

@@ -45,7 +45,7 @@ type states = []state.RunState
 
 // transitions has every change of state that a run can make.
 var transitions = map[event]struct{ from, to states }{
-	// A commit is planned. Its run may replace one that is not rolling back.
+	// A commit or a change by others is planned. Its run may replace one that is not rolling back.
 	opened: {states{state.None, state.Pending, state.Running, state.Finishing, state.Halted, state.StatusLost}, states{state.Pending}},
 	// The run is approved, and no other Rollout is at work on its pools.
 	started:    {states{state.Pending}, states{state.Running}},
@@ -60,7 +60,7 @@ var transitions = map[event]struct{ from, to states }{
 	turnedBack: {states{state.Pending, state.Running, state.Finishing, state.Halted, state.RollingBack, state.StatusLost}, states{state.RollingBack}},
 	// The nodes run the target or the base, and no hold and no playground is left.
 	ended: {states{state.Finishing, state.RollingBack}, states{state.None}},
-	// The Rollout is deleted, or a person has released the pools of a run that cannot go on.
+	// The Rollout is deleted, a person has released the pools of a run that cannot go on, or a change by others is no longer Perch's to roll out.
 	discarded: {states{state.Pending, state.Running, state.Finishing, state.Halted, state.RollingBack, state.StatusLost}, states{state.None}},
 	// The cluster has holds or a playground that the status knows nothing of.
 	statusWasLost: {states{state.None}, states{state.StatusLost}},
@@ -105,6 +105,9 @@ func (m *Machine) FinishStages() { m.transition(stagesDone, func() { m.Status.Ru
 
 // Fail stops the run, and remembers what failed. The run goes back by itself only while that costs no node but the canaries a reboot.
 func (m *Machine) Fail(failure state.Failure) {
+	if guard := m.Guard(cmp.Or(failure.Pool, cmp.Or(m.ActiveStage(), &v1alpha1.StageStatus{}).Pool)); guard.HasPending() && !m.Status.Run.Foreign {
+		failure.Message += "; others have changed the pool too (" + v1alpha1.DescribeSources(guard.Pending.Sources) + ")"
+	}
 	if run := m.Status.Run; run.PastCanary || run.Irreversible {
 		m.Halt(failure.Message)
 	} else {
@@ -123,16 +126,20 @@ func (m *Machine) Halt(why string) { m.transition(halted, func() { m.Status.Run.
 // RollBack makes the run's base due again.
 func (m *Machine) RollBack(why string) {
 	m.transition(turnedBack, func() { m.Status.Run.StopReason, m.Status.Run.RollingBack = why, true })
+	if m.Status.Run.Foreign {
+		// No object is restored, so a pool that is done keeps its change.
+		m.Status.Stages = slices.DeleteFunc(m.Status.Stages, func(stage v1alpha1.StageStatus) bool { return stage.Step == v1alpha1.StepDone })
+	}
 }
 
 func (m *Machine) resume() { m.transition(resumed, func() { m.Status.Run.StopReason = "" }) }
 
 const goodSetsKept = 3
 
-// End removes a run that has left nothing behind. Unless it was rolling back, its target becomes the last good set.
+// End removes a run that has left nothing behind. The target of a commit that was not rolled back becomes the last good set.
 func (m *Machine) End() {
 	run := m.Status.Run
-	if !run.RollingBack {
+	if !run.RollingBack && !run.Foreign {
 		earlier := m.Status.Good
 		if len(earlier) == 0 && !run.StatusLost {
 			earlier = []v1alpha1.StoredSet{{Digest: render.Digest(m.Set(run.Base)), Key: run.Base}}

@@ -12,9 +12,8 @@ import (
 	"nodeperch.dev/perch/render"
 )
 
-// open records a new run. Where it replaces one, no node moves back first: each goes straight to the new config.
-func (p Planner) open(goal state.Commit, proposed proposal) (result state.Result) {
-	old, oldStages, unverified := p.Status.Run, p.Status.Stages, p.unverifiedOneWayPools()
+// open records the run of a commit.
+func (p Planner) open(goal state.Commit, proposed proposal) state.Result {
 	if goal.Locate != nil { // A stored set has no files.
 		proposed.plan.Warnings = goal.Locate(proposed.plan.Warnings)
 	}
@@ -26,15 +25,25 @@ func (p Planner) open(goal state.Commit, proposed proposal) (result state.Result
 		Base:     p.AddSet(proposed.base),
 		Approval: p.whyApprovalIsNeeded(proposed, summary),
 	}
-	if old == nil {
+	if p.Status.Approved == goal.Digest {
+		run.Approval = ""
+	}
+	p.Status.Approved = ""
+	summary.Notes = BoundedNotes(goal.Notes, summary.Notes)
+	return p.replace(run, summary)
+}
+
+// replace records a new run. Where there is one already, no node moves back first: each goes straight to the new config.
+func (p Planner) replace(run *v1alpha1.Run, summary v1alpha1.PlanSummary) (result state.Result) {
+	old, oldStages, unverified := p.Status.Run, p.Status.Stages, p.unverifiedOneWayPools()
+	if old == nil || old.Foreign && !slices.ContainsFunc(oldStages, hasMovedNodes) {
 		p.Status.Reboots = 0
 	} else {
 		result = supersede(old, run)
 	}
-	if override := p.Status.WindowOverride; override != nil && override.Digest != goal.Digest {
+	if override := p.Status.WindowOverride; override != nil && override.Digest != run.Target.Digest {
 		p.Status.WindowOverride = nil // Should that digest come back one day, it waits for a window.
 	}
-	summary.Notes = BoundedNotes(goal.Notes, summary.Notes)
 	p.transition(opened, func() { p.Status.Run, p.Status.Plan, p.Status.Stages = run, summary, nil })
 
 	p.addStages(unverified)
@@ -108,7 +117,7 @@ func supersede(old, run *v1alpha1.Run) state.Result {
 	if old.StartedAt == nil || old.Target.Digest == run.Target.Digest {
 		return state.Continue()
 	}
-	return state.Noticing(v1alpha1.ReasonSuperseded, "%s takes the place of %s", run.Target, old.Target)
+	return state.Noticing(v1alpha1.ReasonSuperseded, "%s takes the place of %s", run, old)
 }
 
 // unverifiedOneWayPools returns the pools that a one-way change has reached, and whose stage is not done.
@@ -181,7 +190,10 @@ func (p Planner) inheritStages(old *v1alpha1.Run, oldStages []v1alpha1.StageStat
 	changed := p.changedPools(p.Set(p.Status.Run.Target.Key), p.Set(old.Target.Key))
 	for _, was := range oldStages {
 		stage := p.Stage(was.Pool)
-		if stage == nil {
+		if stage == nil && old.Foreign && !p.Status.Run.Foreign && hasMovedNodes(was) {
+			stage = p.AddStage(was.Pool) // Some nodes have the change by others, and must stay watched.
+		}
+		if stage == nil || old.Foreign && was.Step == v1alpha1.StepDone {
 			continue
 		}
 		stage.SetBefore(was.Before())
@@ -189,7 +201,7 @@ func (p Planner) inheritStages(old *v1alpha1.Run, oldStages []v1alpha1.StageStat
 		stage.Evidence.Baseline = was.Evidence.Baseline
 		stage.Rescuable = was.Rescuable &&
 			!slices.ContainsFunc(p.Status.Plan.Pools, func(pool v1alpha1.PoolSummary) bool { return pool.Name == was.Pool && pool.OneWay })
-		if old.StopReason == "" && was.Step != v1alpha1.StepDone &&
+		if old.StopReason == "" && !old.Foreign && was.Step != v1alpha1.StepDone &&
 			!slices.ContainsFunc(changed, func(given v1alpha1.PoolDigest) bool { return given.Pool == was.Pool }) {
 			stage.Hash, stage.Image, stage.Replaced = was.Hash, was.Image, was.Replaced
 		}

@@ -18,7 +18,7 @@ func (p Planner) ReconcileRevision() state.Result {
 	p.NoteLatest()
 	p.reviewPin()
 	goal, ok := p.Goal()
-	if !ok || p.Deleting() {
+	if !ok || p.Rollout.DeletionTimestamp != nil {
 		return state.Continue()
 	}
 	if failed, result := p.hasFailed(goal); failed {
@@ -27,6 +27,10 @@ func (p Planner) ReconcileRevision() state.Result {
 	switch run := p.Status.Run; {
 	case run == nil:
 		if !p.needsRun(goal) {
+			return state.Continue()
+		}
+	case run.Foreign:
+		if !p.needsRun(goal) || !p.foreignGivesWay(goal) {
 			return state.Continue()
 		}
 	case run.RollingBack:
@@ -46,7 +50,7 @@ func (p Planner) ReconcileRevision() state.Result {
 	return p.Open(goal)
 }
 
-// needsRun is about a Rollout that has no run.
+// needsRun is about a Rollout that has no run of a commit.
 func (p Planner) needsRun(goal state.Commit) bool {
 	if p.IsGood(goal.Digest) && (p.Status.Pin != nil || objects.SameAnnotations(goal.Set, p.GoodSet())) {
 		return false

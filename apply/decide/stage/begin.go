@@ -48,14 +48,14 @@ func (m *Manager) Begin() state.Result {
 
 func isPending(stage v1alpha1.StageStatus) bool { return stage.Step == v1alpha1.StepPending }
 
-// putUrgentFirst lets a pool for which a person has skipped the windows go ahead of one that would wait for its window. A stage
-// without a canary keeps its place, since it relies on those before it.
+// putUrgentFirst lets a pool go ahead of one that would wait for its window, if a person has skipped the windows for it, or it has
+// an urgent change by others. A stage without a canary keeps its place, since it relies on those before it.
 func (m *Manager) putUrgentFirst(pending []v1alpha1.StageStatus) {
 	i := slices.IndexFunc(pending, func(stage v1alpha1.StageStatus) bool {
-		return isPending(stage) && m.Status.WindowOverride.Covers(m.Status.Run.Target.Digest, stage.Pool) &&
-			policy.Stage(m.Spec.Stages, stage.Pool).Canary.Strategy != v1alpha1.NoCanary
+		return isPending(stage) && (m.Status.Run.Foreign && m.IsUrgent(m.Guard(stage.Pool)) ||
+			m.Status.WindowOverride.Covers(m.Status.Run.Target.Digest, stage.Pool) && policy.Stage(m.Spec.Stages, stage.Pool).Canary.Strategy != v1alpha1.NoCanary)
 	})
-	if i > 0 && !m.WaitForStageWindow(pending[0].Pool).Continues() {
+	if i > 0 && (!m.WaitForStageWindow(pending[0].Pool).Continues() || m.hasLeaked(&pending[i])) {
 		urgent := pending[i]
 		copy(pending[1:], pending[:i])
 		pending[0] = urgent
@@ -65,13 +65,8 @@ func (m *Manager) putUrgentFirst(pending []v1alpha1.StageStatus) {
 func (m *Manager) begin(stage *v1alpha1.StageStatus) state.Result {
 	strategyChooser{m}.choose(stage)
 	t := trial{m, stage}
-	if result := m.waitForPools(stage); !result.Continues() {
+	if result := t.waitUntilDue(); !result.Continues() {
 		return result
-	}
-	if t.strategy().usesPoolNodes() && !t.buildsBeforeWindow() {
-		if result := m.WaitForStageWindow(stage.Pool); !result.Continues() {
-			return result
-		}
 	}
 	// The upstream clusters are asked once more before the first stage, since an approval or a window can come days after the plan.
 	if target := m.Status.Run.Target; !slices.ContainsFunc(m.Status.Stages, func(other v1alpha1.StageStatus) bool { return !isPending(other) }) {
@@ -89,8 +84,30 @@ func (m *Manager) begin(stage *v1alpha1.StageStatus) state.Result {
 	return t.strategy().begin()
 }
 
+// waitUntilDue continues once a stage may begin.
+func (t trial) waitUntilDue() state.Result {
+	if t.hasLeaked(t.stage) {
+		return state.Continue() // Each further node still waits for a window.
+	}
+	if result := t.waitForPools(t.stage); !result.Continues() {
+		return result
+	}
+	if t.Status.Run.Foreign {
+		if result := t.waitUntilSettled(t.stage.Pool); !result.Continues() {
+			return result
+		}
+	}
+	if !t.strategy().usesPoolNodes() || t.buildsBeforeWindow() {
+		return state.Continue()
+	}
+	return t.WaitForStageWindow(t.stage.Pool)
+}
+
 // running returns what a pool's nodes run. The pool's own target may have the change already, through an earlier stage.
 func (m *Manager) running(pool *mcfgv1.MachineConfigPool) machineconfig.Target {
+	if guard := m.Guard(pool.Name); guard != nil {
+		return guard.Target()
+	}
 	for _, node := range m.Members(pool.Name) {
 		if m.Holds(pool) && policy.Idle(node) && policy.Deferral(node) == "" && !m.Status.Defers(node.Name) && m.MoveOf(node.Name) == nil && !m.InPlayground(node, pool.Name) {
 			return machineconfig.Current(node)

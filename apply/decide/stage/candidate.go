@@ -14,7 +14,10 @@ import (
 
 // candidate returns the target that has the stage's change. The result continues once there is one.
 func (t trial) candidate() (machineconfig.Target, state.Result) {
-	if !t.stage.Applied {
+	switch {
+	case t.Status.Run.Foreign:
+		return t.foreignCandidate()
+	case !t.stage.Applied:
 		return t.playgroundCandidate()
 	}
 	return t.waitForTarget(t.Pool(t.stage.Pool))

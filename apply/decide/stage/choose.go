@@ -18,10 +18,14 @@ type strategyChooser struct{ *Manager }
 // choose takes the strategy that the spec asks for. Where that would not really try the change, it takes InPlace, and notes why.
 func (c strategyChooser) choose(stage *v1alpha1.StageStatus) {
 	stage.Strategy, stage.Note = policy.Stage(c.Spec.Stages, stage.Pool).Canary.Strategy, ""
-	switch stage.Strategy {
-	case v1alpha1.Playground:
+	switch {
+	case c.Status.Run.Foreign:
+		stage.Strategy = v1alpha1.InPlace // The pool has the change already, and no other pool need have tried the same.
+	case stage.Strategy == v1alpha1.Playground:
 		stage.Note = c.whyNoPlayground(stage)
-	case v1alpha1.NoCanary:
+	case stage.Strategy == v1alpha1.NoCanary && c.Guard(stage.Pool).HasPending():
+		stage.Note = "others have changed the pool too"
+	case stage.Strategy == v1alpha1.NoCanary:
 		stage.Note = c.whyUntried()
 	}
 	if stage.Note != "" {

@@ -23,33 +23,37 @@ import (
 func (m *Manager) ReleasePools() state.Result {
 	r := releaser{m}
 	var writes []state.Write
-	var behind []nodes.Assignment
+	var behind []func() state.Result
 	unrendered := state.Continue
 	for _, pool := range m.ClusterPools {
 		if !r.isConcerned(pool) {
+			continue
+		}
+		if r.isGuarded(pool) {
+			behind = append(behind, func() state.Result { return r.restoreGuarded(pool) })
 			continue
 		}
 		switch rendering := m.pools.Rendering(pool); {
 		case !rendering.Done():
 			unrendered = func() state.Result { return m.pools.WaitForRender(pool.Name, rendering) }
 		case r.keptCandidate(pool, rendering.Target):
-			return state.Writing(writes...).Then(state.Inconclusive("pool %s still renders the config that was given up, so the MCO has missed the restored "+
-				"KubeletConfig or ContainerRuntimeConfig; delete that object, and Perch creates it again", pool.Name))
+			return state.Writing(writes...).Then(describeKeptCandidate(pool))
 		case m.Holds(pool) && r.releasable(pool, rendering.Target):
 			m.run.MarkReleased(pool.Name, m.nodeNotUpdated(pool) != nil && !pools.PausedInGit(pool))
 			writes = append(writes, m.pools.Release(pool))
 		case m.Upgrading() != "":
 			writes = append(writes, r.returnCanaries(pool)...)
 		case !r.awaitsStage(pool.Name):
-			behind = append(behind, nodes.Assignment{Pool: pool, Target: rendering.Target, Rules: m.objects.DueRules(pool.Name)})
+			assignment := nodes.Assignment{Pool: pool, Target: rendering.Target, Rules: m.objects.DueRules(pool.Name)}
+			behind = append(behind, func() state.Result { return r.updateNodes(assignment) })
 		}
 	}
 	if len(writes) > 0 {
 		return state.Writing(writes...)
 	}
 	var result state.Result
-	for _, assignment := range behind {
-		if result = result.Then(r.updateNodes(assignment)); !result.Continues() {
+	for _, catchUp := range behind {
+		if result = result.Then(catchUp()); !result.Continues() {
 			return result
 		}
 	}
@@ -102,6 +106,11 @@ func (r releaser) keptCandidate(pool *mcfgv1.MachineConfigPool, target machineco
 	})
 }
 
+func describeKeptCandidate(pool *mcfgv1.MachineConfigPool) state.Result {
+	return state.Inconclusive("pool %s still renders the config that was given up, so the MCO has missed the restored "+
+		"KubeletConfig or ContainerRuntimeConfig; delete that object, and Perch creates it again", pool.Name)
+}
+
 func (r releaser) awaitsStage(pool string) bool {
 	stage := r.Stage(pool)
 	return r.GoingForward() && !r.Deleting() && stage != nil && isPending(*stage)
@@ -133,7 +142,7 @@ func (r releaser) leftBehind(pool *mcfgv1.MachineConfigPool) []*corev1.Node {
 		switch {
 		case r.InPlayground(node, pool.Name):
 			return false
-		case r.Status.Run == nil || !r.TargetOf(pool).IsOn(node):
+		case r.Status.Run == nil || !r.DueTarget(pool).IsOn(node):
 			return true
 		}
 		updated, err := noderules.Apply(node, pool, rules, r.Name)

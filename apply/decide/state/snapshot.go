@@ -95,8 +95,10 @@ func (s *Snapshot) Watch() Watch { return s.watch }
 // Timestamp returns the present time as the status stores it.
 func (s *Snapshot) Timestamp() *metav1.Time { return new(metav1.NewTime(s.Now.Truncate(time.Second))) }
 
-// Deleting reports whether the Rollout is being deleted.
-func (s *Snapshot) Deleting() bool { return s.Rollout.DeletionTimestamp != nil }
+// Deleting reports whether the Rollout is being deleted. That waits for a foreign run, since Perch cannot take another's change back.
+func (s *Snapshot) Deleting() bool {
+	return s.Rollout.DeletionTimestamp != nil && !s.Status.Run.IsForeign()
+}
 
 // RunState returns the state of the run.
 func (s *Snapshot) RunState() RunState { return RunStateOf(s.Status.Run) }

@@ -34,11 +34,8 @@ func (s *Snapshot) WaitForUpgrade() Result {
 
 // Permit says whether the windows and freezes let a node of a pool start an update that has such a disruption, and takes so long.
 func (s *Snapshot) Permit(pool string, disruption v1alpha1.Disruption, need time.Duration) policy.Permit {
-	calendar, err := policy.CalendarOf(&v1alpha1.Rollout{Spec: *s.Spec, Status: *s.Status}, pool, disruption)
-	if err != nil {
-		return policy.Permit{Reason: v1alpha1.ReasonInvalidSchedule, Why: "no node may start an update: " + err.Error()}
-	}
-	return calendar.Permit(s.Now, need)
+	update := policy.Update{Pool: pool, Disruption: disruption, At: s.Now, Need: need}
+	return policy.PermitOf(&v1alpha1.Rollout{Spec: *s.Spec, Status: *s.Status}, s.bindingGuard(pool), update)
 }
 
 // WaitForStageWindow continues if a node of a pool may start on the planned change now.

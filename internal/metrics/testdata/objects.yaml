@@ -22,6 +22,9 @@ items:
       conditions: [{type: Ready, status: Unknown, reason: Progressing}]
       run: {pools: [infra], spread: true}
       held: [infra, gpu]
+      guarded:
+        - {name: gpu, config: rendered-gpu-1, pending: {since: 2027-03-01T12:00:00Z, sources: [{object: private}]}}
+        - {name: edge, message: private}
       deferred: [{node: infra-2, pool: infra, reason: Cordoned}, {node: gpu-0, pool: gpu, reason: Skipped}]
 ---
 items:

@@ -18,3 +18,27 @@ tests:
       - eval_time: 169h
         expr: count by (node) (ALERTS{alertname="PerchNodeDeferredTooLong", alertstate="firing", namespace="perch-system"})
         exp_samples: [{labels: '{node="forgotten"}', value: 1}]
+
+  # An idle guard raises nothing, however long it holds its pool.
+  - interval: 2m
+    input_series:
+      - series: 'perch_pool_held{namespace="perch-system", pod="a", rollout="prod", pool="idle"}'
+        values: 1x5900
+      - series: 'perch_pool_guarded{namespace="perch-system", pod="a", rollout="prod", pool="idle"}'
+        values: 1x5900
+      - series: 'perch_pool_pending_since_timestamp_seconds{namespace="perch-system", pod="a", rollout="prod", pool="waiting"}'
+        values: 0x5900
+      - series: 'perch_pool_guarded{namespace="perch-system", pod="a", rollout="prod", pool="misspelt"}'
+        values: 0x5900
+    promql_expr_test:
+      - eval_time: 23h
+        expr: count by (alertname, pool) (ALERTS{alertstate="firing", rollout="prod"})
+        exp_samples: []
+      - eval_time: 191h
+        expr: count by (alertname, pool) (ALERTS{alertstate="firing", rollout="prod"})
+        exp_samples: [{labels: '{alertname="PerchPoolUnguarded", pool="misspelt"}', value: 1}]
+      - eval_time: 193h
+        expr: count by (alertname, pool) (ALERTS{alertstate="firing", rollout="prod"})
+        exp_samples:
+          - {labels: '{alertname="PerchPoolUnguarded", pool="misspelt"}', value: 1}
+          - {labels: '{alertname="PerchChangePendingTooLong", pool="waiting"}', value: 1}
