@@ -16,6 +16,7 @@ type Notification struct {
 	// secretRef names a Secret with the service's URL under address. For a webhook, the key token signs each body.
 	SecretRef meta.LocalObjectReference `json:"secretRef"`
 	// events lists what to send. The default is AwaitingApproval, Rejected, Halted, NodeLost, RolledBack and Complete.
+	// The field is not called `on`, because YAML reads that key as true.
 	// +listType=set
 	// +optional
 	Events []NotificationEvent `json:"events,omitempty"`
