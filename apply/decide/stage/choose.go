@@ -58,6 +58,8 @@ func (c strategyChooser) whyNoPlayground(stage *v1alpha1.StageStatus) string {
 		return "the pool had the change already when the status was lost"
 	case c.Holds(pool) && c.pools.Rendering(pool).Failure != "":
 		return "the pool's present sources do not render"
+	case c.objects.Change().ChangesMirrors():
+		return "a mirror set changes"
 	}
 	// The MCO builds an image only from a pool's own objects, so those have to be written before the first node moves.
 	if layered := (trial{c.Manager, stage}).layeredPools(); len(layered) > 0 {

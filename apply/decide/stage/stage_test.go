@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -16,6 +17,7 @@ import (
 	"nodeperch.dev/perch/apply/decide/stage"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/apply/decide/state/statetest"
+	"nodeperch.dev/perch/render"
 )
 
 type (
@@ -57,7 +59,10 @@ func TestBegin(t *testing.T) {
 		"by default":           {Want: "restart → Playground Mirror"},
 		"in place":             {Want: "restart → InPlace Render", Given: canary(v1alpha1.Canary{Strategy: v1alpha1.InPlace})},
 		"a pool without nodes": {Want: "restart → InPlace Render the pool has no nodes", Given: func(f *fixture) { f.Cluster.Nodes = nil }},
-		"outside the window":   {Want: "stop; WindowClosed: no window is open; waiting until 2027-03-01T22:00:00Z → Playground Pending", Given: (*fixture).CloseWindows},
+		"a mirror set": {Want: "restart → InPlace Render a mirror set changes", Given: func(f *fixture) {
+			f.Sets["target"] = render.Set{TagMirrorSets: []*configv1.ImageTagMirrorSet{{ObjectMeta: metav1.ObjectMeta{Name: "site"}}}}
+		}},
+		"outside the window": {Want: "stop; WindowClosed: no window is open; waiting until 2027-03-01T22:00:00Z → Playground Pending", Given: (*fixture).CloseWindows},
 		"new machines need no window": {Want: "restart → Playground Mirror", Given: func(f *fixture) {
 			f.CloseWindows()
 			canary(v1alpha1.Canary{MachineSet: "workers"})(f)
