@@ -44,12 +44,18 @@ type GuardedPool struct {
 	// image is the layered image that goes with config.
 	// +optional
 	Image string `json:"image,omitempty"`
-	// message says why the pool is not held, or why the MCO cannot render it.
+	// message says why the pool is not held, or why it has no render or no image.
 	// +optional
 	Message string `json:"message,omitempty"`
 	// versions holds a NAME=VERSION pair for each of the others' MachineConfigs that config was rendered from.
 	// +optional
 	Versions string `json:"versions,omitempty"`
+	// osConfigVersion is the version of the MachineOSConfig that image was built from.
+	// +optional
+	OSConfigVersion string `json:"osConfigVersion,omitempty"`
+	// unrenderedSince is set while the MCO has yet to render the pool as its sources stand, or to build its image.
+	// +optional
+	UnrenderedSince *metav1.Time `json:"unrenderedSince,omitempty"`
 	// render identifies what the MCO has last rendered for the pool.
 	// +optional
 	Render string `json:"render,omitempty"`
@@ -147,3 +153,17 @@ func (s *RolloutStatus) IsAboutForeignChange() bool {
 
 // OnlyGuards reports whether the Rollout has a guard and no repository.
 func (s *RolloutSpec) OnlyGuards() bool { return s.Guard != nil && s.SourceRef.Name == "" }
+
+// FailureOf returns the failure that a pool's present render was part of, or nil. The pools that were to follow the failed one
+// often have the same change under other names, so they stay behind it until the failed pool has another render.
+func (s *RolloutStatus) FailureOf(guard *GuardedPool) *Failure {
+	for i, failure := range slices.Backward(s.Failed) {
+		if !slices.Contains(failure.Pools, PoolDigest{Pool: guard.Name, Digest: guard.Render}) {
+			continue
+		}
+		if first := s.GuardedPool(failure.Pools[0].Pool); first.HasPending() && first.Render == failure.Pools[0].Digest {
+			return &s.Failed[i]
+		}
+	}
+	return nil
+}

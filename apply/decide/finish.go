@@ -50,6 +50,9 @@ func (d *decider) waitForCleanup() state.Result {
 		left = state.Including(left, d.Playground(pool).Name())
 	}
 	if len(left) == 0 {
+		if result := d.waitForOtherGuards(); !result.Continues() {
+			return result
+		}
 		return d.stages.WaitForUpgradedNodes()
 	}
 	if result := d.WaitForUpgrade(); !result.Continues() {

@@ -12,6 +12,9 @@ func (d *decider) finishForeign(ended *v1alpha1.Run) state.Result {
 		return state.InPhase(v1alpha1.PhaseComplete, v1alpha1.ReasonSucceeded, "the nodes run what others have changed (%s)%s",
 			ended.Target.Subject, nodes.DescribeDeferred(d.Status.Deferred))
 	}
+	if digest, _ := d.guard.DescribeFailure(); digest == ended.Target.Digest {
+		return d.describeGuard() // The halt must be on record before another run takes over the phase.
+	}
 	if !d.Status.IsAboutForeignChange() {
 		d.Status.Summary = v1alpha1.Summary{Reboots: d.Status.Reboots}
 	}
@@ -42,4 +45,15 @@ func (d *decider) withGuard(outcome state.Result) state.Result {
 		outcome.Report.Message += "; " + waiting.Report.Message
 	}
 	return outcome
+}
+
+// waitForOtherGuards keeps a run open until another Rollout's guard has taken note of it, in a pool that stays held for deferred nodes.
+// The guard learns of a commit's config only from its run, and would otherwise keep the pool on the earlier config.
+func (d *decider) waitForOtherGuards() state.Result {
+	for _, pool := range d.HeldPools() {
+		if other := d.OtherGuard(pool); other != nil && d.Guard(pool).Target() != d.DueTarget(d.Pool(pool)) {
+			return state.Progressing("waiting for Rollout %s, which guards pool %s, to take note of the change; it does not while it is suspended", other.Name, pool)
+		}
+	}
+	return state.Continue()
 }

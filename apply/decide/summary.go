@@ -24,7 +24,8 @@ func (s summary) write(result state.Result) {
 	status := s.Status
 	report := s.withPhase(s.besideOutcome(result.Report))
 	if run := status.Run; run != nil {
-		if report == nil && (s.Rollout.Status.Run == nil || s.Rollout.Status.Digest != run.Target.Digest) {
+		// A run or a stage that has just begun must not go on showing what it waited for.
+		if was := &s.Rollout.Status; report == nil && (was.Run == nil || was.Digest != run.Target.Digest || was.ActiveStage() == nil && s.ActiveStage() != nil) {
 			report = s.withPhase(state.Progressing("starting").Report)
 		}
 		s.describeRun(run)

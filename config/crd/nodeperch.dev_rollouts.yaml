@@ -525,8 +525,9 @@ spec:
                     chat channel or webhook.
                   properties:
                     events:
-                      description: events lists what to send. The default is AwaitingApproval,
-                        Rejected, Halted, NodeLost, RolledBack and Complete.
+                      description: |-
+                        events lists what to send. The default is AwaitingApproval, Rejected, Halted, NodeLost, RolledBack and Complete.
+                        The field is not called `on`, because YAML reads that key as true.
                       items:
                         description: NotificationEvent is a class of entries in a
                           Rollout's history.
@@ -1192,11 +1193,15 @@ spec:
                       description: image is the layered image that goes with config.
                       type: string
                     message:
-                      description: message says why the pool is not held, or why the
-                        MCO cannot render it.
+                      description: message says why the pool is not held, or why it
+                        has no render or no image.
                       type: string
                     name:
                       description: name is the name of the MachineConfigPool.
+                      type: string
+                    osConfigVersion:
+                      description: osConfigVersion is the version of the MachineOSConfig
+                        that image was built from.
                       type: string
                     pending:
                       description: pending is set while that render differs from config.
@@ -1261,6 +1266,11 @@ spec:
                       type: string
                     renderedAt:
                       description: renderedAt is when Perch first saw that render.
+                      format: date-time
+                      type: string
+                    unrenderedSince:
+                      description: unrenderedSince is set while the MCO has yet to
+                        render the pool as its sources stand, or to build its image.
                       format: date-time
                       type: string
                     versions:

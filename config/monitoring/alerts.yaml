@@ -27,8 +27,9 @@ spec:
             description: Rollout {{ $labels.rollout }} has updated no node for 90 minutes. `perch status {{ $labels.rollout }}` says what it waits for.
             runbook: docs/runbook.md#stuck
 
+        # The phase may be about another pool's rollout while a failed change by others waits for a person.
         - alert: PerchRolloutHalted
-          expr: max by (namespace, rollout) (max_over_time(perch_rollout_status{phase="Halted", reason!="NodeLost"}[3m]))
+          expr: max by (namespace, rollout) (max_over_time(perch_rollout_status{phase="Halted", reason!="NodeLost"}[3m]) or max_over_time(perch_pool_change_failed[3m]))
           labels: {severity: critical}
           annotations:
             summary: A change failed where Perch must not undo it alone.

@@ -39,12 +39,22 @@ func waitingFor(status *v1alpha1.RolloutStatus, reasons ...string) *commit {
 func (o *steering) target(s *rolloutHandle, awaited *commit) (commit, error) {
 	status := &s.Status
 	switch {
+	case o.purpose == retrying && o.revision == "" && isFailedUnderGuard(status, o.digest):
+		return commit{digest: o.digest}, nil
 	case o.purpose == retrying && (latestRepeatsRun(status) || status.IsAboutForeignChange() && o.named()) && o.allowsLatest(status.Latest):
 		return commit{status.Latest.Revision, status.Latest.Digest}, nil
 	case o.purpose == approving && !o.named() && awaited != nil && awaited.digest != status.Digest:
 		return commit{}, replaced(awaited, "approval", status)
 	}
 	return commit{status.Revision, status.Digest}, o.checkIdentity(s)
+}
+
+// isFailedUnderGuard reports whether a digest is that of a failed change by others. The status may have gone on to another run.
+func isFailedUnderGuard(status *v1alpha1.RolloutStatus, digest string) bool {
+	return digest != status.Digest && slices.ContainsFunc(status.Guarded, func(guard v1alpha1.GuardedPool) bool {
+		failure := status.FailureOf(&guard)
+		return failure != nil && failure.Digest == digest
+	})
 }
 
 func replaced(awaited *commit, what string, status *v1alpha1.RolloutStatus) error {

@@ -78,8 +78,15 @@ func (s scrape) guarded(rollout *v1alpha1.Rollout) {
 		if !rollout.Spec.Suspend {
 			s.gauge("perch_pool_guarded", "Whether a pool that is to be guarded is held.", oneIf(guard.IsInForce()), of)
 		}
+		since := guard.UnrenderedSince
 		if guard.HasPending() {
-			s.gauge("perch_pool_pending_since_timestamp_seconds", "Since when a change by others waits in a guarded pool.", float64(guard.Pending.Since.Unix()), of)
+			since = &guard.Pending.Since
+		}
+		if since != nil {
+			s.gauge("perch_pool_pending_since_timestamp_seconds", "Since when a change by others waits in a guarded pool.", float64(since.Unix()), of)
+		}
+		if guard.HasFailed() {
+			s.gauge("perch_pool_change_failed", "1 for each guarded pool that is held because a change by others has failed.", 1, of)
 		}
 	}
 }

@@ -112,7 +112,7 @@ func describeWaits(planned *plan.Plan, rollout *v1alpha1.Rollout) []string {
 	if len(rollout.Spec.After) > 0 {
 		waits = append(waits, "the clusters in spec.after")
 	}
-	if len(rollout.Status.Good) == 0 || slices.ContainsFunc(planned.Pools, needsApproval) {
+	if len(rollout.Status.Good) == 0 && !rollout.Spec.OnlyGuards() || slices.ContainsFunc(planned.Pools, needsApproval) {
 		waits = append(waits, "approval")
 	}
 	if len(waits) == 0 {

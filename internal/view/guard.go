@@ -34,8 +34,8 @@ func (p *statusPage) guarded() {
 
 // start says when the first node may take a pool's pending change.
 func (p *statusPage) start(guard *v1alpha1.GuardedPool) string {
-	if guard.HasFailed() {
-		return p.paint(red, "after a fix, or `perch retry`")
+	if failure := p.status.FailureOf(guard); failure != nil {
+		return p.paint(red, "after a fix, or `perch retry --digest "+failure.Digest+"`")
 	}
 	if stage := p.status.ActiveStage(); stage != nil && stage.Pool == guard.Name {
 		return "under way"

@@ -142,7 +142,9 @@ func TestACommitSharesItsRebootWithAChangeByOthers(t *testing.T) {
 	revision := r.Push(site("worker", "ours"))
 	r.Await(revision, v1alpha1.PhaseWaiting)
 	openWindow(r)
-	r.Await(revision, v1alpha1.PhaseComplete)
+	if sources := r.Await(revision, v1alpha1.PhaseComplete).Status.Plan.Pools[0].Sources; len(sources) != 1 || sources[0].Object != "MachineConfig 60-theirs" {
+		t.Errorf("the commit's plan names %v as changed by others", sources)
+	}
 	awaitIdleGuard(r)
 	r.ExpectReboots(r.Each(1, "worker"))
 
@@ -254,4 +256,50 @@ func TestAChangeByOthersWithoutAGuardIsNoticed(t *testing.T) {
 	if len(notices) != 1 {
 		t.Errorf("got %d notices, want one for the render", len(notices))
 	}
+}
+
+func TestAnothersGuardKeepsACommitThatHasDeferredANode(t *testing.T) {
+	guard := beginGuard(t, small(), guardWorkers)
+	team := guard.Begin("team", "stages: [{pool: worker, canary: {soak: 0s}}]")
+	operator{team}.does("skip worker-2", "worker-2")
+	team.Await(team.Push(site("worker", "ours")), v1alpha1.PhaseComplete)
+	if kept := guard.Settle().Status.GuardedPool("worker"); kept.Config != guard.Pool("worker").Spec.Configuration.Name || kept.HasPending() {
+		t.Errorf("the guard has %+v after the commit", kept)
+	}
+	operator{team}.does("skip --undo worker-2", "worker-2")
+	awaitIdleGuard(guard)
+	guard.ExpectReboots(guard.Each(1, "worker"))
+}
+
+func TestACommitTakesAOneWayChangeAlongOnlyWithApproval(t *testing.T) {
+	r := begin(t, twoWorkers(), "guard: {pools: [worker], settle: 0s}\n")
+	awaitIdleGuard(r)
+	revision := r.Push(site("worker", "ours"))
+	awaitSoak(r, "worker")
+	r.Apply(strings.Replace(harness.MachineConfig("60-disk", "worker", "/etc/disk", "theirs"), "  labels:",
+		"  annotations: {"+v1alpha1.IrreversibleAnnotation+": 'true'}\n  labels:", 1))
+	r.AwaitReason(v1alpha1.ReasonAwaitingApproval, "one-way change by others")
+	r.Settle()
+	r.ExpectReboots(map[string]int{"worker-0": 1})
+	r.Steer(v1alpha1.PromoteAnnotation)
+	r.Eventually("the canary has both", func() bool { return r.File("worker-0", "/etc/disk") == "theirs" })
+	endSoak(r, "worker")
+	r.Await(revision, v1alpha1.PhaseComplete)
+	r.ExpectReboots(map[string]int{"worker-0": 2, "worker-1": 1})
+}
+
+func TestAGuardWatchesAnUnpauseInAnotherPool(t *testing.T) {
+	topology := simulator.Topology{Masters: 1, Workers: 2, Pools: []simulator.CustomPool{{Name: "infra", Nodes: 1}}}
+	r := beginGuard(t, topology, "guard: {pools: [master, infra], settle: 0s}\nstages: [{pool: master, approval: Manual, canary: {soak: 0s}}]")
+	r.Apply(harness.MachineConfig("60-theirs", "master", "/etc/theirs", "theirs"))
+	r.AwaitReason(v1alpha1.ReasonAwaitingApproval)
+	r.Apply(harness.MachineConfig("75-remediation", "infra", "/etc/remediated", "bad", breaks(simulator.NotReady)))
+	r.Until("the change is pending", func(rollout *v1alpha1.Rollout) bool { return rollout.Status.GuardedPool("infra").HasPending() })
+
+	r.StopPerch()
+	r.PatchObject(&mcfgv1.MachineConfigPool{ObjectMeta: named("infra")}, "spec: {paused: false}")
+	r.Eventually("the MCO has broken the node", func() bool { return r.Reboots()["infra-0"] == 1 && !policy.Ready(r.Node("infra-0")) })
+	r.StartPerch()
+	timeOutNotReady(r, "infra-0")
+	r.Eventually("the node is back", func() bool { return r.Reboots()["infra-0"] == 2 && policy.InService(r.Node("infra-0")) })
 }

@@ -2,8 +2,12 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
 )
@@ -11,16 +15,24 @@ import (
 // DescribeFailure says that a failed change keeps its pool held, and returns that change's digest. It continues if there is none.
 func (m *Manager) DescribeFailure() (digest string, result state.Result) {
 	for _, guard := range m.Status.Guarded {
-		failure := m.failureOf(guard)
+		failure := m.Status.FailureOf(&guard)
 		if failure == nil {
 			continue
 		}
 		first := m.Status.GuardedPool(failure.Pools[0].Pool)
 		return failure.Digest, state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonFailed,
-			"%s; pool %s stays held without the change (%s): fix or revert that at its source, or run `perch retry`",
-			failure.Message, first.Name, v1alpha1.DescribeSources(first.Pending.Sources))
+			"%s; pool %s stays held %s the change (%s): fix or revert that at its source, or run `perch retry`",
+			failure.Message, first.Name, m.describeSpread(first), v1alpha1.DescribeSources(first.Pending.Sources))
 	}
 	return "", state.Continue()
+}
+
+// describeSpread says whether nodes still run a failed change, as they do if a cluster upgrade has ended its run.
+func (m *Manager) describeSpread(guard *v1alpha1.GuardedPool) string {
+	if slices.ContainsFunc(m.Members(guard.Name), func(node *corev1.Node) bool { return state.RenderOf(machineconfig.Current(node)) == guard.Render }) {
+		return "while some of its nodes run"
+	}
+	return "without"
 }
 
 // DescribeWait says which pool is not held, or has a change that cannot start. It continues if all are held, and nothing is pending.

@@ -160,7 +160,7 @@ func (m *Manager) running(pool *mcfgv1.MachineConfigPool) machineconfig.Target {
 
 func (m *Manager) keepOn(guard *v1alpha1.GuardedPool, target machineconfig.Target) {
 	if guard.Target() != target {
-		guard.Config, guard.Image, guard.Pending = target.Config, target.Image, nil
+		guard.Config, guard.Image, guard.OSConfigVersion, guard.Pending = target.Config, target.Image, "", nil
 	}
 }
 

@@ -46,7 +46,9 @@ func addForeign(f *fixture, edit func(*mcfgv1.MachineConfig)) {
 }
 
 func writtenBy(manager string) func(*mcfgv1.MachineConfig) {
-	return func(config *mcfgv1.MachineConfig) { config.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: manager}} }
+	return func(config *mcfgv1.MachineConfig) {
+		config.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: manager}}
+	}
 }
 
 // update describes the guard's steps, and then what the status has for each pool.
@@ -71,8 +73,10 @@ func TestAGuardTakesUpOnlyAPoolAtRest(t *testing.T) {
 			Want:  `continue | workers: the cluster has no such pool; did you mean worker?`,
 		},
 		"optional and absent": {
-			Given: func(f *fixture) { f.Rollout.Spec.Guard.Pools, f.Rollout.Spec.OptionalPools = []string{"gpu"}, []string{"gpu"} },
-			Want:  "continue",
+			Given: func(f *fixture) {
+				f.Rollout.Spec.Guard.Pools, f.Rollout.Spec.OptionalPools = []string{"gpu"}, []string{"gpu"}
+			},
+			Want: "continue",
 		},
 		"guarded by another": {
 			Given: func(f *fixture) {
@@ -105,7 +109,9 @@ func TestAGuardNamesWhatIsPending(t *testing.T) {
 		},
 		"Helm": {
 			Given: func(f *fixture) {
-				addForeign(f, func(config *mcfgv1.MachineConfig) { config.Annotations = map[string]string{"meta.helm.sh/release-name": "tuning"} })
+				addForeign(f, func(config *mcfgv1.MachineConfig) {
+					config.Annotations = map[string]string{"meta.helm.sh/release-name": "tuning"}
+				})
 			},
 			Want: kept + " | pending MachineConfig 99-other added by Helm release tuning",
 		},
@@ -123,4 +129,15 @@ func TestAGuardNamesWhatIsPending(t *testing.T) {
 			Want:  kept + " | pending MachineConfig 99-other added by kubectl",
 		},
 	})
+}
+
+func TestAGuardTellsOfAnImageThatIsNotBuilt(t *testing.T) {
+	f := guarding()
+	f.Cluster.OSConfigs = []*mcfgv1.MachineOSConfig{{Spec: mcfgv1.MachineOSConfigSpec{MachineConfigPool: mcfgv1.MachineConfigPoolReference{Name: "worker"}}}}
+	s := f.Snapshot()
+	m := guard.New(s, pools.New(s))
+	m.Update()
+	if since, got := s.Status.Guarded[0].UnrenderedSince, statetest.Describe(m.DescribeWait()); since == nil || got != "stop; PoolBusy: the MCO is building the image of pool worker" {
+		t.Errorf("since %v: %s", since, got)
+	}
 }

@@ -40,8 +40,17 @@ func (m *Manager) originOf(source *mcfgv1.MachineConfig) render.Object {
 }
 
 // versionOf changes with an object's spec, and when the object is created anew. It is far cheaper than a hash of the contents.
-func versionOf(source *mcfgv1.MachineConfig) string {
-	return fmt.Sprintf("%04x.%d", uint16(crc32.ChecksumIEEE([]byte(source.UID))), source.Generation)
+func versionOf(source metav1.Object) string {
+	return fmt.Sprintf("%04x.%d", uint16(crc32.ChecksumIEEE([]byte(source.GetUID()))), source.GetGeneration())
+}
+
+// noteVersions records what a pool's nodes are kept on, so that a later change can be traced to its sources.
+func (m *Manager) noteVersions(guard *v1alpha1.GuardedPool, pool *mcfgv1.MachineConfigPool) {
+	guard.Versions = m.versionsOf(m.foreignSources(pool))
+	// The MCO starts its build a moment after an edit, and until then the edited MachineOSConfig still has the earlier image.
+	if osConfig := m.Cluster.OSConfigOf(pool.Name); osConfig != nil && guard.OSConfigVersion == "" {
+		guard.OSConfigVersion = versionOf(osConfig)
+	}
 }
 
 func (m *Manager) versionsOf(sources []*mcfgv1.MachineConfig) string {

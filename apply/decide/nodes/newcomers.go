@@ -13,6 +13,7 @@ func (v verifier) followNewcomers() {
 	if v.Status.Run == nil {
 		return
 	}
+	v.followLeaks()
 	for i := range v.Status.Stages {
 		stage := &v.Status.Stages[i]
 		// Until a stage is applied, what the MCO gives the pool's nodes is not the stage's doing, even if the hash is the same.

@@ -1,6 +1,8 @@
 package nodes
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
@@ -20,12 +22,44 @@ func (m *Manager) FollowStragglers(nodes []*corev1.Node, a Assignment) state.Res
 		case policy.InService(node) && !m.Status.Defers(node.Name):
 			m.Status.Deferred = append(m.Status.Deferred, v1alpha1.DeferredNode{Node: node.Name, Pool: a.Pool.Name, Reason: v1alpha1.DeferredReturned})
 		case !policy.InService(node) && m.Guard(a.Pool.Name).HasFailed() && desired == m.TargetOf(a.Pool):
-			m.Status.Moves = append(m.Status.Moves, v1alpha1.Move{
-				Node: node.Name, Pool: a.Pool.Name, From: a.Target.Config, FromImage: a.Target.Image, To: desired.Config, ToImage: desired.Image,
-				State: v1alpha1.MoveFailed, Message: "was sent to a change that has failed", Trial: true, BootID: node.Status.NodeInfo.BootID,
-			})
+			m.followLeak(node, m.Guard(a.Pool.Name), v1alpha1.MoveFailed, "was sent to a change that has failed")
 			return state.Restart()
 		}
 	}
 	return state.Continue()
+}
+
+// followLeaks watches the nodes that the MCO has sent to a pending change while the run is at work on other pools, which may take days.
+// Such a node goes back if it does not return to service. Otherwise it becomes a canary when its pool's turn comes.
+func (v verifier) followLeaks() {
+	if !v.Status.HasBegun() || v.Upgrading() != "" {
+		return
+	}
+	for i := range v.Status.Guarded {
+		guard := &v.Status.Guarded[i]
+		if !v.HasLeaked(guard) || guard.Pending.OneWay || v.hasBegunOn(guard.Name) {
+			continue
+		}
+		for _, node := range v.Members(guard.Name) {
+			if machineconfig.Desired(node) == v.TargetOf(v.Pool(guard.Name)) && !policy.InService(node) &&
+				!v.IsFollowed(node.Name) && !policy.Withdrawn(node) && !policy.Skipped(node) {
+				v.followLeak(node, guard, v1alpha1.MoveMoving, "was sent by the MCO while its pool was not held")
+			}
+		}
+	}
+}
+
+// hasBegunOn reports whether a stage of this Rollout, or the run of another, answers for a pool's nodes.
+func (v verifier) hasBegunOn(pool string) bool {
+	stage := v.Stage(pool)
+	return stage != nil && (stage.From != "" || stage.Step != v1alpha1.StepPending) ||
+		slices.ContainsFunc(v.Others(), func(other *v1alpha1.Rollout) bool { return other.Status.WorksOn(pool) })
+}
+
+func (m *Manager) followLeak(node *corev1.Node, guard *v1alpha1.GuardedPool, progress v1alpha1.MoveState, message string) {
+	desired := machineconfig.Desired(node)
+	m.Status.Moves = append(m.Status.Moves, v1alpha1.Move{
+		Node: node.Name, Pool: guard.Name, From: guard.Config, FromImage: guard.Image, To: desired.Config, ToImage: desired.Image,
+		State: progress, Message: message, Trial: true, BootID: node.Status.NodeInfo.BootID,
+	})
 }

@@ -76,10 +76,13 @@ func (m *Manager) due() render.Index {
 // DueRules returns the rules for the labels and taints that are due on a pool's nodes, outside the pool's stage.
 func (m *Manager) DueRules(pool string) []render.NodeRule {
 	key, inStages := m.dueKey()
+	if key == "" {
+		return m.liveRules(nil) // With no set in force, a node that a guard moves keeps what it has.
+	}
 	if stage := m.Stage(pool); inStages && stage != nil && stage.Step == v1alpha1.StepDone {
 		key = m.Status.Run.Target.Key
 	}
-	return m.setOrEmpty(key).Nodes
+	return m.Set(key).Nodes
 }
 
 // dueID identifies the objects that are due.

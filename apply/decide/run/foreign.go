@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -28,7 +29,7 @@ func (p Planner) ReconcileForeignChanges() state.Result {
 	case run.RollingBack || run.Final:
 		return state.Continue()
 	case p.Upgrading() != "":
-		return p.dropForeign("the cluster upgrade takes the change by others along")
+		return p.dropForeign("a cluster upgrade has begun, and ends the rollout of the change by others")
 	case p.ActiveStage() != nil:
 		return p.reviewActiveStage(changes)
 	}
@@ -104,10 +105,14 @@ func (p Planner) reviewPendingStages(changes []*v1alpha1.GuardedPool) state.Resu
 
 // PlannedRender returns the render that a foreign run is to give a pool.
 func (m *Machine) PlannedRender(pool string) string {
+	return cmp.Or(m.plannedPool(pool), &v1alpha1.PoolSummary{}).Render
+}
+
+func (m *Machine) plannedPool(pool string) *v1alpha1.PoolSummary {
 	if i := slices.IndexFunc(m.Status.Plan.Pools, func(planned v1alpha1.PoolSummary) bool { return planned.Name == pool }); i >= 0 {
-		return m.Status.Plan.Pools[i].Render
+		return &m.Status.Plan.Pools[i]
 	}
-	return ""
+	return nil
 }
 
 // dropForeign ends a foreign run without an outcome, and gives the reason, if there is one, as a notice.

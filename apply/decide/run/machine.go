@@ -80,13 +80,17 @@ func (m *Machine) transition(e event, change func()) {
 func (m *Machine) Start() state.Result {
 	run := m.Status.Run
 	if run.Approval != "" {
-		return state.Waiting(v1alpha1.ReasonAwaitingApproval, "%s, and waits for `perch promote`: %s", run.Approval, describePlan(m.Status.Plan))
+		return m.waitForApproval()
 	}
 	if result := m.WaitForTurn(); !result.Continues() {
 		return result
 	}
 	m.transition(started, func() { run.StartedAt = m.Timestamp() })
 	return state.Restart()
+}
+
+func (m *Machine) waitForApproval() state.Result {
+	return state.Waiting(v1alpha1.ReasonAwaitingApproval, "%s, and waits for `perch promote`: %s", m.Status.Run.Approval, describePlan(m.Status.Plan))
 }
 
 func describePlan(plan v1alpha1.PlanSummary) string {

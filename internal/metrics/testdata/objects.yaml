@@ -25,6 +25,8 @@ items:
       guarded:
         - {name: gpu, config: rendered-gpu-1, pending: {since: 2027-03-01T12:00:00Z, sources: [{object: private}]}}
         - {name: edge, message: private}
+        - {name: layered, config: rendered-layered-1, unrenderedSince: 2027-03-01T11:00:00Z}
+        - {name: storage, config: rendered-storage-1, pending: {since: 2027-03-01T10:00:00Z, failed: true}}
       deferred: [{node: infra-2, pool: infra, reason: Cordoned}, {node: gpu-0, pool: gpu, reason: Skipped}]
 ---
 items:

@@ -30,7 +30,12 @@ tests:
         values: 0x5900
       - series: 'perch_pool_guarded{namespace="perch-system", pod="a", rollout="prod", pool="misspelt"}'
         values: 0x5900
+      - series: 'perch_pool_change_failed{namespace="perch-system", pod="a", rollout="other", pool="failed"}'
+        values: 1x40
     promql_expr_test:
+      - eval_time: 1h
+        expr: count by (alertname) (ALERTS{alertstate="firing", rollout="other"})
+        exp_samples: [{labels: '{alertname="PerchRolloutHalted"}', value: 1}]
       - eval_time: 23h
         expr: count by (alertname, pool) (ALERTS{alertstate="firing", rollout="prod"})
         exp_samples: []
