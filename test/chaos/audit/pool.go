@@ -87,6 +87,10 @@ func (a *Auditor) ownPools() (own []*mcfgv1.MachineConfigPool) {
 func (a *Auditor) seePause(p *pool, was bool, w Write) {
 	switch {
 	case p.Spec.Paused == was:
+		// A pool that stays held only for deferred nodes goes to the next Rollout that needs it. Taking any other hold gives no right to lift it.
+		if holder := a.rollouts[p.pausedBy.rollout]; was && w.By == Perch && p.Annotations[v1alpha1.HoldAnnotation] == w.For && holder != nil && holder.Status.HoldsAtRest(p.Name) {
+			p.pausedBy = w.author()
+		}
 	case p.Spec.Paused:
 		if p.pausedBy = w.author(); w.By == Perch {
 			p.tampered, p.upgraded = false, false
