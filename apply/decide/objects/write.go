@@ -12,7 +12,7 @@ import (
 
 // holdAndWrite holds each pool that the edits touch, and then makes the edits.
 func (m *Manager) holdAndWrite(edits []Edit) state.Result {
-	touched := m.touchedBy(edits)
+	touched := m.withoutOthersHolds(m.touchedBy(edits))
 	var writes []state.Write
 	for _, pool := range touched {
 		if result := m.pools.WaitUntilHoldable(pool); !result.Continues() {
@@ -43,6 +43,19 @@ func (m *Manager) holdAndWrite(edits []Edit) state.Result {
 		return result.Then(state.Progressing("writing the objects"))
 	}
 	return result.Then(state.Stop())
+}
+
+// withoutOthersHolds keeps the undoing of a hand edit from waiting for another Rollout, if the MCO would roll that edit out to
+// a further pool meanwhile. The other Rollout's hold keeps its pool's nodes still, and its canary is repeated if the render changes.
+func (m *Manager) withoutOthersHolds(touched []*mcfgv1.MachineConfigPool) []*mcfgv1.MachineConfigPool {
+	exposed := slices.DeleteFunc(slices.Clone(touched), func(pool *mcfgv1.MachineConfigPool) bool {
+		report := m.pools.WaitUntilHoldable(pool).Report
+		return report != nil && report.Reason == v1alpha1.ReasonAwaitingTurn
+	})
+	if m.Status.HasBegun() || len(exposed) == 0 {
+		return touched
+	}
+	return exposed
 }
 
 // touchedBy returns the pools whose sources or nodes the edits change.
