@@ -108,6 +108,9 @@ func (o *planOptions) planPath(ctx context.Context, path string) (plannedPath, e
 	if err != nil {
 		return plannedPath{}, err
 	}
+	if o.from == "" && o.where.includeAsRollout(o.rollout) {
+		return o.planPath(ctx, path)
+	}
 	return o.compare(c, result), nil
 }
 
