@@ -35,6 +35,8 @@ func (d *decider) finish() state.Result {
 		return d.finishForeign(ended)
 	case ended.RollingBack:
 		return d.rolledBack(ended.StopReason)
+	case d.Status.Pin != nil && d.Status.Latest.Problem != "":
+		return d.finishRollbackBesideRejected()
 	case d.Status.Pin != nil:
 		return d.complete().Then(d.describeAtRest())
 	}
@@ -66,6 +68,17 @@ func (d *decider) waitForCleanup() state.Result {
 		}
 	}
 	return state.Progressing("waiting to release pool %s", strings.Join(left, " and "))
+}
+
+// finishRollbackBesideRejected gives a requested rollback its outcome, under the commit that it has taken back. Git's newest commit is
+// rejected, which is all that the decisions after this one tell.
+func (d *decider) finishRollbackBesideRejected() state.Result {
+	if good := d.Status.Good; len(good) > 1 {
+		setSubject(d.Status, good[1])
+	}
+	return state.InPhase(v1alpha1.PhaseRolledBack, v1alpha1.ReasonPinned,
+		"the nodes run %s after `perch rollback`%s; to follow Git again, push a fix for the pools that were rolled back, and for the rejected commit %.7s",
+		d.Status.Pin.Set, nodes.DescribeDeferred(d.Status.Deferred), d.Status.Latest.Revision)
 }
 
 func (d *decider) complete() state.Result {
