@@ -52,6 +52,13 @@ spec:
           !variables.after[name + '.by'].startsWith(variables.values[0][?name].orValue('') + ' '))
       reason: Forbidden
       message: the annotation nodeperch.dev/REQUEST.by still names someone who made this request earlier; remove it in the same command
+    # The value of a suspension is a generation, so nobody else may make the change of the spec that a name is waiting for.
+    - expression: >-
+        request.resource.resource == 'nodes' || oldObject == null || !('nodeperch.dev/suspend' in variables.foreign) ||
+        dyn(object.metadata).generation == dyn(oldObject.metadata).generation ||
+        !variables.after['nodeperch.dev/suspend.by'].startsWith(string(dyn(object.metadata).generation) + ' ')
+      reason: Forbidden
+      message: the annotation nodeperch.dev/suspend.by would put someone else's name on this change; remove it in the same command
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -72,4 +72,18 @@ func (f fixture) namesAreVerified() {
 			f.wantText(fmt.Sprint(err), v1alpha1.RequesterPolicy, "REQUEST.by")
 		}
 	}
+
+	// A suspension is named by the generation that it makes.
+	must(f.T, as[alice].Patch(ctx, rollout, annotate(fmt.Sprintf(`"nodeperch.dev/suspend.by":"%d %s"`, rollout.Generation+1, alice))))
+	must(f.T, as[bob].Patch(ctx, rollout, annotate(`"nodeperch.dev/now":"d1"`), client.DryRunAll))
+	for _, spec := range []string{fmt.Sprintf(`"suspend":%t`, !rollout.Spec.Suspend), `"nodeTimeout":"2h"`} {
+		change := merge(`{"spec":{%s}}`, spec)
+		err := as[bob].Patch(ctx, rollout.DeepCopy(), change)
+		must(f.T, forbidden(spec+" under another's name", err))
+		f.wantText(fmt.Sprint(err), v1alpha1.RequesterPolicy, "suspend.by")
+		must(f.T, as[alice].Patch(ctx, rollout.DeepCopy(), change, client.DryRunAll))
+	}
+	must(f.T, as[alice].Patch(ctx, rollout, merge(`{"spec":{"nodeTimeout":"2h"}}`)))
+	must(f.T, as[bob].Patch(ctx, rollout, merge(`{"spec":{"nodeTimeout":"1h"}}`)))
+	must(f.T, as[bob].Patch(ctx, rollout, annotate(`"nodeperch.dev/suspend.by":null`)))
 }
