@@ -10,6 +10,8 @@ perch-plan:
   variables:
     PERCH_URL: https://downloads.example.com/perch/linux-amd64/perch
     PERCH_SHA256: replace-with-the-checksum-of-that-file
+    # The kinds in the Rollouts' spec.include, such as ImageDigestMirrorSet,MachineConfiguration.
+    PERCH_INCLUDE: ""
   script:
     - work=$(mktemp -d)
     - curl --fail --silent --show-error --location --output "$work/perch" "$PERCH_URL"
@@ -20,7 +22,7 @@ perch-plan:
     - git fetch --quiet --depth 1 origin "$base"
     - git worktree add --quiet --detach "$work/old" "$base"
     - status=0
-    - '"$work/perch" plan clusters/*/ --from-checkout "$work/old" -o markdown >"$work/plan.md" || status=$?'
+    - '"$work/perch" plan clusters/*/ --from-checkout "$work/old" ${PERCH_INCLUDE:+--include "$PERCH_INCLUDE"} -o markdown >"$work/plan.md" || status=$?'
     # A pipeline in a fork has no token.
     - if [ -n "${COMMENT_TOKEN:-}" ]; then bash ci/comment.sh gitlab "$work/plan.md"; else cat "$work/plan.md"; fi
     - exit "$status"

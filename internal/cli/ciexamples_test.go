@@ -142,6 +142,7 @@ func keepsOneComment(t *testing.T, scripts []string, api *commentAPI) {
 	}))(t)
 
 	const folder = "clusters/$(exit 3) \"x\""
+	var include string
 	run := func(spec string, passes bool, want string) {
 		t.Helper()
 		head := must(repo.Push(t.Context(), "Change", gitserver.Files{folder + "/config.yaml": `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
@@ -151,7 +152,7 @@ func keepsOneComment(t *testing.T, scripts []string, api *commentAPI) {
 		for _, script := range slices.Concat([]string{"git clone --quiet --depth 2 " + repo.URL + " ."}, scripts) {
 			command := exec.CommandContext(t.Context(), "bash", "-e", "-c", "mkdir -p checkout; cd checkout\n"+script)
 			command.Dir, command.Env = temp, []string{
-				"PATH=" + os.Getenv("PATH"), "TMPDIR=" + temp, "GIT_CONFIG_NOSYSTEM=1", "COMMENT_TOKEN=s3cret",
+				"PATH=" + os.Getenv("PATH"), "TMPDIR=" + temp, "GIT_CONFIG_NOSYSTEM=1", "COMMENT_TOKEN=s3cret", "PERCH_INCLUDE=" + include,
 				"PERCH_URL=" + server.URL + "/perch", fmt.Sprintf("PERCH_SHA256=%x", sha256.Sum256([]byte(ciDownload))),
 				"RUNNER_TEMP=" + temp, "GITHUB_STEP_SUMMARY=" + filepath.Join(temp, "summary"),
 				"GITHUB_API_URL=" + server.URL, "GITHUB_REPOSITORY=ops/nodes", "PULL_REQUEST=7",
@@ -170,6 +171,8 @@ func keepsOneComment(t *testing.T, scripts []string, api *commentAPI) {
 	}
 	run("{kernelArguments: [audit=1]}", true, "|---|\n| `"+folder+"` | `worker` | Reboot | 0 |\n| `clusters/same` | - | No changes | 0 |\n")
 	run("{kernelArgs: [audit=1]}", false, "Refused: 1 problem")
+	include = "ImageDigestMirrorSet,ImageTagMirrorSet"
+	run("{}}\n---\n{apiVersion: config.openshift.io/v1, kind: ImageDigestMirrorSet, metadata: {name: site}, spec: {}", true, "added ImageDigestMirrorSet `site`")
 	scripts = []string{"bash ci/comment.sh " + path.Base(t.Name()) + " missing.md"}
 	run("{}", true, "could not be planned")
 }
