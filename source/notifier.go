@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/retry"
@@ -53,6 +54,15 @@ type Notifier struct {
 	backoff workqueue.TypedRateLimiter[Recipient]
 	// quietUntil holds when each recipient may be sent to again. The queue's own delay would end at the next change of the Rollout.
 	quietUntil memory[time.Time]
+	// unsaved holds the records that the API server has yet to take, so that a failing write does not repeat a message.
+	unsaved memory[unsavedDelivery]
+}
+
+// unsavedDelivery is a record that is ahead of the status. It counts only while the same Rollout still has the saved sequence.
+type unsavedDelivery struct {
+	rollout  types.UID
+	saved    int64
+	delivery v1alpha1.Delivery
 }
 
 // NewNotifier returns the reconciler. The reader must be uncached: it reads Secrets, and what has been delivered.
@@ -74,7 +84,7 @@ func (n *Notifier) SetupWithManager(mgr manager.Manager) error {
 	})
 	owed := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld.(*v1alpha1.Rollout).Status, e.ObjectNew.(*v1alpha1.Rollout).Status
-		return before.LastSequence() != after.LastSequence() || !slices.Equal(before.Notified, after.Notified)
+		return before.LastSequence() != after.LastSequence() || !equality.Semantic.DeepEqual(before.Notified, after.Notified)
 	}}
 	return builder.TypedControllerManagedBy[Recipient](mgr).Named("notify").
 		Watches(&v1alpha1.Rollout{}, recipients, builder.WithPredicates(predicate.Or(changedOrRequested(), owed))).
@@ -93,12 +103,17 @@ func (n *Notifier) Reconcile(ctx context.Context, to Recipient) (reconcile.Resul
 	if saved == nil || !slices.Contains(rollout.Spec.Targets(), to.Target) {
 		n.backoff.Forget(to)
 		n.quietUntil.forget(to.String())
+		n.unsaved.forget(to.String())
 		return reconcile.Result{}, n.save(ctx, rollout, nil)
 	}
 	if left := n.quietUntil.get(to.String()).Sub(n.clock.Now()); left > 0 {
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
-	delivery := v1alpha1.Delivery{Target: to.Target, Sequence: saved.Sequence}
+	delivery := *saved
+	if ahead := n.unsaved.get(to.String()); ahead.rollout == rollout.UID && ahead.saved == saved.Sequence {
+		delivery = ahead.delivery
+	}
+	delivery.Problem = ""
 	sent, err := n.deliverNext(ctx, rollout, &delivery)
 	if ctx.Err() != nil {
 		return reconcile.Result{}, nil
@@ -109,15 +124,17 @@ func (n *Notifier) Reconcile(ctx context.Context, to Recipient) (reconcile.Resul
 	quiet := n.waitAfter(to, sent, err)
 	n.quietUntil.update(to.String(), func(until *time.Time) { *until = n.clock.Now().Add(quiet) })
 	if err := n.save(ctx, rollout, &delivery); err != nil {
+		n.unsaved.update(to.String(), func(ahead *unsavedDelivery) { *ahead = unsavedDelivery{rollout.UID, saved.Sequence, delivery} })
 		return reconcile.Result{}, err
 	}
+	n.unsaved.forget(to.String())
 	return reconcile.Result{RequeueAfter: quiet}, nil
 }
 
 // deliverNext moves a record past the entries that its target does not need, and past at most one that it has sent.
 func (n *Notifier) deliverNext(ctx context.Context, rollout *v1alpha1.Rollout, delivery *v1alpha1.Delivery) (sent bool, _ error) {
 	// The target is opened with nothing to send too, so that a wrong Secret shows before the first message is due.
-	target, err := n.open(ctx, rollout, delivery.Target)
+	target, err := n.open(ctx, rollout, delivery)
 	if err != nil {
 		return false, err
 	}

@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -74,7 +75,7 @@ func (d *deliveries) wantProblem(text string) {
 
 func (d *deliveries) wantDelivered(target string, sequence int64) {
 	d.Helper()
-	if got := *d.rollout.Status.DeliveryTo(target); got != (v1alpha1.Delivery{Target: target, Sequence: sequence}) {
+	if got := *d.rollout.Status.DeliveryTo(target); got.Sequence != sequence || got.Problem != "" {
 		d.Fatalf("got %+v, want sequence %d and no problem", got, sequence)
 	}
 }
@@ -196,6 +197,34 @@ func TestAMessageIsSentAgainOnlyIfItsDeliveryWasNotSaved(t *testing.T) {
 	d.wantDelivered(target, 2)
 }
 
+func TestAMessageIsSentOnceWhileTheStatusCannotBeWritten(t *testing.T) {
+	r := newReceiver(t)
+	d, target := deliveriesOf(t, notifying(t, r.Notification)), r.Target()
+	addTransition(t, d.rollout, "a", v1alpha1.PhaseComplete)
+	addTransition(t, d.rollout, "b", v1alpha1.PhaseComplete)
+	d.notifier.client = statusDown{perch}
+	for range 4 {
+		_, err := d.notifier.Reconcile(t.Context(), Recipient{d.rollout.Name, target})
+		gittest.WantError(t, err, "etcd is full")
+		d.clock.Step(time.Second)
+	}
+	d.notifier.client = perch
+	d.drain(target)
+	r.want(t, "a Complete", "b Complete")
+	d.wantDelivered(target, 2)
+}
+
+// statusDown is a client that cannot write a status.
+type statusDown struct{ client.Client }
+
+func (statusDown) Status() client.SubResourceWriter { return refusingWriter{} }
+
+type refusingWriter struct{ client.SubResourceWriter }
+
+func (refusingWriter) Patch(context.Context, client.Object, client.Patch, ...client.SubResourcePatchOption) error {
+	return errors.New("etcd is full")
+}
+
 func TestATargetThatHangsHoldsUpNoOther(t *testing.T) {
 	hanging, working, release := newReceiver(t), newReceiver(t), make(chan struct{})
 	defer close(release)
@@ -234,11 +263,39 @@ func TestATargetThatHangsHoldsUpNoOther(t *testing.T) {
 	working.want(t, "a Progress", "a Complete")
 }
 
+func TestACommitGetsItsOutcomeAfterTheHistoryHasDroppedIt(t *testing.T) {
+	var got []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var status struct{ State string }
+		_ = json.NewDecoder(r.Body).Decode(&status) // A body that is not JSON shows as an empty state.
+		got = append(got, strings.TrimPrefix(r.URL.Path, "/api/v3/repos/ops/nodes/statuses/")+" "+status.State)
+		fmt.Fprint(w, `{"id": 1}`)
+	}))
+	defer server.Close()
+	repo := newRepository(t, server.URL+"/ops/nodes.git", v1alpha1.GitRepositorySpec{SecretRef: refTo(newSecret(t, map[string]string{"bearerToken": "s3cret"}))})
+	d := deliveriesOf(t, newRollout(t, "", repo, v1alpha1.Report{CommitStatus: &v1alpha1.CommitStatus{Type: v1alpha1.GitHub}}))
+	addTransition(t, d.rollout, "a", v1alpha1.PhaseCanary)
+	d.drain(v1alpha1.CommitStatusTarget)
+
+	addTransition(t, d.rollout, "b", v1alpha1.PhaseComplete)
+	patch := client.MergeFrom(d.rollout.DeepCopy())
+	d.rollout.Status.History = d.rollout.Status.History[1:]
+	d.rollout.Status.History[0].Digest = "digest-a"
+	gittest.Must(t, plane.Client.Status().Patch(t.Context(), d.rollout, patch))
+	d.restart()
+	d.drain(v1alpha1.CommitStatusTarget)
+	if diff := cmp.Diff([]string{"a pending", "a success", "b success"}, got); diff != "" || len(d.rollout.Status.Notified[0].Open) > 0 {
+		t.Errorf("the record is %+v, and the statuses are (-want +got):\n%s", d.rollout.Status.Notified, diff)
+	}
+}
+
 func TestCommitStatusesUseTheRightCredentials(t *testing.T) {
 	var github *gittest.GitHubApp
 	var got []string
 	record := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		got = append(got, r.Header.Get("Authorization")+" "+r.URL.Path)
+		// The App numbers its tokens, and the cases run in any order.
+		newest := fmt.Sprint("ghs_", github.Issued())
+		got = append(got, strings.Replace(r.Header.Get("Authorization"), newest, "ghs_N", 1)+" "+r.URL.Path)
 		fmt.Fprint(w, `{"id": 1}`)
 	})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -254,6 +311,11 @@ func TestCommitStatusesUseTheRightCredentials(t *testing.T) {
 		return refTo(newSecret(t, map[string]string{key: value}))
 	}
 	source, pusher := secret("bearerToken", "source-token"), secret("password", "push-token\n")
+	key := gittest.Keygen(t, "ed25519", "passphrase-token")
+	besideKey := func(data map[string]string) *meta.LocalObjectReference {
+		data["identity"], data["password"] = string(key.Private), "passphrase-token"
+		return refTo(newSecret(t, data))
+	}
 	const path = " /api/v3/repos/ops/nodes/statuses/a"
 
 	for name, c := range map[string]struct {
@@ -262,13 +324,17 @@ func TestCommitStatusesUseTheRightCredentials(t *testing.T) {
 		statuses       v1alpha1.CommitStatus
 		sends, problem string
 	}{
-		"the source's":             {source: source, sends: "Bearer source-token" + path},
-		"the report's":             {source: source, report: v1alpha1.Report{SecretRef: pusher}, sends: "Bearer push-token" + path},
-		"not another repository's": {source: source, report: v1alpha1.Report{SecretRef: pusher, URL: "https://git.example.com/status"}, sends: "Bearer source-token" + path},
-		"Flux's key":               {source: source, statuses: v1alpha1.CommitStatus{SecretRef: secret("token", "own-token")}, sends: "Bearer own-token" + path},
-		"a GitHub App":             {source: refTo(newSecret(t, github.Secret(server.URL))), sends: "Bearer ghs_1" + path},
-		"not a webhook's token":    {source: secret("token", "hook-token"), problem: "needs an access token"},
-		"none":                     {problem: "needs an access token"},
+		"the source's":                       {source: source, sends: "Bearer source-token" + path},
+		"the report's":                       {source: source, report: v1alpha1.Report{SecretRef: pusher}, sends: "Bearer push-token" + path},
+		"not another repository's":           {source: source, report: v1alpha1.Report{SecretRef: pusher, URL: "https://git.example.com/status"}, sends: "Bearer source-token" + path},
+		"Flux's key":                         {source: source, statuses: v1alpha1.CommitStatus{SecretRef: secret("token", "own-token")}, sends: "Bearer own-token" + path},
+		"a GitHub App":                       {source: refTo(newSecret(t, github.Secret(server.URL))), sends: "Bearer ghs_N" + path},
+		"not a passphrase":                   {source: besideKey(map[string]string{"username": "git"}), problem: "not an SSH key"},
+		"not a passphrase in its own Secret": {statuses: v1alpha1.CommitStatus{SecretRef: besideKey(map[string]string{})}, problem: "not an SSH key"},
+		"a token beside an SSH key":          {source: besideKey(map[string]string{"bearerToken": "source-token"}), sends: "Bearer source-token" + path},
+		"an App beside an SSH key":           {source: besideKey(github.Secret(server.URL)), sends: "Bearer ghs_N" + path},
+		"not a webhook's token":              {source: secret("token", "hook-token"), problem: "needs an access token"},
+		"none":                               {problem: "needs an access token"},
 		"not to another host": {
 			source: source, statuses: v1alpha1.CommitStatus{Address: strings.Replace(server.URL, "127.0.0.1", "localhost", 1)}, problem: "set commitStatus.secretRef",
 		},

@@ -24,17 +24,18 @@ type target struct {
 	send  func(ctx context.Context, history []v1alpha1.Transition) error
 }
 
-// open reads what it takes to reach one of a Rollout's targets, and connects to nothing yet.
-func (n *Notifier) open(ctx context.Context, rollout *v1alpha1.Rollout, name string) (target, error) {
+// open reads what it takes to reach one of a Rollout's targets, and connects to nothing yet. The target of commit statuses keeps
+// its open commits in the record.
+func (n *Notifier) open(ctx context.Context, rollout *v1alpha1.Rollout, delivery *v1alpha1.Delivery) (target, error) {
 	cluster, err := n.access.clusterName(ctx, rollout.Spec.Report)
 	switch {
 	case err != nil:
 		return target{}, err
-	case name == v1alpha1.CommitStatusTarget:
-		return n.openCommitStatus(ctx, rollout, ledger.Name{Cluster: cluster, Rollout: rollout.Name})
+	case delivery.Target == v1alpha1.CommitStatusTarget:
+		return n.openCommitStatus(ctx, rollout, ledger.Name{Cluster: cluster, Rollout: rollout.Name}, delivery)
 	}
 	// Entries of the spec with the same type and Secret are one target, which gets the events of them all.
-	entries := slices.DeleteFunc(slices.Clone(rollout.Spec.Notify), func(entry v1alpha1.Notification) bool { return entry.Target() != name })
+	entries := slices.DeleteFunc(slices.Clone(rollout.Spec.Notify), func(entry v1alpha1.Notification) bool { return entry.Target() != delivery.Target })
 	channel, err := fromSecret(ctx, n.access, &entries[0].SecretRef, func(data map[string][]byte) (*notify.Channel, error) {
 		return notify.NewChannel(entries[0].Type, data, n.access.clusterProxy)
 	})
@@ -48,7 +49,7 @@ func (n *Notifier) open(ctx context.Context, rollout *v1alpha1.Rollout, name str
 	}, err
 }
 
-func (n *Notifier) openCommitStatus(ctx context.Context, rollout *v1alpha1.Rollout, name ledger.Name) (target, error) {
+func (n *Notifier) openCommitStatus(ctx context.Context, rollout *v1alpha1.Rollout, name ledger.Name, delivery *v1alpha1.Delivery) (target, error) {
 	branch, err := statusBranchOf(ctx, n.client, rollout)
 	if err != nil {
 		return target{}, err
@@ -68,14 +69,20 @@ func (n *Notifier) openCommitStatus(ctx context.Context, rollout *v1alpha1.Rollo
 		return target{}, secretError(at.secret.Name, err)
 	}
 	return target{
-		wants: func(history []v1alpha1.Transition) bool { return len(commitstatus.Marks(history)) > 0 },
+		wants: func(history []v1alpha1.Transition) bool {
+			marks, _ := commitstatus.Marks(delivery.Open, history)
+			return len(marks) > 0
+		},
 		send: func(ctx context.Context, history []v1alpha1.Transition) (err error) {
 			if as.app != nil {
 				if statuses.Token, err = n.access.appToken(ctx, at, as); err != nil {
 					return err
 				}
 			}
-			if err = n.setMarks(ctx, rollout, statuses, commitstatus.Marks(history)); as.app != nil && errors.Is(err, git.ErrDenied) {
+			marks, open := commitstatus.Marks(delivery.Open, history)
+			if err = n.setMarks(ctx, rollout, statuses, marks); err == nil {
+				delivery.Open = open
+			} else if as.app != nil && errors.Is(err, git.ErrDenied) {
 				n.access.tokens.Forget(as.app)
 			}
 			return err
@@ -124,8 +131,9 @@ func (b statusBranch) statusAPI(name ledger.Name) (statuses commitstatus.Client,
 // a GitRepository's Secret it may be that of a webhook.
 func tokenOf(credentials git.Credentials, dedicated bool) string {
 	text := func(key string) string { return strings.TrimSpace(string(credentials[key])) }
+	token := cmp.Or(text("bearerToken"), strings.TrimSpace(credentials.HTTPPassword()))
 	if dedicated {
-		return cmp.Or(text("token"), text("bearerToken"), text("password"))
+		return cmp.Or(text("token"), token)
 	}
-	return cmp.Or(text("bearerToken"), text("password"))
+	return token
 }

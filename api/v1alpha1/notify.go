@@ -15,7 +15,7 @@ type Notification struct {
 	Type NotificationType `json:"type"`
 	// secretRef names a Secret with the service's URL under address. For a webhook, the key token signs each body.
 	SecretRef meta.LocalObjectReference `json:"secretRef"`
-	// events lists what to send. The default is AwaitingApproval, Rejected, Halted, NodeLost, RolledBack and Complete.
+	// events lists what to send. The default is AwaitingApproval, Rejected, Stalled, Halted, NodeLost, RolledBack and Complete.
 	// The field is not called `on`, because YAML reads that key as true.
 	// +listType=set
 	// +optional
@@ -39,13 +39,14 @@ const (
 
 // NotificationEvent is a class of entries in a Rollout's history.
 //
-// +kubebuilder:validation:Enum=AwaitingApproval;Rejected;Halted;NodeLost;RolledBack;Complete;Requested;Progress;Notice
+// +kubebuilder:validation:Enum=AwaitingApproval;Rejected;Stalled;Halted;NodeLost;RolledBack;Complete;Requested;Progress;Notice
 type NotificationEvent string
 
 // The events. Each entry of the history is exactly one of them.
 const (
 	EventAwaitingApproval NotificationEvent = "AwaitingApproval"
 	EventRejected         NotificationEvent = "Rejected"
+	EventStalled          NotificationEvent = "Stalled"
 	EventHalted           NotificationEvent = "Halted"
 	EventNodeLost         NotificationEvent = "NodeLost"
 	EventRolledBack       NotificationEvent = "RolledBack"
@@ -108,6 +109,22 @@ type Delivery struct {
 	// problem says why the last try failed.
 	// +optional
 	Problem string `json:"problem,omitempty"`
+	// open lists the commits whose commit status is still to change with the rollout, oldest first. The history may have
+	// dropped their entries by then.
+	// +listType=atomic
+	// +optional
+	Open []OpenCommit `json:"open,omitempty"`
+}
+
+// OpenCommit is a commit of the current change that has a commit status, and has not succeeded.
+type OpenCommit struct {
+	// revision is the hash of the commit.
+	Revision string `json:"revision"`
+	// digest is a hash of what the commit puts on nodes. A rejected commit has none.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+	// phase is the phase that the commit's status shows.
+	Phase Phase `json:"phase"`
 }
 
 // DeliveryTo returns the record of a target, or nil.

@@ -29,8 +29,8 @@ func Attribution(annotations map[string]string, request, value string) (user, re
 	return user, strings.TrimSpace(annotations[ReasonAnnotation(request)])
 }
 
-// NeedsReason reports whether a request about a digest must have a reason. Nothing may delay the way back from a bad change,
-// so a run that is rolling back can skip the windows without one.
+// NeedsReason reports whether a request about a digest must have a reason. Nothing may delay the way back from a failed or
+// aborted change, so a run that is rolling back can skip the windows without one. `perch rollback` opens a run of its own, which needs one.
 func (r *Rollout) NeedsReason(action RequestAction, digest string) bool {
 	run := r.Status.Run
 	goingBack := run != nil && run.RollingBack && run.Target.Digest == digest

@@ -526,7 +526,7 @@ spec:
                   properties:
                     events:
                       description: |-
-                        events lists what to send. The default is AwaitingApproval, Rejected, Halted, NodeLost, RolledBack and Complete.
+                        events lists what to send. The default is AwaitingApproval, Rejected, Stalled, Halted, NodeLost, RolledBack and Complete.
                         The field is not called `on`, because YAML reads that key as true.
                       items:
                         description: NotificationEvent is a class of entries in a
@@ -534,6 +534,7 @@ spec:
                         enum:
                         - AwaitingApproval
                         - Rejected
+                        - Stalled
                         - Halted
                         - NodeLost
                         - RolledBack
@@ -2143,6 +2144,41 @@ spec:
                   description: Delivery says how much of the history one target has
                     received.
                   properties:
+                    open:
+                      description: |-
+                        open lists the commits whose commit status is still to change with the rollout, oldest first. The history may have
+                        dropped their entries by then.
+                      items:
+                        description: OpenCommit is a commit of the current change
+                          that has a commit status, and has not succeeded.
+                        properties:
+                          digest:
+                            description: digest is a hash of what the commit puts
+                              on nodes. A rejected commit has none.
+                            type: string
+                          phase:
+                            description: phase is the phase that the commit's status
+                              shows.
+                            enum:
+                            - Rejected
+                            - Waiting
+                            - Canary
+                            - Soaking
+                            - Promoting
+                            - Complete
+                            - Halted
+                            - RollingBack
+                            - RolledBack
+                            type: string
+                          revision:
+                            description: revision is the hash of the commit.
+                            type: string
+                        required:
+                        - phase
+                        - revision
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                     problem:
                       description: problem says why the last try failed.
                       type: string

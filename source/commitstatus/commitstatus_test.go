@@ -17,20 +17,25 @@ import (
 func TestMarks(t *testing.T) {
 	// An entry such as a1:Canary is about commit a1, whose digest is a. A plus marks a notice, and - stands for no commit.
 	for history, want := range map[string]string{
-		"a1:Waiting a1:Canary a1:Complete":                   "a1:pending a1:pending a1:success",
-		"a1:Canary a1:RollingBack a1:RolledBack":             "a1:pending a1:failure a1:failure",
-		"a1:Complete a1:Waiting +a1:Waiting a1:Complete":     "a1:success a1:success",
-		"a1:RolledBack a1:Waiting a1:Canary a1:Waiting":      "a1:failure a1:pending a1:pending",
-		"a1:Canary b1:Canary b1:Complete":                    "a1:pending a1:superseded b1:pending b1:success",
-		"a1:Canary a2:Soaking a2:Complete a3:Complete":       "a1:pending a2:pending a1:success a2:success a3:success",
-		"a1:Canary a2:Halted a2:Promoting a2:Complete":       "a1:pending a1:failure a2:failure a2:pending a1:success a2:success",
-		"a1:Halted b1:Canary":                                "a1:failure b1:pending",
-		"a1:Canary +b1:Rejected/Rejected a1:Complete":        "a1:pending b1:failure a1:success",
-		"-:Canary +a2:Complete -:Complete":                   "a2:success",
-		"b1:Complete a1:Canary b1:RolledBack/Pinned":         "b1:success a1:pending a1:success b1:failure",
-		"a1:Waiting -:Canary -:Complete a1:Canary a1:Halted": "a1:pending a1:pending a1:failure",
+		"a1:Waiting a1:Canary a1:Complete":                                   "a1:pending a1:pending a1:success",
+		"a1:Canary a1:RollingBack a1:RolledBack":                             "a1:pending a1:failure a1:failure",
+		"a1:Complete a1:Waiting +a1:Waiting a1:Complete":                     "a1:success a1:success",
+		"a1:RolledBack a1:Waiting a1:Canary a1:Waiting":                      "a1:failure a1:pending a1:pending",
+		"a1:Canary b1:Canary b1:Complete":                                    "a1:pending a1:superseded b1:pending b1:success",
+		"a1:Canary a2:Soaking a2:Complete a3:Complete":                       "a1:pending a2:pending a1:success a2:success a3:success",
+		"a1:Canary a2:Halted a2:Promoting a2:Complete":                       "a1:pending a1:failure a2:failure a2:pending a1:success a2:success",
+		"a1:Halted b1:Canary":                                                "a1:failure b1:pending",
+		"a1:Canary +b1:Rejected/Rejected a1:Complete":                        "a1:pending b1:failure a1:success",
+		"-:Canary +a2:Complete -:Complete":                                   "a2:success",
+		"b1:Complete a1:Canary b1:RolledBack/Pinned":                         "b1:success a1:pending a1:success b1:failure",
+		"a1:Waiting -:Canary -:Complete a1:Canary a1:Halted":                 "a1:pending a1:pending a1:failure",
+		"a1:Rejected a1:Waiting/Suspended a1:Waiting a1:Waiting":             "a1:failure a1:pending a1:pending",
+		"a1:Canary +b1:Rejected a1:Complete b1:Waiting":                      "a1:pending b1:failure a1:success b1:pending",
+		"b1:Waiting -:Canary +a2:Complete -:Complete a2:Waiting":             "b1:pending b1:superseded a2:success",
+		"b1:Complete c1:Rejected a1:Canary b1:RolledBack/Pinned c1:Rejected": "b1:success c1:failure a1:pending a1:success b1:failure c1:failure",
 	} {
 		var entries []v1alpha1.Transition
+		var open []v1alpha1.OpenCommit
 		var got []string
 		for word := range strings.FieldsSeq(history) {
 			commit, state, _ := strings.Cut(strings.TrimPrefix(word, "+"), ":")
@@ -42,13 +47,46 @@ func TestMarks(t *testing.T) {
 			if entry.Phase.IsOutcome() {
 				entry.Summary = &v1alpha1.Summary{}
 			}
+			if entry.Phase == v1alpha1.PhaseRejected || reason == v1alpha1.ReasonSuspended {
+				entry.Digest = "" // The only commit that is suspended here is a rejected one.
+			}
 			entries = append(entries, entry)
-			for _, mark := range Marks(entries) {
+			var marks []Mark
+			marks, open = Marks(open, entries)
+			for _, mark := range marks {
 				got = append(got, fmt.Sprint(mark.Revision, ":", mark.State))
 			}
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %s, want %s", history, got, want)
+		}
+	}
+}
+
+func TestNoCommitStaysPendingInABusyRepository(t *testing.T) {
+	var open []v1alpha1.OpenCommit
+	states := map[string]State{}
+	const commits = maxOpen + 3
+	for i := range commits {
+		entry := v1alpha1.Transition{Revision: fmt.Sprint(i), Digest: "a", Phase: v1alpha1.PhaseSoaking}
+		if i == commits-1 {
+			entry.Phase = v1alpha1.PhaseComplete
+		}
+		var marks []Mark
+		if marks, open = Marks(open, []v1alpha1.Transition{entry}); len(open) > maxOpen {
+			t.Fatalf("%d commits are open", len(open))
+		}
+		for _, mark := range marks {
+			states[mark.Revision] = mark.State
+		}
+	}
+	for i := range commits {
+		want := Success
+		if i == 1 || i == 2 {
+			want = Superseded
+		}
+		if got := states[fmt.Sprint(i)]; got != want {
+			t.Errorf("commit %d is %s, want %s", i, got, want)
 		}
 	}
 }

@@ -60,10 +60,10 @@ func NewHTTPClient(credentials Credentials, proxy Proxy) (*http.Client, error) {
 }
 
 func authorizationOf(credentials Credentials) (string, error) {
-	user, password, token := credentials.text("username"), credentials.text("password"), credentials.text("bearerToken")
+	user, password, token := credentials.text("username"), credentials.HTTPPassword(), credentials.text("bearerToken")
 	switch {
-	case len(credentials["identity"]) > 0 && user == "" && token == "":
-		return "", errors.New("identity is an SSH key, but the URL is not SSH; use an ssh:// URL, or username and password")
+	case len(credentials["identity"]) > 0 && password == "" && token == "":
+		return "", errors.New("identity is an SSH key, but the URL is not SSH; use an ssh:// URL, or a Secret with username and password and without identity")
 	case token != "" && password != "":
 		return "", errors.New("both password and bearerToken are set; keep one")
 	case token != "":

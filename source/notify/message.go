@@ -44,11 +44,11 @@ func MessageOf(cluster string, rollout *v1alpha1.Rollout, entry v1alpha1.Transit
 	} else if entry.Revision == status.Revision && entry.Digest == status.Digest {
 		m.Subject = status.Subject
 	}
-	// The digest keeps a command that is copied late from acting on a newer change.
+	// The digest keeps a command that is copied late from acting on a newer change. A retry would undo what `perch rollback` has done.
 	switch {
 	case m.Event == v1alpha1.EventAwaitingApproval:
 		m.Command = fmt.Sprintf("perch promote %s --digest %s", m.Rollout, m.Digest)
-	case (m.Event == v1alpha1.EventHalted || m.Event == v1alpha1.EventRolledBack) && m.Digest != "":
+	case (m.Event == v1alpha1.EventHalted || m.Event == v1alpha1.EventRolledBack) && m.Digest != "" && m.Reason != v1alpha1.ReasonPinned:
 		m.Command = fmt.Sprintf("perch retry %s --digest %s", m.Rollout, m.Digest)
 	case m.Event == v1alpha1.EventComplete || m.Event == v1alpha1.EventRequested:
 		m.Command = "perch history " + m.Rollout
@@ -63,6 +63,7 @@ func (m Message) title() string {
 	what := map[v1alpha1.NotificationEvent]string{
 		v1alpha1.EventAwaitingApproval: "⏸️ %s waits for approval",
 		v1alpha1.EventRejected:         "❌ %s has rejected a commit",
+		v1alpha1.EventStalled:          "⚠️ %s is stalled",
 		v1alpha1.EventHalted:           "❌ %s has halted",
 		v1alpha1.EventNodeLost:         "❌ %s has lost a node",
 		v1alpha1.EventRolledBack:       "❌ %s has rolled back",

@@ -20,7 +20,7 @@ import (
 )
 
 // historyOf reads entries such as a1:Waiting/AwaitingApproval, which is commit a1 with digest a. A plus marks a notice, and
-// +Promote is a request.
+// +Promote is a request. A guard's change g, which has no commit, is -g, and an idle guard is -.
 func historyOf(text string) (history []v1alpha1.Transition) {
 	for word := range strings.FieldsSeq(text) {
 		var entry v1alpha1.Transition
@@ -30,11 +30,17 @@ func historyOf(text string) (history []v1alpha1.Transition) {
 		if commit, state, isStep := strings.Cut(word, ":"); isStep {
 			phase, reason, _ := strings.Cut(state, "/")
 			entry.Revision, entry.Digest, entry.Phase, entry.Reason = commit, commit[:1], v1alpha1.Phase(phase), reason
+			if digest, guards := strings.CutPrefix(commit, "-"); guards {
+				entry.Revision, entry.Digest = "", digest
+			}
 		} else {
 			entry.Request = &v1alpha1.Request{Action: v1alpha1.RequestAction(word)}
+			entry.Revision = history[len(history)-1].Revision
 		}
 		if entry.Phase == v1alpha1.PhaseRejected {
 			entry.Digest, entry.Reason = "", v1alpha1.ReasonRejected
+		} else if n := len(history); entry.Reason == v1alpha1.ReasonSuspended {
+			entry.Digest = history[n-1].Digest
 		}
 		history = append(history, entry)
 	}
@@ -50,11 +56,22 @@ func TestWhichEntriesAreSent(t *testing.T) {
 		{history: "a1:Canary a1:Soaking " + approval + "+Promote a1:Promoting a1:Complete", want: "a1:AwaitingApproval a1:Complete"},
 		{history: approval + "+Promote " + approval + "a2:Waiting/AwaitingApproval", want: "a1:AwaitingApproval a1:AwaitingApproval"},
 		{history: "a1:Complete a2:Complete +Suspend a2:Waiting +Resume a2:Complete +a2:Complete", want: "a1:Complete"},
-		{history: "a1:Complete b1:Rejected b2:Rejected b2:Waiting b2:Rejected a2:Complete", want: "a1:Complete b1:Rejected b2:Rejected a2:Complete"},
+		{history: "a1:Complete b1:Rejected b2:Rejected b2:Waiting/Suspended b2:Rejected a2:Complete", want: "a1:Complete b1:Rejected b2:Rejected a2:Complete"},
 		{history: "a1:Canary +b1:Rejected a1:RollingBack a1:RolledBack", want: "b1:Rejected a1:RolledBack"},
+		{history: "a1:Canary +b1:Rejected a1:Complete b1:Rejected", want: "b1:Rejected a1:Complete"},
+		{history: "b1:Rejected b1:Canary b1:Rejected", want: "b1:Rejected b1:Rejected"},
+		{history: "b1:Complete c1:Rejected +Rollback a1:Canary b1:RolledBack/Pinned c1:Rejected", want: "b1:Complete c1:Rejected b1:RolledBack"},
+		{history: "a1:Waiting/UpstreamFailed a2:Waiting/UpstreamFailed a2:Waiting/Suspended a2:Waiting/UpstreamFailed", want: "a1:Stalled"},
+		{history: "a1:Waiting/WindowTooShort a1:Waiting/WindowClosed a1:Waiting/WindowTooShort a1:Waiting/InvalidSchedule", want: "a1:Stalled a1:Stalled a1:Stalled"},
+		{history: "a1:Complete a1:Complete/UnknownPool a1:Complete a1:Complete/WriteRefused a1:Complete", want: "a1:Complete a1:Stalled a1:Stalled"},
+		{history: "a1:Complete -g:Waiting/AwaitingApproval +Promote -g:Canary -g:Complete a2:Complete", want: "a1:Complete :AwaitingApproval :Complete"},
+		{history: "a1:RolledBack -g:Canary -g:Complete a1:RolledBack", want: "a1:RolledBack :Complete"},
+		{history: "a1:Complete -g:Canary -g:Halted a1:Complete", want: "a1:Complete :Halted a1:Complete"},
+		{history: "-g:Complete -g:Waiting/ClusterUpgrading -:Complete -h:Waiting -:Complete", want: ":Complete"},
+		{history: "-g:Canary -g:RollingBack -g:Halted -:Complete", want: ":Halted :Complete"},
 		{history: "a1:Halted a1:Halted/NodeLost +Retry a1:Halted/NodeLost", want: "a1:Halted a1:NodeLost a1:NodeLost"},
 		{history: "a1:Halted/NodeLost a1:Complete", want: "a1:NodeLost", events: []v1alpha1.NotificationEvent{v1alpha1.EventHalted}},
-		{history: "a1:Canary +Abort +a1:Complete a1:Complete", want: "a1:Progress :Requested a1:Notice",
+		{history: "a1:Canary +Abort +a1:Complete a1:Complete", want: "a1:Progress a1:Requested a1:Notice",
 			events: []v1alpha1.NotificationEvent{v1alpha1.EventProgress, v1alpha1.EventRequested, v1alpha1.EventNotice}},
 	} {
 		var got []string
@@ -66,6 +83,26 @@ func TestWhichEntriesAreSent(t *testing.T) {
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s: got %s, want %s", c.history, got, c.want)
+		}
+	}
+}
+
+func TestMessagesNameTheChangeAndTheNextCommand(t *testing.T) {
+	rollout := &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Name: "nodes"}}
+	rollout.Status.Digest, rollout.Status.Subject = "g", "KubeletConfig pods"
+	for entry, want := range map[string]string{
+		"-g:Waiting/AwaitingApproval": "waits for approval, digest g: KubeletConfig pods; perch promote nodes --digest g",
+		"-g:Halted":                   "has halted, digest g: KubeletConfig pods; perch retry nodes --digest g",
+		"-g:Complete":                 "is complete, digest g: KubeletConfig pods; perch history nodes",
+		"-:Complete/UnknownPool":      "is stalled; perch status nodes",
+		"a1:RolledBack":               "has rolled back, commit a1; perch retry nodes --digest a",
+		"a1:RolledBack/Pinned":        "has rolled back, commit a1; perch status nodes",
+	} {
+		m := MessageOf("prod", rollout, historyOf(entry)[0])
+		_, title, _ := strings.Cut(m.title(), "Rollout nodes on prod ")
+		_, about, _ := strings.Cut(m.paragraphs()[0], " UTC")
+		if got := title + about + "; " + m.Command; got != want {
+			t.Errorf("%s: got %q, want %q", entry, got, want)
 		}
 	}
 }
