@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -26,6 +27,8 @@ type planOptions struct {
 	fromCheckout          string
 	showSecrets, pending  bool
 
+	// oneOfMany is set where other paths keep the cores busy. Most changes leave most of those paths alone, and they are built only once.
+	oneOfMany bool
 	// earlier is the build of --from.
 	earlier         build.Result
 	earlierProblems render.Problems
@@ -92,10 +95,14 @@ func (o *planOptions) planPath(ctx context.Context, path string) (plannedPath, e
 	if o.from == "" {
 		o.where.live = true
 	}
-	earlier := make(chan error, 1)
-	go func() { earlier <- o.buildEarlier(ctx) }()
+	buildEarlier := sync.OnceValue(func() error { return o.buildEarlier(ctx) })
+	if !o.oneOfMany {
+		go func() { _ = buildEarlier() }() // The call below gets the same error.
+	}
 	result, err := build.RunLocal(ctx, path, o.where.include...)
-	if err := <-earlier; err != nil {
+	if o.oneOfMany && err == nil && result.IsAlsoAt(o.from) {
+		o.earlier = *result
+	} else if err := buildEarlier(); err != nil {
 		return plannedPath{}, err
 	}
 	if err != nil {

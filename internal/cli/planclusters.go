@@ -16,7 +16,7 @@ import (
 	"nodeperch.dev/perch/render/planview"
 )
 
-// maxParallelPlans bounds memory, since each plan may run kustomize twice at once.
+// maxParallelPlans bounds memory, since each plan runs kustomize.
 const maxParallelPlans = 4
 
 // runClusters plans each path against the same path in --from-checkout.
@@ -34,7 +34,7 @@ func (o *planOptions) runClusters(command *cobra.Command, args []string) error {
 	for i, path := range paths {
 		group.Go(func() (err error) {
 			own := *o
-			own.from = filepath.Join(o.fromCheckout, path)
+			own.from, own.oneOfMany = filepath.Join(o.fromCheckout, path), len(paths) > 1
 			if plans[i], err = own.planPath(ctx, path); err != nil {
 				return fmt.Errorf("plan %s: %w", path, err)
 			}

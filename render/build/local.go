@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 )
@@ -48,6 +49,18 @@ func RunLocal(ctx context.Context, name string, include ...v1alpha1.IncludedKind
 		}
 	}
 	return result, err
+}
+
+// IsAlsoAt reports whether a local build would give the same result at a path in another Git work tree, which has the same files there.
+// It only reads and compares those files, which takes far less time than a build.
+func (r *Result) IsAlsoAt(name string) bool {
+	absolute, err := filepath.Abs(name)
+	if err != nil {
+		return false
+	}
+	root, inGit := workTree(absolute)
+	ownRoot, ownInGit := workTree(r.checkout.built)
+	return inGit && ownInGit && strings.TrimPrefix(absolute, root) == strings.TrimPrefix(r.checkout.built, ownRoot) && r.Current(os.DirFS(root))
 }
 
 // workTree returns the nearest folder with a .git, or else the top of the file system.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -75,6 +76,9 @@ func main() {
 func (b *bench) run(chosen []string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if b.perch, err = filepath.Abs(b.perch); err != nil {
+		return err
+	}
 	if b.dir, err = os.MkdirTemp("", "perch-bench-"); err != nil {
 		return err
 	}

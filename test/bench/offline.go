@@ -3,16 +3,27 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+
+	"nodeperch.dev/perch/internal/sandbox/gitserver"
 )
 
 // offline times the commands that need no cluster.
 func (b *bench) offline(ctx context.Context) error {
 	for _, size := range []struct{ configs, rounds int }{{20, 9}, {200, 9}, {2000, 3}} {
 		if err := b.againstKustomize(ctx, repo{size.configs}, size.rounds); err != nil {
+			return err
+		}
+	}
+	for _, configs := range []int{20, 200} {
+		if err := b.planClusters(ctx, repo{configs}); err != nil {
 			return err
 		}
 	}
@@ -47,6 +58,34 @@ func (b *bench) againstKustomize(ctx context.Context, r repo, rounds int) error 
 		check(&b.report, "perch render"+of, render.median(), build.median().times(1.5), render.String())
 	}
 	b.note("perch plan --from"+of, plan.median(), plan.String())
+	return nil
+}
+
+// planClusters times a pull request's job for 20 overlays of one base.
+func (b *bench) planClusters(ctx context.Context, r repo) error {
+	const clusters = 20
+	files, kustomization := r.files(), func(cluster int) string { return fmt.Sprintf("site-%d/kustomization.yaml", cluster) }
+	var paths []string
+	for i := range clusters {
+		files[kustomization(i)] = strings.Replace(files[overlay+"/kustomization.yaml"], "site: prod", fmt.Sprint("site: site-", i), 1)
+		paths = append(paths, path.Dir(kustomization(i)))
+	}
+	before, errBefore := b.checkOut(files)
+	ofOne, errOne := b.checkOut(files, gitserver.Files{kustomization(0): strings.Replace(files[kustomization(0)], "audit=1", "audit=0", 1)})
+	ofAll, errAll := b.checkOut(files, r.edit(1, 1))
+	if err := errors.Join(errBefore, errOne, errAll); err != nil {
+		return err
+	}
+	plan := func(after string) []string {
+		return slices.Concat([]string{"env", "--chdir", filepath.Dir(after), b.perch, "plan", "-o", "markdown", "--from-checkout", filepath.Dir(before)}, paths)
+	}
+	timings, err := timeInTurn(ctx, 3, plan(ofOne), plan(ofAll))
+	if err != nil {
+		return err
+	}
+	for i, changed := range []string{"one", "all"} {
+		b.note(fmt.Sprintf("perch plan of %d clusters, %d configs, %s changed", clusters, r.configs, changed), timings[i].median(), timings[i].String())
+	}
 	return nil
 }
 

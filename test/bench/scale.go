@@ -15,7 +15,10 @@ import (
 	"nodeperch.dev/perch/internal/sandbox/simulator"
 )
 
-const reactions = 9
+const (
+	reactions   = 9
+	scaleMemory = mebibytes(150)
+)
 
 // scaleCost is what a cluster of some size costs the controller.
 type scaleCost struct {
@@ -70,10 +73,13 @@ func (r *testbed) atSize(ctx context.Context, of repo, size string) (scaleCost, 
 	worst.peak.together, worst.start = max(worst.peak.together, listed.peak.together), max(worst.start, listed.start)
 	worst.reaction = append(worst.reaction, listed.reaction...)
 
-	check(&r.report, "Peak resident memory"+size, worst.peak.together, 150, detail)
+	check(&r.report, "Peak resident memory"+size, worst.peak.together, scaleMemory, detail)
 	check(&r.report, "Slowest reaction to a node event"+size, slices.Max(worst.reaction), seconds(time.Second), fmt.Sprintf("the median of %d is %s", len(worst.reaction), worst.reaction.median()))
 	r.note("Start until the first answer"+size, worst.start, "")
-	return worst, r.noteClusterCommands(ctx, of, size)
+	if err := r.noteClusterCommands(ctx, of, size); err != nil {
+		return worst, err
+	}
+	return worst, r.underGuard(ctx, of, size)
 }
 
 // scaleCost starts a new controller, lets it take a change to some nodes, and aborts that rollout.
@@ -142,6 +148,12 @@ func (r *testbed) noteClusterCommands(ctx context.Context, of repo, size string)
 			return err
 		}
 	}
+	timings, err := timeInTurn(ctx, 3,
+		[]string{r.perch, "skip", "worker-1", "--kubeconfig", r.Kubeconfig}, []string{r.perch, "skip", "--undo", "worker-1", "--kubeconfig", r.Kubeconfig})
+	if err != nil {
+		return err
+	}
+	r.note("perch skip"+size, timings[0].median(), timings[0].String())
 	empty, err := os.MkdirTemp(r.dir, "import-")
 	if err != nil {
 		return err
