@@ -14,14 +14,19 @@ import (
 // BaseFor returns the set that a run towards a goal would go back to: the last good one, with the objects that the goal adopts as they are now.
 func (m *Manager) BaseFor(goal render.Set) render.Set {
 	known, rules := m.lastKnown(goal)
+	// A first plan starts from all that `perch adopt` has labelled, and a later plan only from what its goal has of that.
+	isTaken := m.hasWritten
+	if len(m.Status.Good) == 0 {
+		isTaken = m.Owns
+	}
 	// An object that is neither adopted nor about to be is no part of the run.
 	maps.DeleteFunc(known, func(key render.Key, version render.Object) bool {
 		live := m.Live[key]
-		return !m.Owns(live) && (!m.Owns(version) || live != nil && render.Operator(live) != "")
+		return !isTaken(live) && (!isTaken(version) || live != nil && render.Operator(live) != "")
 	})
 	for object := range goal.All() {
 		key := render.KeyOf(object)
-		if live := m.Live[key]; live != nil && known[key] == nil && !m.Owns(live) {
+		if live := m.Live[key]; live != nil && known[key] == nil && !m.hasWritten(live) {
 			known[key] = restorable(live)
 		}
 	}
@@ -86,7 +91,7 @@ func (m *Manager) BaseOutdated() bool {
 	return slices.ContainsFunc(change.Keys, func(key render.Key) bool {
 		live := m.Live[key]
 		switch {
-		case m.Owns(due[key]) || m.Owns(live) || change.Target[key] == nil:
+		case m.Owns(due[key]) || m.hasWritten(live) || change.Target[key] == nil:
 			return false
 		case live == nil:
 			return change.Base[key] != nil
@@ -99,7 +104,7 @@ func (m *Manager) BaseOutdated() bool {
 func (m *Manager) ClusterWith(base render.Set) *mco.Cluster {
 	all := render.Index{}
 	for key, live := range m.Live {
-		if !render.InPlayground(live) && (!m.Owns(live) || machineconfig.IsBuiltIn(key.Name)) {
+		if !render.InPlayground(live) && (!m.hasWritten(live) || machineconfig.IsBuiltIn(key.Name)) {
 			all[key] = live
 		}
 	}

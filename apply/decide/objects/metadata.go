@@ -35,6 +35,16 @@ func (m *Manager) Stamp(object render.Object) render.Object {
 	return render.WithMetadata(object, metav1.ObjectMeta{Name: object.GetName(), Labels: labels, Annotations: annotations})
 }
 
+// hasWritten reports whether an object is this Rollout's by more than the label of `perch adopt`. Only Stamp adds labelKeys,
+// and only a run retires a pool.
+func (m *Manager) hasWritten(object render.Object) bool {
+	if !m.Owns(object) {
+		return false
+	}
+	_, stamped := object.GetAnnotations()[labelKeys]
+	return stamped || Retired(object)
+}
+
 // unstamped returns an object's labels and annotations without those that Stamp adds.
 func unstamped(object metav1.Object) (labels, annotations map[string]string) {
 	return state.Without(object.GetLabels(), v1alpha1.OwnerLabel),

@@ -54,6 +54,36 @@ func TestSyncDuringAStage(t *testing.T) {
 	})
 }
 
+// adopt adds a live config that has only the label of `perch adopt`.
+func adopt(f *fixture, name string) *mcfgv1.MachineConfig {
+	config := statetest.Config(name, "found")
+	render.TakeOver(config, "prod")
+	f.Cluster.Live.MachineConfigs = append(f.Cluster.Live.MachineConfigs, config)
+	return config
+}
+
+func TestAnAdoptedObjectWaitsForItsCommit(t *testing.T) {
+	const deletes = "stop; update MachineConfigPool worker; delete MachineConfig 60-found"
+	statetest.Run(t, statetest.Pending, sync, cases{
+		"at rest":                  {Want: "continue", Given: func(f *fixture) { adopt(f, "60-found"); f.Status.Run = nil }},
+		"during another commit":    {Want: "continue", Given: func(f *fixture) { adopt(f, "60-found") }},
+		"during the first rollout": {Want: "continue", Given: func(f *fixture) { adopt(f, "60-found"); f.Status.Good = nil }},
+		"one that Perch has written": {Want: deletes, Given: func(f *fixture) {
+			adopt(f, "60-found").Annotations = statetest.Site().Annotations
+		}},
+		"one that the plan removes": {Want: deletes + "; Progressing: writing the objects", Given: func(f *fixture) {
+			f.Sets["base"], f.Sets["target"] = render.Set{MachineConfigs: []*mcfgv1.MachineConfig{adopt(f, "60-found")}}, render.Set{}
+			f.Status.Run.StartedAt, f.Stage().Applied = &metav1.Time{}, true
+		}},
+	})
+	statetest.Run(t, statetest.Pending, func(s *state.Snapshot) string { return fmt.Sprint(manager(s).BaseOutdated()) }, cases{
+		"one that the run was to create": {Want: "true", Given: func(f *fixture) { adopt(f, "50-site") }},
+		"one that the base has": {Want: "false", Given: func(f *fixture) {
+			f.Sets["base"] = render.Set{MachineConfigs: []*mcfgv1.MachineConfig{adopt(f, "50-site")}}
+		}},
+	})
+}
+
 func TestARefusalFailsNoRunThatCameAfterIt(t *testing.T) {
 	f := statetest.At(v1alpha1.StepSoak)
 	f.Refusal = &state.Refusal{Message: "it is invalid", Invalid: true}
@@ -89,6 +119,10 @@ func TestBaseFor(t *testing.T) {
 	statetest.Run(t, func() *fixture { return statetest.At(v1alpha1.StepSoak) }, step, cases{
 		"a change that can be taken back": {Want: "[MachineConfig 00-worker]"},
 		"a one-way change":                {Want: withSite, Given: func(f *fixture) { f.Stage().OneWay, f.Status.Run.Irreversible = true, true }},
-		"no good set":                     {Want: withSite, Given: func(f *fixture) { f.Status.Run, f.Status.Good = nil, nil }},
+		"perch adopt, for the goal":       {Want: "[MachineConfig 00-worker]", Given: func(f *fixture) { render.TakeOver(f.Cluster.Live.MachineConfigs[0], "prod") }},
+		"perch adopt, for a commit that is replaced": {Want: "[MachineConfig 00-worker]", Given: func(f *fixture) {
+			f.Sets["base"] = render.Set{MachineConfigs: []*mcfgv1.MachineConfig{adopt(f, "60-found")}}
+		}},
+		"no good set": {Want: withSite, Given: func(f *fixture) { f.Status.Run, f.Status.Good = nil, nil }},
 	})
 }

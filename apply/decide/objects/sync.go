@@ -93,8 +93,8 @@ func (m *Manager) next(live, due render.Object) render.Object {
 	liveSettings, isLiveSettings := live.(*operatorv1.MachineConfiguration)
 	_, isDueSettings := due.(*operatorv1.MachineConfiguration)
 	switch {
-	case !m.Owns(live) && !m.Owns(due):
-		return live // The base has the object as it was found, and the run has not adopted it yet.
+	case m.staysAsFound(live, due):
+		return live
 	case live == nil && isDuePool:
 		return m.pools.Held(duePool) // The MCO would otherwise move the nodes that the new pool selects.
 	case live == nil && isDueSettings:
@@ -111,6 +111,15 @@ func (m *Manager) next(live, due render.Object) render.Object {
 		return disowned(livePool)
 	}
 	return retire(livePool)
+}
+
+// staysAsFound reports whether no run has adopted a live object yet. Either the base has the object as it was found,
+// or `perch adopt` has labelled the object ahead of the commit that has it.
+func (m *Manager) staysAsFound(live, due render.Object) bool {
+	if !m.Owns(live) {
+		return !m.Owns(due)
+	}
+	return due == nil && !m.hasWritten(live) && (m.Status.Run == nil || m.Change().Base[render.KeyOf(live)] == nil)
 }
 
 // noticeDrift reports a difference that has appeared although the same objects are due as before.
