@@ -11,6 +11,9 @@ type Run struct {
 	// foreign is true if the change comes from others, and not from a commit. The rollout then writes no object.
 	// +optional
 	Foreign bool `json:"foreign,omitempty"`
+	// policyLast is true if the node disruption policy is written after the last stage, as it is for `perch rollback`.
+	// +optional
+	PolicyLast bool `json:"policyLast,omitempty"`
 	// pools lists every pool that this rollout may pause. Rollouts that share a pool run one after the other.
 	// +optional
 	Pools []string `json:"pools,omitempty"`

@@ -177,6 +177,9 @@ type StoredSet struct {
 	Digest string `json:"digest"`
 	// key is a hash of the set's exact contents. It is part of the names of the Secrets that hold the set.
 	Key string `json:"key"`
+	// include lists the optional kinds that were taken from the commit. Going back to the set leaves the others as they are.
+	// +optional
+	Include []IncludedKind `json:"include,omitempty"`
 	// notes lists the warnings from the set's plan.
 	// +optional
 	Notes []string `json:"notes,omitempty"`

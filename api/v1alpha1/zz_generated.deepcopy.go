@@ -1361,6 +1361,11 @@ func (in *StageStatus) DeepCopy() *StageStatus {
 func (in *StoredSet) DeepCopyInto(out *StoredSet) {
 	*out = *in
 	out.Origin = in.Origin
+	if in.Include != nil {
+		in, out := &in.Include, &out.Include
+		*out = make([]IncludedKind, len(*in))
+		copy(*out, *in)
+	}
 	if in.Notes != nil {
 		in, out := &in.Notes, &out.Notes
 		*out = make([]string, len(*in))

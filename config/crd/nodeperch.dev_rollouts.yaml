@@ -1144,6 +1144,21 @@ spec:
                     digest:
                       description: digest is a hash of what the set puts on nodes.
                       type: string
+                    include:
+                      description: include lists the optional kinds that were taken
+                        from the commit. Going back to the set leaves the others as
+                        they are.
+                      items:
+                        description: |-
+                          IncludedKind is a kind that a Rollout takes from Git only if it is listed in include. Of a MachineConfiguration, Perch takes
+                          only spec.nodeDisruptionPolicy.
+                        enum:
+                        - ImageDigestMirrorSet
+                        - ImageTagMirrorSet
+                        - ImageContentSourcePolicy
+                        - MachineConfiguration
+                        type: string
+                      type: array
                     key:
                       description: key is a hash of the set's exact contents. It is
                         part of the names of the Secrets that hold the set.
@@ -2280,6 +2295,21 @@ spec:
                       digest:
                         description: digest is a hash of what the set puts on nodes.
                         type: string
+                      include:
+                        description: include lists the optional kinds that were taken
+                          from the commit. Going back to the set leaves the others
+                          as they are.
+                        items:
+                          description: |-
+                            IncludedKind is a kind that a Rollout takes from Git only if it is listed in include. Of a MachineConfiguration, Perch takes
+                            only spec.nodeDisruptionPolicy.
+                          enum:
+                          - ImageDigestMirrorSet
+                          - ImageTagMirrorSet
+                          - ImageContentSourcePolicy
+                          - MachineConfiguration
+                          type: string
+                        type: array
                       key:
                         description: key is a hash of the set's exact contents. It
                           is part of the names of the Secrets that hold the set.
@@ -2451,6 +2481,10 @@ spec:
                     items:
                       type: string
                     type: array
+                  policyLast:
+                    description: policyLast is true if the node disruption policy
+                      is written after the last stage, as it is for `perch rollback`.
+                    type: boolean
                   pools:
                     description: pools lists every pool that this rollout may pause.
                       Rollouts that share a pool run one after the other.
@@ -2484,6 +2518,21 @@ spec:
                       digest:
                         description: digest is a hash of what the set puts on nodes.
                         type: string
+                      include:
+                        description: include lists the optional kinds that were taken
+                          from the commit. Going back to the set leaves the others
+                          as they are.
+                        items:
+                          description: |-
+                            IncludedKind is a kind that a Rollout takes from Git only if it is listed in include. Of a MachineConfiguration, Perch takes
+                            only spec.nodeDisruptionPolicy.
+                          enum:
+                          - ImageDigestMirrorSet
+                          - ImageTagMirrorSet
+                          - ImageContentSourcePolicy
+                          - MachineConfiguration
+                          type: string
+                        type: array
                       key:
                         description: key is a hash of the set's exact contents. It
                           is part of the names of the Secrets that hold the set.

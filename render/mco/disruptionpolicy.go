@@ -25,6 +25,10 @@ func DisruptionPolicy(r release.Release, spec operatorv1.NodeDisruptionPolicyCon
 	if !r.Has(release.HasDisruptionPolicies) {
 		return policy
 	}
+	return amended(policy, spec)
+}
+
+func amended(policy operatorv1.NodeDisruptionPolicyClusterStatus, spec operatorv1.NodeDisruptionPolicyConfig) operatorv1.NodeDisruptionPolicyClusterStatus {
 	for _, file := range spec.Files {
 		policy.Files = slices.DeleteFunc(policy.Files, func(rule fileRule) bool { return rule.Path == file.Path })
 		policy.Files = append(policy.Files, fileRule{Path: file.Path, Actions: asStatus(file.Actions)})

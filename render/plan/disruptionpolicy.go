@@ -13,8 +13,7 @@ import (
 	"nodeperch.dev/perch/render/release"
 )
 
-// withDuePolicy returns the cluster with the node disruption policy under which its nodes will take a change.
-// Perch applies the policy before any node moves.
+// withDuePolicy returns the cluster with the node disruption policy that a change gives it.
 func withDuePolicy(c *mco.Cluster, from, to render.Set) *mco.Cluster {
 	switch {
 	case to.PolicyObject() != nil:
@@ -50,8 +49,12 @@ func (p *builder) notePolicy() {
 			changes = append(changes, string(actionOf(before[subject] != nil, after[subject] != nil))+" "+subject)
 		}
 	}
+	when := "first"
+	if p.policyLast {
+		when = "last"
+	}
 	if len(changes) > 0 {
-		p.note("the node disruption policy changes first, for all pools: %s", strings.Join(changes, ", "))
+		p.note("the node disruption policy changes %s, for all pools: %s", when, strings.Join(changes, ", "))
 	}
 }
 

@@ -73,7 +73,7 @@ func (p *builder) noteMirrors(plan *Pool) {
 			Fix: "move that config's registries into mirror sets, or into a file in /etc/containers/registries.conf.d",
 		})
 	}
-	if back, _ := mco.DisruptUnchecked(after.NodeConfig, before.NodeConfig, p.cluster.Policy()); back.Drains && !plan.Drains {
+	if back, _ := mco.DisruptUnchecked(after.NodeConfig, before.NodeConfig, p.policy); back.Drains && !plan.Drains {
 		p.note("this change drains no node of pool %s, but going back from it does", plan.Name)
 	}
 }

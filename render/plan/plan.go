@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -65,6 +66,16 @@ func Between(c *mco.Cluster, from, to render.Set) (*Plan, error) {
 	})
 }
 
+// Rollback is Between for the way back to an earlier set. The nodes go back under the cluster's present disruption policy,
+// and the earlier policy returns after them.
+func Rollback(c *mco.Cluster, from, to render.Set) (*Plan, error) {
+	p := newBuilder(c, from, to)
+	p.policy, p.policyLast = c.Policy(), true
+	return p.run(func(plan *Pool, pool *mcfgv1.MachineConfigPool) {
+		p.planRules(plan, pool, from, to)
+	})
+}
+
 // AgainstLive is Between, starting from the live objects that the named Rollout owns or that have the same name as an object
 // in the set. An object of a kind that is not included stays in the cluster, even if the Rollout owns it now.
 func AgainstLive(c *mco.Cluster, rollout string, to render.Set, include ...v1alpha1.IncludedKind) (*Plan, error) {
@@ -96,6 +107,9 @@ type builder struct {
 	changes       map[render.Key]ObjectChange
 	plan          Plan
 	problems      render.Problems
+	// policy is the one under which the nodes take the change. With policyLast, the due policy is written after that.
+	policy     operatorv1.NodeDisruptionPolicyClusterStatus
+	policyLast bool
 	// pastUnknown is set when nothing says which objects are new.
 	pastUnknown bool
 	// pastProblems are the problems of the earlier state.
@@ -104,7 +118,7 @@ type builder struct {
 
 func newBuilder(c *mco.Cluster, from, to render.Set) *builder {
 	c, from, to = withDuePolicy(c, from, to), c.AsWritten(from), c.AsWritten(to)
-	p := &builder{cluster: c, from: from.Index(), to: to.Index()}
+	p := &builder{cluster: c, from: from.Index(), to: to.Index(), policy: c.Policy()}
 	for _, pool := range from.Pools {
 		if machineconfig.IsBuiltIn(pool.Name) && p.to[render.KeyOf(pool)] == nil {
 			to.Pools = append(to.Pools, pool)
@@ -205,7 +219,7 @@ func (p *builder) addTransition(plan *Pool, source string) {
 	if len(before.problems) > 0 {
 		p.warn(render.Problem{Cause: "pool " + source + " does not render as things stand, so its nodes may run an older config than this plan starts from"})
 	}
-	change, err := mco.DisruptUnchecked(before.NodeConfig, after.NodeConfig, p.cluster.Policy())
+	change, err := mco.DisruptUnchecked(before.NodeConfig, after.NodeConfig, p.policy)
 	if p.getsNewImage(source, plan.Name, change) {
 		change, plan.newImage = change.WithNewImage(), true
 	}

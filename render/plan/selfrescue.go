@@ -15,7 +15,7 @@ func (p *builder) noteRepairs(plan *Pool) {
 	if plan.before == nil {
 		return
 	}
-	change, err := mco.CompareDisks(plan.before.NodeConfig, plan.after.NodeConfig, p.cluster.Policy())
+	change, err := mco.CompareDisks(plan.before.NodeConfig, plan.after.NodeConfig, p.policy)
 	if err != nil {
 		return // A file that does not decode is a problem already.
 	}

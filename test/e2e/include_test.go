@@ -157,6 +157,18 @@ func TestThePolicyIsAppliedFirstAndRestoredLast(t *testing.T) {
 	r.Await(revision, v1alpha1.PhaseComplete)
 	expectFile(r, "one", r.Each(1, "worker"))
 
+	t.Log("The nodes go back from a completed change under its policy too.")
+	r.SteerTo(r.Get().Status.Good[1].Digest, v1alpha1.RollbackAnnotation)
+	endSoak(r, "worker")
+	r.AwaitReason(v1alpha1.ReasonPinned)
+	expectOriginal("after the rollback")
+	r.ExpectReboots(nil)
+
+	t.Log("A fix with the same policy ends the rollback.")
+	revision = r.Push(files{"site.yaml": harness.MachineConfig("50-site", "worker", "/etc/site.conf", "two")})
+	endSoak(r, "worker")
+	r.Await(revision, v1alpha1.PhaseComplete)
+
 	c.PatchObject(live, "spec: {nodeDisruptionPolicy: {sshkey: {actions: [{type: Reboot}]}}}")
 	r.Eventually("the hand edit is undone", func() bool { return len(r.State().MachineConfiguration.Spec.NodeDisruptionPolicy.SSHKey.Actions) == 0 })
 

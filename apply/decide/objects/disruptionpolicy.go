@@ -16,12 +16,13 @@ import (
 
 // The node disruption policy is a field of the cluster's one MachineConfiguration, which Perch neither creates nor deletes.
 // It changes no node, but decides what a change costs. So a run applies it before its first stage does anything, and
-// restores it only after the last node has gone back.
+// restores it only after the last node has gone back. The run of `perch rollback` is such a way back.
 
 // policyLeads reports whether the run has got as far as to make the policy of its target due.
 func (m *Manager) policyLeads() bool {
 	begun := func(stage v1alpha1.StageStatus) bool { return stage.Step != v1alpha1.StepPending }
-	return m.GoingForward() && m.Status.Run.StartedAt != nil && (m.Status.Run.Final || slices.ContainsFunc(m.Status.Stages, begun))
+	run := m.Status.Run
+	return m.GoingForward() && run.StartedAt != nil && (run.Final || !run.PolicyLast && slices.ContainsFunc(m.Status.Stages, begun))
 }
 
 // policyStays reports whether the live policy is left as it is for now, since nodes may still have to go back under it.

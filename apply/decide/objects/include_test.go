@@ -52,14 +52,16 @@ func TestThePolicyIsPublishedBeforeAnyOtherWrite(t *testing.T) {
 		goesOn = "stop; update MachineConfigPool worker; create MachineConfig 50-site; Progressing: writing the objects"
 	)
 	statetest.Run(t, withPolicy, sync, cases{
-		"before the stage":       {Want: "continue"},
-		"in place":               {Want: writes, Given: beginStage},
-		"in a playground":        {Want: writes, Given: func(f *fixture) { f.Stage().Step, f.Status.Synced = v1alpha1.StepMirror, "base+target" }},
-		"written":                {Want: waits, Given: writePolicy},
-		"published":              {Want: goesOn, Given: func(f *fixture) { writePolicy(f); f.Cluster.Live.PolicyObject().Status.ObservedGeneration = 2 }},
-		"the object is missing":  {Want: waits, Given: func(f *fixture) { beginStage(f); f.Cluster.Live.MachineConfigurations = nil }},
-		"a release without any":  {Want: goesOn, Given: func(f *fixture) { writePolicy(f); f.Cluster.Release = release.Oldest() }},
-		"while the nodes return": {Want: "continue", Given: func(f *fixture) { writePolicy(f); f.Status.Run.RollingBack = true }},
+		"before the stage":          {Want: "continue"},
+		"in place":                  {Want: writes, Given: beginStage},
+		"in a playground":           {Want: writes, Given: func(f *fixture) { f.Stage().Step, f.Status.Synced = v1alpha1.StepMirror, "base+target" }},
+		"written":                   {Want: waits, Given: writePolicy},
+		"published":                 {Want: goesOn, Given: func(f *fixture) { writePolicy(f); f.Cluster.Live.PolicyObject().Status.ObservedGeneration = 2 }},
+		"the object is missing":     {Want: waits, Given: func(f *fixture) { beginStage(f); f.Cluster.Live.MachineConfigurations = nil }},
+		"a release without any":     {Want: goesOn, Given: func(f *fixture) { writePolicy(f); f.Cluster.Release = release.Oldest() }},
+		"perch rollback":            {Want: goesOn, Given: func(f *fixture) { beginStage(f); f.Status.Run.PolicyLast = true }},
+		"the end of perch rollback": {Want: writes, Given: func(f *fixture) { f.Status.Run.PolicyLast, f.Status.Run.Final = true, true }},
+		"while the nodes return":    {Want: "continue", Given: func(f *fixture) { writePolicy(f); f.Status.Run.RollingBack = true }},
 	})
 }
 

@@ -93,6 +93,8 @@ func (m *Machine) hasFailed(goal state.Commit) (bool, state.Result) {
 // changedPools returns what a set gives each pool, where that differs from what another set gives it.
 func (m *Machine) changedPools(set, other render.Set) (changed []v1alpha1.PoolDigest) {
 	var merger mco.Merger
+	// A stored set has the objects that it leaves to other tools, and Git's set does not.
+	set, other = set.Taken(m.Spec.Include), other.Taken(m.Spec.Include)
 	pools := m.objects.PoolsWith(render.Set{Pools: set.Pools}.Index(), nil)
 	for _, pool := range pools {
 		if digest := merger.PoolDigest(set, pool, pools); digest != merger.PoolDigest(other, pool, pools) {

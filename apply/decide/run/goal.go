@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
@@ -23,6 +24,18 @@ func (m *Machine) NoteLatest() {
 			latest.Origin = v1alpha1.Origin{Revision: git.Revision, Subject: git.Subject}
 		}
 		latest.Revision, latest.Digest, latest.Problem = git.Revision, git.Digest, ""
+		m.noteInclude()
+	}
+}
+
+// noteInclude records a change of spec.include that leaves the digest as it is, since Git has no object of those kinds.
+// Going back must remove such an object of a later commit.
+func (m *Machine) noteInclude() {
+	if m.IsGood(m.Git.Digest) {
+		m.Status.Good[0].Include = m.Spec.Include
+	}
+	if run := m.Status.Run; run != nil && run.Target.Digest == m.Git.Digest {
+		run.Target.Include = m.Spec.Include
 	}
 }
 
@@ -51,11 +64,30 @@ func (m *Machine) NoteLatestIsGood() {
 func (m *Machine) Goal() (state.Commit, bool) {
 	if pin := m.Status.Pin; pin != nil {
 		set := pin.Set
-		return state.Commit{Revision: set.Revision, Subject: set.Subject, Origin: set.Origin, Digest: set.Digest, Set: m.Set(set.Key)}, m.HasSet(set.Key)
+		return state.Commit{Revision: set.Revision, Subject: set.Subject, Origin: set.Origin, Digest: set.Digest, Set: m.setToGoBackTo(set)}, m.HasSet(set.Key)
 	}
 	git := m.Git
 	git.Origin = m.Status.Latest.Origin
 	return git, git.Built()
+}
+
+// setToGoBackTo returns what a rollback to a stored set gives the cluster. That set's commit may have had objects of the kinds
+// that were not included then, so those stay as the set in force has them.
+func (m *Machine) setToGoBackTo(stored v1alpha1.StoredSet) render.Set {
+	kept := m.GoodSet().Filter(func(object render.Object) bool { return !render.IsTaken(object, stored.Include) && m.Owns(object) })
+	return kept.Plus(m.Set(stored.Key).Taken(stored.Include))
+}
+
+// isRollback reports whether a goal is the set of `perch rollback`.
+func (m *Machine) isRollback(goal state.Commit) bool {
+	return m.Status.Pin != nil && m.Status.Pin.Set.Digest == goal.Digest
+}
+
+// includeOf returns the optional kinds that a run takes from a goal.
+func (m *Machine) includeOf(goal state.Commit) []v1alpha1.IncludedKind {
+	return slices.DeleteFunc(slices.Clone(m.Spec.Include), func(kind v1alpha1.IncludedKind) bool {
+		return m.isRollback(goal) && !slices.Contains(m.Status.Pin.Set.Include, kind)
+	})
 }
 
 // GoalDigest returns the digest of the goal, which is known while Git is down too.

@@ -21,9 +21,11 @@ func (p Planner) open(goal state.Commit, proposed proposal) state.Result {
 	run := &v1alpha1.Run{
 		Target: v1alpha1.StoredSet{
 			Revision: goal.Revision, Subject: goal.Subject, Origin: goal.Origin, Digest: goal.Digest, Key: p.AddSet(proposed.target), Notes: summary.Notes,
+			Include: p.includeOf(goal),
 		},
-		Base:     p.AddSet(proposed.base),
-		Approval: p.whyApprovalIsNeeded(proposed, summary),
+		PolicyLast: p.isRollback(goal),
+		Base:       p.AddSet(proposed.base),
+		Approval:   p.whyApprovalIsNeeded(proposed, summary),
 	}
 	if p.Status.Approved == goal.Digest {
 		run.Approval = ""

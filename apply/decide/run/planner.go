@@ -52,11 +52,19 @@ func (p Planner) ReconcileRevision() state.Result {
 
 // needsRun is about a Rollout that has no run of a commit.
 func (p Planner) needsRun(goal state.Commit) bool {
-	if p.IsGood(goal.Digest) && (p.Status.Pin != nil || objects.SameAnnotations(goal.Set, p.GoodSet())) {
+	if p.IsGood(goal.Digest) && (p.Status.Pin != nil || objects.SameAnnotations(goal.Set, p.GoodSet()) && !p.goodSetKeepsMore(goal)) {
 		return false
 	}
 	// A hand edit is undone first, or the new set would keep the edited entries, since they are the live ones.
 	return len(p.Status.Good) == 0 || p.objects.InSync()
+}
+
+// goodSetKeepsMore reports whether a rollback has kept an object that a goal lacks. The digest of the set in force does not show that.
+func (p Planner) goodSetKeepsMore(goal state.Commit) bool {
+	wanted := goal.Set.Index()
+	return p.GoodSet().Filter(func(object render.Object) bool {
+		return !render.IsTaken(object, nil) && p.Owns(object) && wanted[render.KeyOf(object)] == nil
+	}).Len() > 0
 }
 
 // replaceable reports whether a newer set may take the run's place. A run that has
@@ -74,7 +82,7 @@ func (p Planner) reviewPin() {
 	if pin == nil || !git.Built() || pin.Overruled == git.Digest {
 		return
 	}
-	if len(common(pin.Pools, p.changedPools(git.Set, p.Set(pin.Set.Key)))) > 0 {
+	if len(common(pin.Pools, p.changedPools(git.Set, p.setToGoBackTo(pin.Set)))) > 0 {
 		pin.Overruled = git.Digest
 	} else if _, problems := p.propose(git); len(problems) > 0 {
 		p.reject(git.Locate(problems))
@@ -114,9 +122,13 @@ func (p Planner) propose(goal state.Commit) (proposal, render.Problems) {
 	resolved.Pools = goal.Set.Pools
 	target := p.objects.TargetFor(base, resolved)
 	target.Nodes = goal.Set.Nodes
-	planned, err := plan.Between(view, base, target)
+	between := plan.Between
+	if p.isRollback(goal) {
+		between = plan.Rollback
+	}
+	planned, err := between(view, base, target)
 	problems := append(p.foreignManagers(resolved), render.AsProblems(err)...)
-	if pin := p.Status.Pin; pin != nil && pin.Set.Digest == goal.Digest {
+	if p.isRollback(goal) {
 		// The nodes have run the set of a rollback, whatever mistakes its files hold, and nobody can add a waiver to a stored set.
 		problems = slices.DeleteFunc(problems, func(problem render.Problem) bool { return problem.Check != "" })
 	}

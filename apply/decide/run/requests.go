@@ -151,7 +151,7 @@ func (r Requests) Pin(digest string) (state.Result, error) {
 		return state.Continue(), errors.New("no good set with that digest is stored")
 	}
 	r.forgetFailure(digest)
-	pin, wanted := &v1alpha1.Pin{Set: r.Status.Good[i], Overruled: r.Status.Latest.Digest}, r.Set(r.Status.Good[i].Key)
+	pin, wanted := &v1alpha1.Pin{Set: r.Status.Good[i], Overruled: r.Status.Latest.Digest}, r.setToGoBackTo(r.Status.Good[i])
 	pin.Pools = r.changedPools(r.GoodSet(), wanted)
 	if r.Git.Built() && !r.IsGood(r.Git.Digest) {
 		pin.Pools = append(pin.Pools, r.changedPools(r.Git.Set, wanted)...)
