@@ -99,7 +99,11 @@ func (r *Reconciler) write(ctx context.Context, write state.Write) error {
 			return writer.Create(ctx, after, strict)
 		}
 		// A patch keeps the fields that the cache has dropped, or that this build does not know.
-		err = writer.Patch(ctx, after, client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{}), strict)
+		if patch := client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{}); write.OfStatus {
+			err = writer.Status().Patch(ctx, after, patch, strict)
+		} else {
+			err = writer.Patch(ctx, after, patch, strict)
+		}
 	default:
 		if write.Before == nil {
 			return writer.Create(ctx, after, strict)

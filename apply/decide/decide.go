@@ -92,6 +92,7 @@ func (d *decider) steps() []step {
 		{"updateDeferred", nil, d.nodes.UpdateDeferred},
 		{"taintPending", nil, d.nodes.TaintPending},
 		{"holdGuardedPools", nil, d.guard.Hold},
+		{"nudgeBuilds", nil, d.pools.NudgeBuilds},
 		{"noticeUnguarded", nil, d.guard.NoticeUnguarded},
 		{"waitForRecovery", lost, d.waitForRecovery},
 		{"requireSets", nil, d.requireSets},

@@ -15,10 +15,14 @@ rules:
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [controllerconfigs, osimagestreams, machineosbuilds]
     verbs: [list, watch]
-  # After a failed canary, Perch removes one annotation, so that the MCO goes back to a layered pool's earlier image.
+  # When a change is taken back, Perch removes one annotation or sets the image in the status, so that the MCO goes back to a
+  # layered pool's earlier image.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineosconfigs]
     verbs: [list, watch, patch]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineosconfigs/status]
+    verbs: [patch]
   - apiGroups: [operator.openshift.io]
     resources: [machineconfigurations]
     verbs: [list, watch]

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox"
@@ -87,13 +89,13 @@ func TestAWorkerChangeWaitsForTheBuildOfACustomPool(t *testing.T) {
 }
 
 func TestAnImageThatWasGivenUpIsLeftOnNoNode(t *testing.T) {
-	r, good := beginLayered(t, 20, "worker", "")
+	r, good := beginLayered(t, 21, "worker", "")
 	revision := r.Push(site("worker", "bad", breaks(simulator.NotReady)))
 	timeOutNotReady(r, "worker-0")
 	r.Await(revision, v1alpha1.PhaseRolledBack)
 	expectImage(r, good, "worker-0", "worker-1")
 
-	t.Log("The MCO misses that the objects are restored, since the canary keeps the pool Degraded.")
+	t.Log("The objects are restored while the canary keeps the pool Degraded.")
 	config := r.Pool("worker").Spec.Configuration.Name
 	r.Fail(simulator.Fault{Effect: simulator.DegradedBeforeDrain})
 	revision = r.Push(site("worker", "refused", "quiet"))
@@ -113,6 +115,57 @@ func TestAnImageThatWasGivenUpIsLeftOnNoNode(t *testing.T) {
 	expectImage(r, good, "worker-0", "worker-1")
 	r.ExpectTidy()
 	r.ExpectReboots(map[string]int{"worker-0": 5, "worker-1": 2})
+}
+
+func TestABuildThatWasGivenUpIsDeleted(t *testing.T) {
+	r, good := beginLayered(t, 21, "worker", noSoak)
+	r.Fail(simulator.Fault{Effect: simulator.BuildHangs, Contains: "hangs"})
+	revision := r.Push(site("worker", "hangs", "quiet"))
+	countBuilds := func() int {
+		var builds mcfgv1.MachineOSBuildList
+		r.Must(r.Client.List(t.Context(), &builds))
+		return len(builds.Items)
+	}
+	r.Eventually("the build has started", func() bool { return countBuilds() == 2 })
+	r.Steer(v1alpha1.AbortAnnotation)
+	r.Await(revision, v1alpha1.PhaseRolledBack)
+	if builds := countBuilds(); builds != 1 {
+		t.Errorf("the pool is released with %d builds, want only the one of its image", builds)
+	}
+	r.Await(r.Push(site("worker", "good")), v1alpha1.PhaseComplete)
+	expectImage(r, good, "worker-0", "worker-1")
+}
+
+func TestAPoolWhoseStatusLagsGetsItsImageBack(t *testing.T) {
+	r, good := beginLayered(t, 20, "worker", "")
+	r.PatchObject(r.Pool("worker"), "spec: {maxUnavailable: 2}")
+	setCordon(r, "worker-1", true)
+	revision := r.Push(site("worker", "one"))
+	endSoak(r, "worker")
+	r.Await(revision, v1alpha1.PhaseComplete)
+
+	revision = r.Push(site("worker", "one", "quiet"))
+	awaitSoak(r, "worker")
+	r.Steer(v1alpha1.AbortAnnotation)
+	r.Await(revision, v1alpha1.PhaseRolledBack)
+	setCordon(r, "worker-1", false)
+	awaitReleased(r)
+	expectImage(r, good, "worker-0", "worker-1")
+}
+
+func TestAGuardedPoolGetsItsImageBackWhenAChangeIsWithdrawn(t *testing.T) {
+	t.Parallel()
+	options := sandbox.Options{Topology: twoWorkers()}
+	options.Release = release.Release{Major: 4, Minor: 21}
+	c := harness.New(t, options)
+	good := c.Layer("worker")
+	r := createGuard(c, guardWorkers+onSaturdays)
+	changeByOthers(r, "60-others", "/etc/others.conf", "quiet")
+	r.Must(r.Client.Delete(t.Context(), r.MachineConfig("60-others")))
+	r.Until("nothing is pending", func(rollout *v1alpha1.Rollout) bool {
+		return !rollout.Status.GuardedPool("worker").HasPending() && r.Image("worker") == good
+	})
+	r.ExpectReboots(r.Each(1, "worker"))
 }
 
 func TestANewContainerfileIsTriedOnTheCanary(t *testing.T) {

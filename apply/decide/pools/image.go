@@ -27,8 +27,13 @@ func (m *Manager) withImage(pool *mcfgv1.MachineConfigPool) Rendering {
 		return Rendering{Building: true, Failure: fmt.Sprintf("the MCO could not build the image of pool %s, in MachineOSBuild %s; docs/layering.md says how to read its log", pool.Name, build.Name)}
 	case !hasCondition(build, mcfgv1.MachineOSBuildSucceeded):
 		return Rendering{Building: true}
+	case m.namesOtherBuild(osConfig, target.Config) && (m.Holds(pool) || imageOf(build) != target.Image):
+		return Rendering{Building: true, nudge: dropBuildName(pool, osConfig)}
 	case imageOf(build) != target.Image:
-		return Rendering{Building: true, nudge: m.dropStaleBuild(osConfig, build)}
+		return Rendering{Building: true, nudge: m.restoreImage(pool, osConfig, build)}
+	case slices.ContainsFunc(m.buildsOf(osConfig), isRunning):
+		// The MCO gives the pool the image of any build that succeeds, even of one for a config that was given up.
+		return Rendering{Building: true}
 	}
 	if other := m.inheritedFrom(osConfig, target); other != "" {
 		return Rendering{Building: true, Failure: fmt.Sprintf("the MCO gave pool %s the image that it built for %s, which has another OS or other kernel arguments; "+
@@ -39,6 +44,10 @@ func (m *Manager) withImage(pool *mcfgv1.MachineConfigPool) Rendering {
 
 func hasCondition(build *mcfgv1.MachineOSBuild, condition mcfgv1.BuildProgress) bool {
 	return meta.IsStatusConditionTrue(build.Status.Conditions, string(condition))
+}
+
+func isRunning(build *mcfgv1.MachineOSBuild) bool {
+	return hasCondition(build, mcfgv1.MachineOSBuildPrepared) || hasCondition(build, mcfgv1.MachineOSBuilding)
 }
 
 func imageOf(build *mcfgv1.MachineOSBuild) string { return string(build.Status.DigestedImagePushSpec) }
@@ -70,21 +79,6 @@ func (m *Manager) buildOf(osConfig *mcfgv1.MachineOSConfig, config string) *mcfg
 		}
 	}
 	return cmp.Or(named, inUse, newest)
-}
-
-// dropStaleBuild returns the write that makes the MCO go back to the image of an earlier build. The MCO ignores a change of
-// config while a failed canary keeps the pool Degraded. Up to 4.21 it never catches up, unless the MachineOSConfig names no build.
-func (m *Manager) dropStaleBuild(osConfig *mcfgv1.MachineOSConfig, wanted *mcfgv1.MachineOSBuild) []state.Write {
-	named := osConfig.Annotations[machineconfig.CurrentBuildAnnotation]
-	isStale := func(build *mcfgv1.MachineOSBuild) bool {
-		return build.Name == named && build.Spec.MachineConfig != wanted.Spec.MachineConfig
-	}
-	if !slices.ContainsFunc(m.Cluster.OSBuilds, isStale) {
-		return nil
-	}
-	updated := *osConfig
-	updated.Annotations = state.Without(osConfig.Annotations, machineconfig.CurrentBuildAnnotation)
-	return []state.Write{state.Update(osConfig, &updated)}
 }
 
 // inheritedFrom names the config that a target's image was built for, if the image does not fit the target's own config.
@@ -122,11 +116,8 @@ func (m *Manager) Agreed(pool *mcfgv1.MachineConfigPool) machineconfig.Target {
 }
 
 // waitForBuild waits for the image of a pool whose config is rendered. Only the stage that waits for its candidate has a limit.
-func (m *Manager) waitForBuild(pool string, rendering Rendering) state.Result {
+func (m *Manager) waitForBuild(pool string) state.Result {
 	waiting := m.describeBuild(pool)
-	if m.Holds(m.Pool(pool)) {
-		waiting = state.Writing(rendering.nudge...).Then(waiting)
-	}
 	stage := m.renderingStage()
 	if stage == nil {
 		return waiting

@@ -85,15 +85,48 @@ func TestALayeredPoolIsRenderedOnceItHasItsImage(t *testing.T) {
 			addBuild(f, statetest.New, mcfgv1.MachineOSBuildSucceeded, "newer")
 		}},
 		"the pool is yet to get the image": {Want: "stop; " + waiting, Given: func(f *fixture) { built(f); f.Cluster.OSConfigs[0].Status.CurrentImagePullSpec = "old" }},
-		"the MCO has not gone back to an earlier build": {
-			Want:  "stop; update MachineOSConfig os; " + waiting,
-			Given: func(f *fixture) { addBuild(f, statetest.New, mcfgv1.MachineOSBuildSucceeded, "new") },
-		},
 		"the image of another OS is kept": {
 			Want: "restart; failure: the MCO gave pool worker the image that it built for rendered-worker-old, which has another OS or other kernel arguments; " +
 				"take the change back, run `oc delete machineosbuild os-1` once the pool is Updated, and try again",
 			Given: func(f *fixture) { kept(f); f.Disk.OS, f.Now = true, f.Now.Add(time.Minute) },
 		},
+	})
+}
+
+func TestAPoolGetsItsEarlierImageBack(t *testing.T) {
+	// The pool has rendered New again, after a change that was given up.
+	start := func() *fixture {
+		f := layered()
+		addBuild(f, statetest.New, mcfgv1.MachineOSBuildSucceeded, "old").Status.BuildStart = nil
+		return f
+	}
+	step := func(s *state.Snapshot) string {
+		m := pools.New(s)
+		return fmt.Sprint(statetest.Describe(m.NudgeBuilds()), " → ", m.Rendering(s.Pool("worker")).Done())
+	}
+	givenUp := func(progress mcfgv1.BuildProgress, image mcfgv1.ImageDigestFormat, then ...func(*fixture)) func(*fixture) {
+		return func(f *fixture) {
+			use(f, addBuild(f, "rendered-worker-bad", progress, image))
+			for _, change := range then {
+				change(f)
+			}
+		}
+	}
+	agreed := func(f *fixture) { f.Worker.Status.Configuration.Name = statetest.New }
+	released := func(f *fixture) { f.Worker.Spec.Paused, f.Worker.Annotations = false, nil }
+	named := func(f *fixture) { f.Cluster.OSConfigs[0].Annotations[machineconfig.CurrentBuildAnnotation] = "os-1" }
+	const drops, waits = "stop; update MachineOSConfig os → false", "continue → false"
+	statetest.Run(t, start, step, cases{
+		"during the build":                {Want: drops, Given: givenUp(mcfgv1.MachineOSBuilding, "", agreed)},
+		"after a failed build":            {Want: drops, Given: givenUp(mcfgv1.MachineOSBuildFailed, "", agreed)},
+		"after the build":                 {Want: drops, Given: givenUp(mcfgv1.MachineOSBuildSucceeded, "bad", agreed)},
+		"a free pool, after the build":    {Want: waits, Given: givenUp(mcfgv1.MachineOSBuildSucceeded, "bad", agreed, released)},
+		"a free pool, during the build":   {Want: waits, Given: givenUp(mcfgv1.MachineOSBuilding, "", agreed, released)},
+		"a free pool, after a failure":    {Want: "continue → true", Given: givenUp(mcfgv1.MachineOSBuildFailed, "", agreed, released)},
+		"the status lags":                 {Want: waits, Given: givenUp(mcfgv1.MachineOSBuildSucceeded, "bad")},
+		"it lags, and the build goes on":  {Want: waits, Given: givenUp(mcfgv1.MachineOSBuilding, "", named)},
+		"it lags, and the image was kept": {Want: "stop; update the status of MachineOSConfig os → false", Given: givenUp(mcfgv1.MachineOSBuildSucceeded, "bad", named)},
+		"it lags behind another OS":       {Want: waits, Given: givenUp(mcfgv1.MachineOSBuildSucceeded, "bad", named, func(f *fixture) { f.Disk.OS = true })},
 	})
 }
 

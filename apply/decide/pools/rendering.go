@@ -77,7 +77,7 @@ func (m *Manager) WaitForRender(pool string, rendering Rendering) state.Result {
 	stage := m.renderingStage()
 	switch {
 	case rendering.Failure == "" && rendering.Building:
-		return m.waitForBuild(pool, rendering)
+		return m.waitForBuild(pool)
 	case rendering.Failure == "":
 		return waiting
 	case stage == nil:

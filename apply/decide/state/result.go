@@ -41,6 +41,8 @@ const (
 type Write struct {
 	// Before is nil to create, and After is nil to delete.
 	Before, After client.Object
+	// OfStatus is set for an update of the object's status.
+	OfStatus bool
 }
 
 // Object returns the object as it is to be, or as it was if it is to be deleted.
@@ -50,6 +52,8 @@ func (w Write) Object() client.Object { return cmp.Or(w.After, w.Before) }
 func (w Write) String() string {
 	verb := "update"
 	switch {
+	case w.OfStatus:
+		verb = "update the status of"
 	case w.Before == nil:
 		verb = "create"
 	case w.After == nil:
@@ -63,6 +67,11 @@ func Create(object client.Object) Write { return Write{After: object} }
 
 // Update returns the write that changes an object.
 func Update(before, after client.Object) Write { return Write{Before: before, After: after} }
+
+// UpdateStatus is Update for an object's status.
+func UpdateStatus(before, after client.Object) Write {
+	return Write{Before: before, After: after, OfStatus: true}
+}
 
 // Delete returns the write that deletes an object.
 func Delete(object client.Object) Write { return Write{Before: object} }

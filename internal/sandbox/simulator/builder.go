@@ -15,6 +15,7 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/internal/sandbox/actor"
+	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
 	"nodeperch.dev/perch/render/release"
 )
@@ -23,10 +24,8 @@ import (
 // Its keys are the names of pools.
 type builder struct {
 	*Cluster
-	// ends holds when each build that is running ends.
+	// ends holds when each build ends whose outcome the pool has yet to get.
 	ends map[string]time.Time
-	// missed holds, for a pool, the build that was due while the pool was Degraded.
-	missed map[string]string
 }
 
 func (b builder) Notice(change actor.Change, wake actor.Wake) {
@@ -45,70 +44,102 @@ func (b builder) Step(ctx context.Context, c client.Client, name string, now tim
 	if pool == nil || osConfig == nil || pool.Spec.Configuration.Name == "" {
 		return noRequeue(nil)
 	}
+	var list mcfgv1.MachineOSBuildList
+	if err := c.List(ctx, &list); err != nil {
+		return noRequeue(err)
+	}
+	builds := slices.DeleteFunc(pointers(list.Items), func(build *mcfgv1.MachineOSBuild) bool { return build.Spec.MachineOSConfig.Name != osConfig.Name })
+	// Each write wakes the builder again, so a step need not see its own.
+	if changed, err := b.followPool(ctx, c, pool, osConfig, builds, now); changed || err != nil {
+		return noRequeue(err)
+	}
+	for _, build := range builds {
+		if _, unsettled := b.ends[build.Name]; unsettled && !hasProgress(build, mcfgv1.MachineOSBuildFailed) {
+			return b.followBuild(ctx, c, osConfig, build, now)
+		}
+	}
+	return noRequeue(nil)
+}
+
+// followPool makes the build for the pool's config the current one, and reports whether it had to.
+func (b builder) followPool(ctx context.Context, c client.Client, pool *mcfgv1.MachineConfigPool, osConfig *mcfgv1.MachineOSConfig, builds []*mcfgv1.MachineOSBuild, now time.Time) (bool, error) {
 	due := buildName(osConfig, pool.Spec.Configuration.Name)
-	build, err := get[mcfgv1.MachineOSBuild](ctx, c, due)
-	if client.IgnoreNotFound(err) != nil {
-		return noRequeue(err)
+	build, current := render.Named(builds, due), render.Named(builds, osConfig.Annotations[machineconfig.CurrentBuildAnnotation])
+	if build != nil && build == current {
+		return false, nil
 	}
-	named := osConfig.Annotations[machineconfig.CurrentBuildAnnotation]
-	if err == nil && named == due {
-		return b.follow(ctx, c, osConfig, build, now)
+	onlyPoolChanged := current != nil && current.Name == buildName(osConfig, current.Spec.MachineConfig.Name)
+	switch {
+	case onlyPoolChanged && b.keepsImage(ctx, c, pool, osConfig):
+		// The pool keeps its newest image even if the build exists with another one, and other builds go on.
+		if build == nil {
+			kept := newBuild(pool, osConfig)
+			kept.Status.DigestedImagePushSpec = osConfig.Status.CurrentImagePullSpec
+			setProgress(kept, mcfgv1.MachineOSBuildSucceeded, now)
+			return true, createWithStatus(ctx, c, kept)
+		}
+		return true, nameBuild(ctx, c, osConfig, due)
+	case onlyPoolChanged && b.ignores(pool), hasCondition(pool, mcfgv1.MachineConfigPoolNodeDegraded):
+		return false, nil
+	case build == nil:
+		build = newBuild(pool, osConfig)
+		build.Status.BuildStart, b.ends[due] = new(stamp(now)), now.Add(b.options.Delays.Build)
+		setProgress(build, mcfgv1.MachineOSBuilding, now)
+		return true, createWithStatus(ctx, c, build)
+	case hasProgress(build, mcfgv1.MachineOSBuildSucceeded):
+		b.ends[due] = now
 	}
-	// Up to 4.21, the controller gives up on a change that it could not build at the time.
-	if hasCondition(pool, mcfgv1.MachineConfigPoolNodeDegraded) || named != "" && b.missed[name] == due && b.Release().Before(release.Release{Major: 4, Minor: 22}) {
-		b.missed[name] = due
-		return noRequeue(nil)
+	if err := deleteUnfinished(ctx, c, builds, due); err != nil {
+		return true, err
 	}
-	delete(b.missed, name)
-	if err != nil {
-		err = b.create(ctx, c, pool, osConfig, now)
-	}
-	if err := cmp.Or(err, deleteUnfinished(ctx, c, osConfig, due)); err != nil {
-		return noRequeue(err)
-	}
-	return noRequeue(edit(ctx, c, osConfig, func(osConfig *mcfgv1.MachineOSConfig) {
-		metav1.SetMetaDataAnnotation(&osConfig.ObjectMeta, machineconfig.CurrentBuildAnnotation, due)
-	}))
+	return true, nameBuild(ctx, c, osConfig, due)
+}
+
+// ignores reports whether the MCO overlooks that a pool has returned to the config in its status, as 4.21 does.
+func (b builder) ignores(pool *mcfgv1.MachineConfigPool) bool {
+	return b.Release() == release.Release{Major: 4, Minor: 21} && pool.Status.Configuration.Name == pool.Spec.Configuration.Name
+}
+
+func nameBuild(ctx context.Context, c client.Client, osConfig *mcfgv1.MachineOSConfig, name string) error {
+	return edit(ctx, c, osConfig, func(osConfig *mcfgv1.MachineOSConfig) {
+		metav1.SetMetaDataAnnotation(&osConfig.ObjectMeta, machineconfig.CurrentBuildAnnotation, name)
+	})
 }
 
 func buildName(osConfig *mcfgv1.MachineOSConfig, config string) string {
 	return fmt.Sprintf("%s-%.16x", osConfig.Name, sha256.Sum256(fmt.Append(nil, config, osConfig.Spec)))
 }
 
-// create starts a build, or records one that has succeeded with the pool's newest image.
-func (b builder) create(ctx context.Context, c client.Client, pool *mcfgv1.MachineConfigPool, osConfig *mcfgv1.MachineOSConfig, now time.Time) error {
+func newBuild(pool *mcfgv1.MachineConfigPool, osConfig *mcfgv1.MachineOSConfig) *mcfgv1.MachineOSBuild {
 	build := &mcfgv1.MachineOSBuild{ObjectMeta: named(buildName(osConfig, pool.Spec.Configuration.Name))}
 	build.OwnerReferences = ownedBy(osConfig, mcfgv1.GroupVersion.WithKind("MachineOSConfig"))
 	build.Spec.MachineConfig.Name, build.Spec.MachineOSConfig.Name = pool.Spec.Configuration.Name, osConfig.Name
 	build.Spec.RenderedImagePushSpec = mcfgv1.ImageTagFormat(imageRepository + ":" + build.Name)
-	if b.keepsImage(ctx, c, pool, osConfig) {
-		build.Status.DigestedImagePushSpec = osConfig.Status.CurrentImagePullSpec
-		setProgress(build, mcfgv1.MachineOSBuildSucceeded, now)
-	} else {
-		build.Status.BuildStart, b.ends[build.Name] = new(stamp(now)), now.Add(b.options.Delays.Build)
-		setProgress(build, mcfgv1.MachineOSBuilding, now)
-	}
-	return createWithStatus(ctx, c, build)
+	return build
 }
 
 // keepsImage compares the pool's config with the one in its status, and not with the one that the newest image was built for.
 func (b builder) keepsImage(ctx context.Context, c client.Client, pool *mcfgv1.MachineConfigPool, osConfig *mcfgv1.MachineOSConfig) bool {
-	last, errLast := get[mcfgv1.MachineOSBuild](ctx, c, osConfig.Annotations[machineconfig.CurrentBuildAnnotation], shared)
 	before, errBefore := get[mcfgv1.MachineConfig](ctx, c, pool.Status.Configuration.Name, shared)
 	after, errAfter := get[mcfgv1.MachineConfig](ctx, c, pool.Spec.Configuration.Name, shared)
-	return cmp.Or(errLast, errBefore, errAfter) == nil && osConfig.Status.CurrentImagePullSpec != "" &&
-		last.Name == buildName(osConfig, last.Spec.MachineConfig.Name) && !mco.BuildsImage(b.Release(), before.Spec, after.Spec)
+	return cmp.Or(errBefore, errAfter) == nil && osConfig.Status.CurrentImagePullSpec != "" &&
+		before.Name != after.Name && !mco.BuildsImage(b.Release(), before.Spec, after.Spec)
 }
 
-// follow ends a build whose time is up, and gives the pool the image of one that has succeeded.
-func (b builder) follow(ctx context.Context, c client.Client, osConfig *mcfgv1.MachineOSConfig, build *mcfgv1.MachineOSBuild, now time.Time) (time.Time, error) {
+// followBuild ends a build whose time is up. One that has succeeded becomes the current one, whichever config the pool has by then.
+func (b builder) followBuild(ctx context.Context, c client.Client, osConfig *mcfgv1.MachineOSConfig, build *mcfgv1.MachineOSBuild, now time.Time) (time.Time, error) {
 	switch {
 	case hasProgress(build, mcfgv1.MachineOSBuildSucceeded):
-		return noRequeue(editStatus(ctx, c, osConfig, func(osConfig *mcfgv1.MachineOSConfig) {
+		if err := nameBuild(ctx, c, osConfig, build.Name); err != nil {
+			return noRequeue(err)
+		}
+		err := editStatus(ctx, c, osConfig, func(osConfig *mcfgv1.MachineOSConfig) {
 			osConfig.Status.CurrentImagePullSpec = build.Status.DigestedImagePushSpec
-		}))
-	case hasProgress(build, mcfgv1.MachineOSBuildFailed):
-		return noRequeue(nil)
+		})
+		if err == nil {
+			delete(b.ends, build.Name)
+		}
+		return noRequeue(err)
 	case now.Before(b.ends[build.Name]):
 		return b.ends[build.Name], nil
 	}
@@ -133,14 +164,11 @@ func (b builder) follow(ctx context.Context, c client.Client, osConfig *mcfgv1.M
 }
 
 // deleteUnfinished deletes the builds that are running or have failed, but for the one that is due.
-func deleteUnfinished(ctx context.Context, c client.Client, osConfig *mcfgv1.MachineOSConfig, due string) error {
-	var list mcfgv1.MachineOSBuildList
-	if err := c.List(ctx, &list); err != nil {
-		return err
-	}
-	for _, build := range slices.DeleteFunc(pointers(list.Items), func(build *mcfgv1.MachineOSBuild) bool {
-		return build.Spec.MachineOSConfig.Name != osConfig.Name || build.Name == due || hasProgress(build, mcfgv1.MachineOSBuildSucceeded)
-	}) {
+func deleteUnfinished(ctx context.Context, c client.Client, builds []*mcfgv1.MachineOSBuild, due string) error {
+	for _, build := range builds {
+		if build.Name == due || hasProgress(build, mcfgv1.MachineOSBuildSucceeded) {
+			continue
+		}
 		if err := c.Delete(ctx, build); client.IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -97,7 +97,7 @@ func New(schedule *actor.Schedule, c client.Client, clock clock.PassiveClock, op
 	// If both are due together, the node controller goes first, as the real one acts before the renderer has finished.
 	schedule.Add(NodeController, nodeController{cluster})
 	schedule.Add(Renderer, renderer{cluster})
-	schedule.Add(Builder, builder{cluster, map[string]time.Time{}, map[string]string{}})
+	schedule.Add(Builder, builder{cluster, map[string]time.Time{}})
 	schedule.Add(Templates, templates{cluster})
 	schedule.Add(KubeletConfigs, newGenerator(cluster, kubeletKind{}))
 	schedule.Add(RuntimeConfigs, newGenerator(cluster, runtimeKind{}))
