@@ -6,12 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/mco"
 	"nodeperch.dev/perch/render/release"
 )
+
+// Rollback is Between for the way back to an earlier set. The nodes go back under the cluster's present disruption policy,
+// and the earlier policy returns after them.
+func Rollback(c *mco.Cluster, from, to render.Set) (*Plan, error) {
+	p := newBuilder(c, from, to)
+	p.policy, p.policyLast = c.Policy(), true
+	return p.run(func(plan *Pool, pool *mcfgv1.MachineConfigPool) {
+		p.planRules(plan, pool, from, to)
+	})
+}
 
 // withDuePolicy returns the cluster with the node disruption policy that a change gives it.
 func withDuePolicy(c *mco.Cluster, from, to render.Set) *mco.Cluster {

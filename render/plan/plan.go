@@ -66,16 +66,6 @@ func Between(c *mco.Cluster, from, to render.Set) (*Plan, error) {
 	})
 }
 
-// Rollback is Between for the way back to an earlier set. The nodes go back under the cluster's present disruption policy,
-// and the earlier policy returns after them.
-func Rollback(c *mco.Cluster, from, to render.Set) (*Plan, error) {
-	p := newBuilder(c, from, to)
-	p.policy, p.policyLast = c.Policy(), true
-	return p.run(func(plan *Pool, pool *mcfgv1.MachineConfigPool) {
-		p.planRules(plan, pool, from, to)
-	})
-}
-
 // AgainstLive is Between, starting from the live objects that the named Rollout owns or that have the same name as an object
 // in the set. An object of a kind that is not included stays in the cluster, even if the Rollout owns it now.
 func AgainstLive(c *mco.Cluster, rollout string, to render.Set, include ...v1alpha1.IncludedKind) (*Plan, error) {

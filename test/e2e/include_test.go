@@ -159,6 +159,8 @@ func TestThePolicyIsAppliedFirstAndRestoredLast(t *testing.T) {
 
 	t.Log("The nodes go back from a completed change under its policy too.")
 	r.SteerTo(r.Get().Status.Good[1].Digest, v1alpha1.RollbackAnnotation)
+	r.AwaitReason(v1alpha1.ReasonAwaitingApproval, "disruption Restart")
+	r.Steer(v1alpha1.PromoteAnnotation)
 	endSoak(r, "worker")
 	r.AwaitReason(v1alpha1.ReasonPinned)
 	expectOriginal("after the rollback")

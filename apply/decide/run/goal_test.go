@@ -59,3 +59,12 @@ func TestAnIncludedKindIsRecordedWithoutARun(t *testing.T) {
 		t.Errorf("the set in force is %+v", s.Status.Good[0])
 	}
 }
+
+func TestWhatWasLiveBeforeTheFirstRunHasThatRunsKinds(t *testing.T) {
+	f := soaking()
+	f.Status.Good, f.Status.Run.Final, f.Status.Run.Target.Include = nil, true, []v1alpha1.IncludedKind{"MachineConfiguration"}
+	s := f.Snapshot()
+	if machine(s).End(); len(s.Status.Good[1].Include) != 1 {
+		t.Errorf("the earlier set is %+v", s.Status.Good[1])
+	}
+}

@@ -146,7 +146,7 @@ func (m *Machine) End() {
 	if !run.RollingBack && !run.Foreign {
 		earlier := m.Status.Good
 		if len(earlier) == 0 && !run.StatusLost {
-			earlier = []v1alpha1.StoredSet{{Digest: render.Digest(m.Set(run.Base)), Key: run.Base}}
+			earlier = []v1alpha1.StoredSet{{Digest: render.Digest(m.Set(run.Base)), Key: run.Base, Include: run.Target.Include}}
 		}
 		earlier = slices.DeleteFunc(earlier, func(good v1alpha1.StoredSet) bool { return good.Digest == run.Target.Digest })
 		m.Status.Good = append([]v1alpha1.StoredSet{run.Target}, earlier[:min(len(earlier), goodSetsKept-1)]...)
