@@ -15,7 +15,7 @@ const (
 	// Frozen means that a freeze is on, or begins before a node would finish.
 	Frozen = "Frozen"
 	// WindowTooShort means that no window is long enough for a node, so waiting does not help.
-	WindowTooShort = "WindowTooShort"
+	WindowTooShort = v1alpha1.ReasonWindowTooShort
 )
 
 // Permit says whether a node may start an update.

@@ -19,6 +19,7 @@ const (
 	ReasonAwaitingUpstream = "AwaitingUpstream"
 	ReasonUpstreamFailed   = "UpstreamFailed"
 	ReasonInvalidSchedule  = "InvalidSchedule"
+	ReasonWindowTooShort   = "WindowTooShort"
 	ReasonUnknownPool      = "UnknownPool"
 	ReasonSuspended        = "Suspended"
 	ReasonClusterUpgrading = "ClusterUpgrading"

@@ -92,7 +92,7 @@ func (o *installOptions) complete(given func(flag string) bool) {
 }
 
 func (o installOptions) validate(given func(flag string) bool) error {
-	if given("image") && (o.image == "" || strings.Contains(o.image, "://") || strings.ContainsFunc(o.image, unicode.IsSpace)) {
+	if given("image") && !isImage(o.image) {
 		return fmt.Errorf("--image %q is no image; write it as registry.example.com/ops/perch:v1", o.image)
 	}
 	for _, flag := range []string{"path", "branch", "sparse-checkout", "secret", "include"} {
@@ -111,6 +111,10 @@ func (o installOptions) validate(given func(flag string) bool) error {
 		return validateURL(o.pipeline.URL)
 	}
 	return nil
+}
+
+func isImage(text string) bool {
+	return text != "" && !strings.Contains(text, "://") && !strings.ContainsFunc(text, unicode.IsSpace)
 }
 
 // validateRunbook also keeps braces out, since Prometheus reads an annotation as a template.

@@ -92,10 +92,7 @@ func (o *steering) checkIdentity(s *rolloutHandle) error {
 	case o.named() || o.purpose == undoing || status.Pin != nil || latest.Revision == status.Revision:
 		return nil
 	case status.IsAboutForeignChange():
-		if latest.Revision == "" || s.Spec.OnlyGuards() || isInForce(status, latest) {
-			return nil
-		}
-		return fmt.Errorf("the nodes do not run the newest commit, %.7s, but this would act on a change by others; if you mean that, pass --digest %s", latest.Revision, status.Digest)
+		return s.checkNoCommitWaits()
 	}
 	why := "has not started"
 	if problem, _, _ := strings.Cut(latest.Problem, "\n"); problem != "" {
@@ -110,6 +107,15 @@ func carries(status *v1alpha1.RolloutStatus, revision string) bool {
 		slices.ContainsFunc(status.History, func(t v1alpha1.Transition) bool {
 			return t.Digest != "" && t.Digest == status.Digest && strings.HasPrefix(t.Revision, revision)
 		})
+}
+
+// checkNoCommitWaits refuses to act on a change by others while the person may mean Git's newest commit.
+func (s *rolloutHandle) checkNoCommitWaits() error {
+	latest := s.Status.Latest
+	if latest.Revision == "" || s.Spec.OnlyGuards() || isInForce(&s.Status, latest) {
+		return nil
+	}
+	return fmt.Errorf("the nodes do not run the newest commit, %.7s, but this would act on a change by others; if you mean that, pass --digest %s", latest.Revision, s.Status.Digest)
 }
 
 // isInForce reports whether the nodes run Git's newest commit.

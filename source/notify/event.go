@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/policy"
 )
 
 // eventOf says which event an entry of the history is.
@@ -32,7 +31,7 @@ func eventOf(entry v1alpha1.Transition) v1alpha1.NotificationEvent {
 // isStalled reports whether no rollout can start or go on until a person changes something, although none has failed here.
 func isStalled(step v1alpha1.Transition) bool {
 	switch step.Reason {
-	case v1alpha1.ReasonUpstreamFailed, v1alpha1.ReasonUnknownPool, v1alpha1.ReasonInvalidSchedule, policy.WindowTooShort:
+	case v1alpha1.ReasonUpstreamFailed, v1alpha1.ReasonUnknownPool, v1alpha1.ReasonInvalidSchedule, v1alpha1.ReasonWindowTooShort:
 		return true
 	}
 	// A run keeps trying a refused write, so that reason stalls only a Rollout that is idle.

@@ -166,15 +166,7 @@ func (m *Manager) keepOn(guard *v1alpha1.GuardedPool, target machineconfig.Targe
 
 // advance keeps a pool on a newer target once a stage has brought it there for good, or once every node has it anyway.
 func (m *Manager) advance(guard *v1alpha1.GuardedPool, pool *mcfgv1.MachineConfigPool) state.Result {
-	for _, status := range m.statuses() {
-		for i := range status.Stages {
-			// A commit can still be aborted after one of its stages is done, and the pool then goes back.
-			if run, stage := status.Run, &status.Stages[i]; run != nil && !run.RollingBack && stage.Pool == pool.Name &&
-				stage.Step == v1alpha1.StepDone && (run.Foreign || run.Final || stage.OneWay) {
-				m.keepOn(guard, state.CandidateOf(stage))
-			}
-		}
-	}
+	m.followStages(guard)
 	target, members := m.TargetOf(pool), m.Members(pool.Name)
 	if target == guard.Target() || !m.isAtRest(pool.Name) || !m.pools.Rendering(pool).Done() {
 		return state.Continue()
@@ -187,6 +179,18 @@ func (m *Manager) advance(guard *v1alpha1.GuardedPool, pool *mcfgv1.MachineConfi
 		return state.Noticing(v1alpha1.ReasonForeignChange, "every node of pool %s has taken %s without a canary, since the pool was not held", pool.Name, target.Config)
 	}
 	return state.Continue()
+}
+
+func (m *Manager) followStages(guard *v1alpha1.GuardedPool) {
+	for _, status := range m.statuses() {
+		for i := range status.Stages {
+			// A commit can still be aborted after one of its stages is done, and the pool then goes back.
+			if run, stage := status.Run, &status.Stages[i]; run != nil && !run.RollingBack && stage.Pool == guard.Name &&
+				stage.Step == v1alpha1.StepDone && (run.Foreign || run.Final || stage.OneWay) {
+				m.keepOn(guard, state.CandidateOf(stage))
+			}
+		}
+	}
 }
 
 // hasEnded reports whether a guard that is no longer wanted may leave its pool to the MCO, because that moves no node.

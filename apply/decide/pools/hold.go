@@ -144,6 +144,10 @@ func (m *Manager) WaitUntilIdle(pool *mcfgv1.MachineConfigPool) state.Result {
 	} else if !rendering.Done() {
 		return state.Waiting(v1alpha1.ReasonPoolBusy, "the MCO has yet to render pool %s as its sources stand", pool.Name)
 	}
+	return m.waitForNodes(pool)
+}
+
+func (m *Manager) waitForNodes(pool *mcfgv1.MachineConfigPool) state.Result {
 	for _, node := range m.Members(pool.Name) {
 		switch {
 		case m.InPlayground(node, pool.Name) || m.MoveOf(node.Name) != nil || policy.Deferral(node) != "":

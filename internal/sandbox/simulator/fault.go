@@ -26,8 +26,9 @@ const (
 	DegradedAfterDrain Effect = "DegradedAfterDrain"
 	// NeverReturns keeps the node down after its reboot.
 	NeverReturns Effect = "NeverReturns"
-	// BuildFails fails the build of a layered pool's image, and BuildHangs keeps it running.
+	// BuildFails fails the build of a layered pool's image.
 	BuildFails Effect = "BuildFails"
+	// BuildHangs keeps that build running.
 	BuildHangs Effect = "BuildHangs"
 )
 

@@ -64,12 +64,7 @@ func (g *Guard) See(w Write) (err error) {
 	case *configv1.ClusterVersion:
 		g.upgrading = len(after.Status.History) > 0 && after.Status.History[0].State == configv1.PartialUpdate
 	case *mcfgv1.MachineConfigPool:
-		if before := g.pools[after.Name]; w.By == Perch && before != nil && before.Spec.Paused && !after.Spec.Paused {
-			err = g.checkRelease(after)
-		}
-		if !render.InPlayground(after) {
-			g.pools[after.Name] = after
-		}
+		err = g.seePool(after, w)
 	case *corev1.Node:
 		err = g.seeNode(after, w)
 	case *v1alpha1.Rollout:
@@ -77,6 +72,16 @@ func (g *Guard) See(w Write) (err error) {
 	}
 	if g.deleted {
 		g.Pools = slices.DeleteFunc(slices.Clone(g.Pools), func(pool string) bool { return g.pools[pool].Annotations[v1alpha1.HoldAnnotation] == "" })
+	}
+	return err
+}
+
+func (g *Guard) seePool(after *mcfgv1.MachineConfigPool, w Write) (err error) {
+	if before := g.pools[after.Name]; w.By == Perch && before != nil && before.Spec.Paused && !after.Spec.Paused {
+		err = g.checkRelease(after)
+	}
+	if !render.InPlayground(after) {
+		g.pools[after.Name] = after
 	}
 	return err
 }
