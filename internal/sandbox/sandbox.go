@@ -32,6 +32,8 @@ type Options struct {
 	NoDisks bool
 	// NewMachine may give nodes machines that really boot: see simulator.Options. Pods then run only on those machines.
 	NewMachine func(ctx context.Context, node simulator.NewNode) (simulator.Machine, error)
+	// Registries replaces the default registries.conf: see simulator.Options.
+	Registries string
 	// Extend may add actors of its own, once the cluster is installed.
 	Extend func(*actor.Schedule, *simulator.Cluster)
 }
@@ -92,7 +94,7 @@ func (s *Sandbox) simulate(ctx context.Context, options Options) error {
 	s.driver = live.New(s.Client, schedule, slog.Default())
 	simulation := simulator.Options{
 		Topology: options.Topology, Release: options.Release, Delays: cmp.Or(options.Delays, simulator.TestDelays()), Dir: s.nodesDir(),
-		NewMachine: options.NewMachine,
+		NewMachine: options.NewMachine, Registries: options.Registries,
 	}
 	if options.NoDisks {
 		simulation.Dir = ""

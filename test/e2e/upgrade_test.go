@@ -82,7 +82,11 @@ func TestAnUpgradeInMidSoakFinishesTheRollout(t *testing.T) {
 // restoreFirstRelease returns a cluster in the state in which the first release left it. Perch is not running.
 func restoreFirstRelease(t *testing.T) *harness.Rollout {
 	t.Helper()
-	r := &harness.Rollout{Name: "prod", Cluster: harness.New(t, sandbox.Options{Topology: simulator.Topology{Masters: 1, Workers: 3}})}
+	options := sandbox.Options{
+		Topology:   simulator.Topology{Masters: 1, Workers: 3},
+		Registries: "unqualified-search-registries = [\"registry.example.com\"]\n",
+	}
+	r := &harness.Rollout{Name: "prod", Cluster: harness.New(t, options)}
 	r.StopPerch()
 	read := func(name string) string {
 		data, err := os.ReadFile(filepath.Join(firstRelease, name))

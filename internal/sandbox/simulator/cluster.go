@@ -37,6 +37,9 @@ type Options struct {
 	// NewMachine may give a node that joins a machine with a real kubelet, which has not booted yet. The simulation
 	// creates the Node, and leaves its status and its pods to that kubelet. A nil Machine gives the node a simulated one.
 	NewMachine func(ctx context.Context, node NewNode) (Machine, error)
+	// Registries, if set, is the registries.conf that is generated while there is no mirror set, and the templates then have none.
+	// It lets a cluster render the same hashes as a captured one.
+	Registries string
 	// Memo may be shared by many clusters, to spare them each other's merges.
 	Memo *Memo
 }

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -51,7 +52,7 @@ func (r registries) Step(ctx context.Context, c client.Client, pool string, _ ti
 		return noRequeue(err)
 	}
 	generated := files{}
-	if text != "" {
+	if text = cmp.Or(text, r.options.Registries); text != "" {
 		generated[mco.RegistriesConf] = text
 	}
 	return noRequeue(applyConfig(ctx, c, r.generated(mco.RegistriesName(pool), pool, generated)))

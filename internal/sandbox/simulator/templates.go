@@ -81,11 +81,15 @@ func (t templates) resync(ctx context.Context, c client.Client, generator string
 }
 
 func (t templates) roleConfigs(role string, controller *mcfgv1.ControllerConfig) []*mcfgv1.MachineConfig {
-	base := t.generated("00-"+role, role, files{
+	baseFiles := files{
 		"/etc/crio/crio.conf.d/00-default": "[crio.runtime]\nlog_level = \"info\"\n",
 		mco.RegistriesConf:                 "unqualified-search-registries = ['registry.access.redhat.com', 'docker.io']\n",
 		sizingEnv:                          sizing(role == machineconfig.Worker, nil),
-	})
+	}
+	if t.options.Registries != "" {
+		delete(baseFiles, mco.RegistriesConf)
+	}
+	base := t.generated("00-"+role, role, baseFiles)
 	base.Spec.OSImageURL = controller.Spec.BaseOSContainerImage
 	base.Spec.BaseOSExtensionsContainerImage = controller.Spec.BaseOSExtensionsContainerImage
 	return []*mcfgv1.MachineConfig{
