@@ -3045,6 +3045,10 @@ spec:
                       required:
                       - name
                       type: object
+                    bootID:
+                      description: bootID is the boot of the node in which its daemon
+                        was stuck. It is set for the action Force.
+                      type: string
                     drifted:
                       description: drifted is true if the action Baseline found that
                         the disk does not match the node's config.

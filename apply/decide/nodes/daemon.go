@@ -47,6 +47,7 @@ func (m *Manager) forceIfStuck(move *v1alpha1.Move, node *corev1.Node) {
 		move.Message = "is " + policy.WhyOutOfService(node) + ". " + m.repairCommands(*move, true)
 	case task == nil:
 		m.ensureTask(move.Node, v1alpha1.ActionForce, move.Destination(), move.Leaving()...)
+		m.taskOf(move.Node, v1alpha1.ActionForce).BootID = node.Status.NodeInfo.BootID
 		move.State, move.Deadline, move.CalledBack, move.NeedsRepair = v1alpha1.MoveRescuing, nil, false, false
 	}
 }

@@ -11,6 +11,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,6 +30,8 @@ type drainer struct {
 type drain struct {
 	request string
 	ends    time.Time
+	// pods are those that the drain found when it began to evict. The MCO lists them again only minutes later, and the simulator never.
+	pods sets.Set[types.UID]
 }
 
 func drainIsPending(node *corev1.Node) bool {
@@ -66,7 +70,7 @@ func (d *drainer) Step(ctx context.Context, c client.Client, name string, now ti
 	if isDrain {
 		host.drainBegun = true
 		if d.drains[name].request != request {
-			d.drains[name] = drain{request, now.Add(d.options.Delays.Drain)}
+			d.drains[name] = drain{request, now.Add(d.options.Delays.Drain), sets.New[types.UID]()}
 		}
 		if ends := d.drains[name].ends; now.Before(ends) {
 			return ends, nil
@@ -95,9 +99,15 @@ func (d *drainer) evict(ctx context.Context, c client.Client, node string) (bloc
 	if err := c.List(ctx, &pods, shared, client.MatchingFields{"spec.nodeName": node}); err != nil {
 		return false, err
 	}
+	found := d.drains[node].pods
+	if len(found) == 0 {
+		for _, pod := range pointers(pods.Items) {
+			found.Insert(pod.UID)
+		}
+	}
 	for _, pod := range pointers(pods.Items) {
 		owner := ptr.Deref(metav1.GetControllerOf(pod), metav1.OwnerReference{})
-		if owner.Kind == "DaemonSet" || owner.Kind == "Node" {
+		if owner.Kind == "DaemonSet" || owner.Kind == "Node" || !found.Has(pod.UID) {
 			continue
 		}
 		protected, err := isProtected(ctx, c, pod)
