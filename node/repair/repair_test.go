@@ -148,7 +148,7 @@ func TestForceDoesNotRepeatAfterItsReboot(t *testing.T) {
 		boot, current string
 		forces        bool
 	}{{"stuck", good, true}, {"next", bad, true}, {"next", good, false}} {
-		node := hosttest.New(t, files{"/proc/sys/kernel/random/boot_id": test.boot + "\n"})
+		node := hosttest.New(t, files{"/proc/sys/kernel/random/boot_id": test.boot + "\n", "/run/other": ""})
 		if _, forced := run(t, node, test.current, repair.Request{Action: v1alpha1.ActionForce, BootID: "stuck"})[mco.ForceFile]; forced != test.forces {
 			t.Errorf("%+v: the force file is there: %t", test, forced)
 		}

@@ -42,7 +42,7 @@ func (p *builder) changedMirrorSet() (key render.Key, found bool) {
 func (p *builder) planMirrors(to render.Set) {
 	var problems render.Problems
 	if _, changed := p.changedMirrorSet(); changed {
-		p.before.predictRegistries()
+		_ = p.before.predictRegistries() // The change may be the fix for the problems that came before it.
 		problems = p.after.predictRegistries()
 	} else if len(to.MirrorSets()) > 0 {
 		_, problems = mco.RegistriesText(p.after.MirrorSets(), p.cluster.Image)

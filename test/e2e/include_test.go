@@ -20,9 +20,9 @@ import (
 	"nodeperch.dev/perch/test/harness"
 )
 
-func mirrorSet(name, source, mirror string) string {
-	return fmt.Sprintf("{apiVersion: config.openshift.io/v1, kind: ImageDigestMirrorSet, metadata: {name: %s}, spec: {imageDigestMirrors: [{source: %s, mirrors: [%s]}]}}",
-		name, source, mirror)
+func mirrorSet(mirrors string) string {
+	return fmt.Sprintf("{apiVersion: config.openshift.io/v1, kind: ImageDigestMirrorSet, metadata: {name: site}, spec: {imageDigestMirrors: [{source: a.example.com, mirrors: [%s]}]}}",
+		mirrors)
 }
 
 func liveMirrorSet(r *harness.Rollout, name string) *configv1.ImageDigestMirrorSet {
@@ -56,7 +56,7 @@ func TestAMirrorSetIsTriedInEveryPoolAndStaysWhenItsKindIsLeftOut(t *testing.T) 
 
 	// Until the workers' config is generated, their old render looks current by every other sign.
 	stallRegistries(r, machineconfig.Worker)
-	revision := r.Push(files{"mirrors.yaml": mirrorSet("site", "a.example.com", "m.example.com/a")})
+	revision := r.Push(files{"mirrors.yaml": mirrorSet("m.example.com/a")})
 	r.AwaitReason(v1alpha1.ReasonProgressing, "waiting for the MCO to render pool worker")
 	r.Clock.Step(time.Hour)
 	if stage := r.Settle().Status.Stages[0]; stage.Step != v1alpha1.StepRender || stage.Strategy != v1alpha1.InPlace {
@@ -85,7 +85,7 @@ func TestAMirrorSetIsTriedInEveryPoolAndStaysWhenItsKindIsLeftOut(t *testing.T) 
 		set := liveMirrorSet(r, "site")
 		return set != nil && len(set.Labels)+len(set.Annotations) == 0 && rollout.Status.Run == nil
 	})
-	r.Await(r.Push(files{"mirrors.yaml": mirrorSet("site", "a.example.com", "n.example.com/a")}), v1alpha1.PhaseComplete)
+	r.Await(r.Push(files{"mirrors.yaml": mirrorSet("n.example.com/a")}), v1alpha1.PhaseComplete)
 	r.ExpectTidy()
 	if got := configsOfNodes(r); fmt.Sprint(got) != fmt.Sprint(mirrored) || liveMirrorSet(r, "site").Generation != 1 {
 		t.Errorf("the nodes run %v, want %v and the mirror set as it was", got, mirrored)
@@ -95,7 +95,7 @@ func TestAMirrorSetIsTriedInEveryPoolAndStaysWhenItsKindIsLeftOut(t *testing.T) 
 func TestGoingBackFromAnAdoptedMirrorSetRestoresTheHash(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t, sandbox.Options{Topology: simulator.Topology{Masters: 1, Workers: 1}})
-	c.Apply(mirrorSet("site", "a.example.com", "m.example.com/a"))
+	c.Apply(mirrorSet("m.example.com/a"))
 	c.Eventually("both nodes have the mirror", func() bool {
 		return strings.Contains(c.File("master-0", mco.RegistriesConf), "m.example.com") && strings.Contains(c.File("worker-0", mco.RegistriesConf), "m.example.com")
 	})
@@ -103,7 +103,7 @@ func TestGoingBackFromAnAdoptedMirrorSetRestoresTheHash(t *testing.T) {
 	r := c.Begin("prod", "include: [ImageDigestMirrorSet]")
 	before := configsOfNodes(r)
 
-	revision := r.Push(files{"mirrors.yaml": mirrorSet("site", "a.example.com", "m.example.com/a, n.example.com/a")})
+	revision := r.Push(files{"mirrors.yaml": mirrorSet("m.example.com/a, n.example.com/a")})
 	awaitSoak(r, "worker")
 	r.Eventually("the masters' config is rendered", func() bool { return r.Pool("master").Spec.Configuration.Name != before["master-0"] })
 

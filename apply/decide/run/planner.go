@@ -24,6 +24,11 @@ func (p Planner) ReconcileRevision() state.Result {
 	if failed, result := p.hasFailed(goal); failed {
 		return result
 	}
+	return p.pursue(goal)
+}
+
+// pursue opens a run for a goal, unless the nodes have that goal, or the run under way goes first.
+func (p Planner) pursue(goal state.Commit) state.Result {
 	switch run := p.Status.Run; {
 	case run == nil:
 		if !p.needsRun(goal) {
