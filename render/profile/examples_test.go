@@ -20,10 +20,10 @@ import (
 	"nodeperch.dev/perch/render/profile"
 )
 
-// example builds a path below examples/, and returns its set and what that writes on a node.
+// example builds a path below examples/ with the kind that the Rollouts of examples/ntp include, and returns its set and what that writes on a node.
 func example(t *testing.T, path string) (render.Set, map[string]string) {
 	t.Helper()
-	result, err := build.Run(t.Context(), os.DirFS("../../examples"), path)
+	result, err := build.Run(t.Context(), os.DirFS("../../examples"), path, "MachineConfiguration")
 	if err != nil {
 		t.Fatal(err)
 	}
