@@ -116,6 +116,8 @@ func TestAPIServerTakesTheExamples(t *testing.T) {
 	var objects []client.Object
 	for _, path := range []string{"ntp", "all-roles", "worker-profile/sites/west", "etcd-local-disk/masters", "os-image/workers"} {
 		set, _ := example(t, path)
+		// Perch never creates the MachineConfiguration. The end-to-end test of examples/ntp has the API server take its patch.
+		set = set.Filter(func(object render.Object) bool { return render.KeyOf(object) != render.PolicyKey() })
 		for object := range noderules.ShowingRules(set).All() {
 			objects = append(objects, object)
 		}
