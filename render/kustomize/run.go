@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"time"
 
 	"nodeperch.dev/perch/render"
@@ -103,6 +104,8 @@ func runChild(ctx context.Context, job Job) ([]byte, error) {
 		return nil, err
 	}
 	sent := gob.NewEncoder(input).Encode(job)
+	// Memory peaks while the child runs, and this process has nothing else to do, so it hands back what loading the files has left.
+	debug.FreeOSMemory()
 	if err := child.Wait(); err != nil {
 		return nil, err
 	}
