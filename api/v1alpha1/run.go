@@ -99,6 +99,9 @@ type StageStatus struct {
 	// oneWay is true if the change to this pool cannot be undone.
 	// +optional
 	OneWay bool `json:"oneWay,omitempty"`
+	// oneWayByOthers is true while the stage takes along a one-way change that others have made to a guarded pool.
+	// +optional
+	OneWayByOthers bool `json:"oneWayByOthers,omitempty"`
 	// rescuable is true if oneWay is set only because the status was lost. Perch still returns failed nodes of this pool to
 	// their earlier config.
 	// +optional

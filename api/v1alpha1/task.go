@@ -29,9 +29,9 @@ type Task struct {
 	// toImage is the layered OS image that the node is going to.
 	// +optional
 	ToImage string `json:"toImage,omitempty"`
-	// bootID is the boot of the node in which its daemon was stuck. It is set for the action Force.
+	// desiredDrain is what the node's annotation of that name said while its daemon was stuck. It is set for the action Force.
 	// +optional
-	BootID string `json:"bootID,omitempty"`
+	DesiredDrain string `json:"desiredDrain,omitempty"`
 	// id tells this task from an earlier one that did the same.
 	ID string `json:"id"`
 	// since is when the task began. Once it has passed or failed, it is when it ended.

@@ -1828,6 +1828,11 @@ spec:
                                 description: oneWay is true if the change to this
                                   pool cannot be undone.
                                 type: boolean
+                              oneWayByOthers:
+                                description: oneWayByOthers is true while the stage
+                                  takes along a one-way change that others have made
+                                  to a guarded pool.
+                                type: boolean
                               pool:
                                 description: pool is the name of the MachineConfigPool.
                                 type: string
@@ -2860,6 +2865,10 @@ spec:
                       description: oneWay is true if the change to this pool cannot
                         be undone.
                       type: boolean
+                    oneWayByOthers:
+                      description: oneWayByOthers is true while the stage takes along
+                        a one-way change that others have made to a guarded pool.
+                      type: boolean
                     pool:
                       description: pool is the name of the MachineConfigPool.
                       type: string
@@ -3045,9 +3054,10 @@ spec:
                       required:
                       - name
                       type: object
-                    bootID:
-                      description: bootID is the boot of the node in which its daemon
-                        was stuck. It is set for the action Force.
+                    desiredDrain:
+                      description: desiredDrain is what the node's annotation of that
+                        name said while its daemon was stuck. It is set for the action
+                        Force.
                       type: string
                     drifted:
                       description: drifted is true if the action Baseline found that

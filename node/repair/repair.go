@@ -20,8 +20,6 @@ import (
 type Request struct {
 	// Action is Repair, Force or RestartDaemon.
 	Action v1alpha1.Action `json:"action"`
-	// BootID is the boot in which the daemon was found stuck, for the action Force.
-	BootID string `json:"bootID,omitempty"`
 	// To names the rendered config that the node is to run, and Changes lead there from each config that it is leaving.
 	To      string           `json:"to"`
 	Changes []mco.DiskChange `json:"changes,omitempty"`
@@ -74,11 +72,6 @@ func (r *repair) force(ctx context.Context) error {
 	}
 	// If the daemon wrote the failed config in full, it removes that config itself, and needs its records to do so.
 	onlyStale := machineconfig.Hash(current.Name) != machineconfig.Hash(r.To)
-	// The drain of the forced update can evict this pod before its answer is read. The next pod may then run after the reboot,
-	// and a second force file would cost a second one.
-	if boot, err := r.Host.BootID(); err == nil && r.Request.BootID != "" && boot != r.Request.BootID && !onlyStale {
-		return nil
-	}
 	for _, change := range r.Changes {
 		if onlyStale {
 			change.Files = slices.DeleteFunc(slices.Clone(change.Files), func(file mco.PathChange) bool { return !file.Stale })

@@ -142,15 +142,3 @@ func TestNothingIsRemovedWhileTheDiskHasAnotherConfig(t *testing.T) {
 		t.Errorf("got %v and %v", err, node.Files())
 	}
 }
-
-func TestForceDoesNotRepeatAfterItsReboot(t *testing.T) {
-	for _, test := range []struct {
-		boot, current string
-		forces        bool
-	}{{"stuck", good, true}, {"next", bad, true}, {"next", good, false}} {
-		node := hosttest.New(t, files{"/proc/sys/kernel/random/boot_id": test.boot + "\n", "/run/other": ""})
-		if _, forced := run(t, node, test.current, repair.Request{Action: v1alpha1.ActionForce, BootID: "stuck"})[mco.ForceFile]; forced != test.forces {
-			t.Errorf("%+v: the force file is there: %t", test, forced)
-		}
-	}
-}

@@ -34,6 +34,9 @@ func (m *Manager) notePending(guard *v1alpha1.GuardedPool, pool *mcfgv1.MachineC
 		guard.Render, guard.RenderedAt = render, m.Timestamp()
 	}
 	if from == to {
+		if guard.HasPending() || wasUnrendered != nil {
+			guard.OSConfigVersion = "" // The edit was taken back, which is a new version too.
+		}
 		m.noteVersions(guard, pool)
 		guard.Pending = nil
 		return state.Continue().WakeAt(m.SettlesAt(guard))
@@ -51,7 +54,7 @@ func (m *Manager) describePending(guard *v1alpha1.GuardedPool, pool *mcfgv1.Mach
 	}
 	pending.Sources, pending.OneWay = m.changedSources(guard.Versions, m.foreignSources(pool))
 	pending.OneWay = pending.OneWay || m.Lookup.Change(to, from).Disruption == v1alpha1.DisruptionIrreconcilable
-	if osConfig != nil && (from.Config == to.Config || guard.OSConfigVersion != versionOf(osConfig)) {
+	if osConfig != nil && (from.Config == to.Config || guard.OSConfigVersion != "" && guard.OSConfigVersion != versionOf(osConfig)) {
 		pending.Sources = slices.Insert(pending.Sources, 0, v1alpha1.ChangedSource{Object: "MachineOSConfig " + osConfig.Name, Action: changed, Manager: writerOf(osConfig)})
 	}
 	return pending

@@ -47,8 +47,12 @@ func (m *Manager) forceIfStuck(move *v1alpha1.Move, node *corev1.Node) {
 		move.Message = "is " + policy.WhyOutOfService(node) + ". " + m.repairCommands(*move, true)
 	case task == nil:
 		m.ensureTask(move.Node, v1alpha1.ActionForce, move.Destination(), move.Leaving()...)
-		m.taskOf(move.Node, v1alpha1.ActionForce).BootID = node.Status.NodeInfo.BootID
+		m.taskOf(move.Node, v1alpha1.ActionForce).DesiredDrain = node.Annotations[machineconfig.DesiredDrain]
 		move.State, move.Deadline, move.CalledBack, move.NeedsRepair = v1alpha1.MoveRescuing, nil, false, false
+	case !task.Ended() && task.DesiredDrain != node.Annotations[machineconfig.DesiredDrain]:
+		// The daemon has begun its update, whose drain may evict the pod before it has answered. A second pod could run after the
+		// reboot, and its force file would cost another.
+		task.TaskResult, task.Since = v1alpha1.TaskResult{Verdict: v1alpha1.Pass}, *m.Timestamp()
 	}
 }
 

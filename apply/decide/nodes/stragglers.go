@@ -22,7 +22,7 @@ func (m *Manager) FollowStragglers(nodes []*corev1.Node, a Assignment) state.Res
 		case policy.InService(node) && !m.Status.Defers(node.Name):
 			m.Status.Deferred = append(m.Status.Deferred, v1alpha1.DeferredNode{Node: node.Name, Pool: a.Pool.Name, Reason: v1alpha1.DeferredReturned})
 		case !policy.InService(node) && m.Guard(a.Pool.Name).HasFailed() && desired == m.TargetOf(a.Pool):
-			m.followLeak(node, m.Guard(a.Pool.Name), v1alpha1.MoveFailed, "was sent to a change that has failed")
+			m.followLeak(node, m.Guard(a.Pool.Name))
 			return state.Restart()
 		}
 	}
@@ -43,7 +43,7 @@ func (v verifier) followLeaks() {
 		for _, node := range v.Members(guard.Name) {
 			if machineconfig.Desired(node) == v.TargetOf(v.Pool(guard.Name)) && !policy.InService(node) &&
 				!v.IsFollowed(node.Name) && !policy.Withdrawn(node) && !policy.Skipped(node) {
-				v.followLeak(node, guard, v1alpha1.MoveMoving, "was sent by the MCO while its pool was not held")
+				v.followLeak(node, guard)
 			}
 		}
 	}
@@ -56,8 +56,11 @@ func (v verifier) hasBegunOn(pool string) bool {
 		slices.ContainsFunc(v.Others(), func(other *v1alpha1.Rollout) bool { return other.Status.WorksOn(pool) })
 }
 
-func (m *Manager) followLeak(node *corev1.Node, guard *v1alpha1.GuardedPool, progress v1alpha1.MoveState, message string) {
-	desired := machineconfig.Desired(node)
+func (m *Manager) followLeak(node *corev1.Node, guard *v1alpha1.GuardedPool) {
+	desired, progress, message := machineconfig.Desired(node), v1alpha1.MoveMoving, "was sent by the MCO while its pool was not held"
+	if guard.HasFailed() {
+		progress, message = v1alpha1.MoveFailed, "was sent to a change that has failed"
+	}
 	m.Status.Moves = append(m.Status.Moves, v1alpha1.Move{
 		Node: node.Name, Pool: guard.Name, From: guard.Config, FromImage: guard.Image, To: desired.Config, ToImage: desired.Image,
 		State: progress, Message: message, Trial: true, BootID: node.Status.NodeInfo.BootID,

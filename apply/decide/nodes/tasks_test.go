@@ -2,6 +2,7 @@ package nodes_test
 
 import (
 	"fmt"
+	"maps"
 	"testing"
 	"time"
 
@@ -203,4 +204,22 @@ func TestANodeThatGoesBack(t *testing.T) {
 			"`systemctl disable 'it'\\''s.service'; rm -f '/etc/systemd/system/it'\\''s.service'`" + annotateIt},
 		"until a person has run them": {Want: "continue [] []", Given: func(f *fixture) { failedWrite(f); annotate(f, v1alpha1.RepairedAnnotation, "") }},
 	})
+}
+
+func TestAForcedDaemonThatDrainsNeedsNoSecondPod(t *testing.T) {
+	for drain, want := range map[string]bool{"uncordon-" + statetest.New: false, "drain-" + statetest.Old: true} {
+		f := statetest.At(v1alpha1.StepCanary)
+		f.Rollout.Spec.Probe = new(true)
+		move, node := f.Move(0), f.Cluster.Nodes[0]
+		move.State, move.To, move.Trial, move.Previous = v1alpha1.MoveRescuing, statetest.Old, false, []string{statetest.New}
+		maps.Copy(node.Annotations, map[string]string{
+			machineconfig.DesiredConfig: statetest.Old, machineconfig.DesiredDrain: drain,
+			machineconfig.State: machineconfig.Degraded, machineconfig.Reason: "unexpected on-disk state validating against " + statetest.New,
+		})
+		f.Status.Tasks = []v1alpha1.Task{{Node: node.Name, Action: v1alpha1.ActionForce, To: statetest.Old, DesiredDrain: "uncordon-" + statetest.New}}
+		s := f.Snapshot()
+		if manager(s).FreeDaemons(); len(s.Status.Tasks) != 1 || s.Status.Tasks[0].Ended() != want {
+			t.Errorf("with %s, the tasks are %+v", drain, s.Status.Tasks)
+		}
+	}
 }

@@ -68,6 +68,10 @@ func TestAnAdoptedObjectWaitsForItsCommit(t *testing.T) {
 		"at rest":                  {Want: "continue", Given: func(f *fixture) { adopt(f, "60-found"); f.Status.Run = nil }},
 		"during another commit":    {Want: "continue", Given: func(f *fixture) { adopt(f, "60-found") }},
 		"during the first rollout": {Want: "continue", Given: func(f *fixture) { adopt(f, "60-found"); f.Status.Good = nil }},
+		"one that the set in force has let go": {Want: "continue", Given: func(f *fixture) {
+			adopt(f, "60-found")
+			f.Sets["base"], f.Status.Run = render.Set{MachineConfigs: []*mcfgv1.MachineConfig{statetest.Config("60-found", "earlier")}}, nil
+		}},
 		"one that Perch has written": {Want: deletes, Given: func(f *fixture) {
 			adopt(f, "60-found").Annotations = statetest.Site().Annotations
 		}},

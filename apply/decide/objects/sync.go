@@ -119,7 +119,10 @@ func (m *Manager) staysAsFound(live, due render.Object) bool {
 	if !m.Owns(live) {
 		return !m.Owns(due)
 	}
-	return due == nil && !m.hasWritten(live) && (m.Status.Run == nil || m.Change().Base[render.KeyOf(live)] == nil)
+	if due != nil {
+		return !m.hasWritten(live) && !m.Owns(due)
+	}
+	return !m.hasWritten(live) && (m.Status.Run == nil || m.Change().Base[render.KeyOf(live)] == nil)
 }
 
 // noticeDrift reports a difference that has appeared although the same objects are due as before.

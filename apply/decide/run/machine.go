@@ -79,8 +79,8 @@ func (m *Machine) transition(e event, change func()) {
 // Start lets a pending run go on once a person has approved it, if need be, and no other Rollout is at work on its pools.
 func (m *Machine) Start() state.Result {
 	run := m.Status.Run
-	if run.Approval != "" {
-		return m.waitForApproval()
+	if result := m.WaitForApproval(); !result.Continues() {
+		return result
 	}
 	if result := m.WaitForTurn(); !result.Continues() {
 		return result
@@ -89,7 +89,11 @@ func (m *Machine) Start() state.Result {
 	return state.Restart()
 }
 
-func (m *Machine) waitForApproval() state.Result {
+// WaitForApproval continues unless the run needs a person's approval.
+func (m *Machine) WaitForApproval() state.Result {
+	if m.Status.Run.Approval == "" {
+		return state.Continue()
+	}
 	return state.Waiting(v1alpha1.ReasonAwaitingApproval, "%s, and waits for `perch promote`: %s", m.Status.Run.Approval, describePlan(m.Status.Plan))
 }
 

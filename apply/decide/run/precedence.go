@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"slices"
 
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -51,42 +50,4 @@ func hasMovedNodes(stage v1alpha1.StageStatus) bool {
 
 func (p Planner) isOverridden() bool {
 	return p.Status.WindowOverride != nil && p.Status.WindowOverride.Digest == p.Status.Run.Target.Digest
-}
-
-// TakeAlong enters in a commit's plan what others have changed in its guarded pools, since the commit's reboot brings that to the nodes.
-// A one-way change among those makes the pool's stage one-way, and no further node moves until a person has approved that.
-func (m *Machine) TakeAlong(isOneWay func(pool string) bool) (result state.Result) {
-	run := m.Status.Run
-	if run.Foreign {
-		return result
-	}
-	for i := range m.Status.Stages {
-		stage := &m.Status.Stages[i]
-		guard := m.Guard(stage.Pool)
-		if guard == nil || stage.Step == v1alpha1.StepDone {
-			continue
-		}
-		if !stage.OneWay && isOneWay(stage.Pool) {
-			stage.OneWay, run.Approval = true, "the commit takes along a one-way change by others to pool "+stage.Pool
-		}
-		result = result.Then(m.noteSources(stage, guard))
-	}
-	if run.Approval != "" && m.RunState() == state.Running {
-		return result.Then(m.waitForApproval())
-	}
-	return result
-}
-
-func (m *Machine) noteSources(stage *v1alpha1.StageStatus, guard *v1alpha1.GuardedPool) state.Result {
-	planned := m.plannedPool(stage.Pool)
-	if planned == nil {
-		return state.Continue()
-	}
-	pending, known := cmp.Or(guard.Pending, &v1alpha1.PendingChange{}), planned.Sources
-	planned.Sources, planned.OneWay = slices.Clone(pending.Sources), planned.OneWay || stage.OneWay
-	if len(planned.Sources) == 0 || slices.Equal(known, planned.Sources) {
-		return state.Continue()
-	}
-	return state.Noticing(v1alpha1.ReasonForeignChange, "others have changed pool %s (%s), with disruption %s; that goes to the nodes together with %s",
-		stage.Pool, v1alpha1.DescribeSources(planned.Sources), pending.Disruption, m.Status.Run)
 }

@@ -30,6 +30,9 @@ func (m *Manager) Begin() state.Result {
 	if m.RunState() == state.Pending {
 		return m.run.Start()
 	}
+	if result := m.run.WaitForApproval(); !result.Continues() {
+		return result
+	}
 	if !m.Status.HasBegun() {
 		if result := m.run.WaitForTurn(); !result.Continues() {
 			return result

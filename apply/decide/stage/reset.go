@@ -35,7 +35,7 @@ func (t trial) resetIfUnverified() state.Result {
 	case isPending(*stage) || (stage.OneWay && t.Status.Run.Irreversible):
 	case !t.verified() || t.keepsUntriedPoolHeld():
 		*stage = v1alpha1.StageStatus{
-			Pool: stage.Pool, Strategy: stage.Strategy, OneWay: stage.OneWay, Reshapes: stage.Reshapes, Step: v1alpha1.StepPending,
+			Pool: stage.Pool, Strategy: stage.Strategy, OneWay: stage.OneWay, OneWayByOthers: stage.OneWayByOthers, Reshapes: stage.Reshapes, Step: v1alpha1.StepPending,
 		}
 		return state.Restart()
 	case stage.Step == v1alpha1.StepPromote && t.Upgrading() != "":
