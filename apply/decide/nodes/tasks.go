@@ -152,7 +152,7 @@ func (m *Manager) awaitsUpdate(task v1alpha1.Task, node *corev1.Node) bool {
 		return m.RunState() == state.Running && stage.Tries(wanted)
 	}
 	pool := m.Pool(task.Pool)
-	return pool != nil && m.TargetOf(pool).SameContent(wanted)
+	return pool != nil && m.DueTarget(pool).SameContent(wanted)
 }
 
 // waitForTasks continues once no node is armed, or owed its AfterNode checks. Such a node may have no move.

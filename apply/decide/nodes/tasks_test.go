@@ -223,3 +223,15 @@ func TestAForcedDaemonThatDrainsNeedsNoSecondPod(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeStaysPreparedForWhatItsGuardKeeps(t *testing.T) {
+	f := statetest.AtRest()
+	f.Render(statetest.New)
+	f.Status.Guarded = []v1alpha1.GuardedPool{{Name: "worker", Config: statetest.Old}}
+	f.Cluster.Nodes[0].Annotations[machineconfig.DesiredConfig] = statetest.New
+	f.Status.Tasks = []v1alpha1.Task{{Node: "worker-0", Pool: "worker", Action: v1alpha1.ActionGate, To: statetest.Old}}
+	s := f.Snapshot()
+	if manager(s).UpdateTasks(); len(s.Status.Tasks) != 1 {
+		t.Error("the task of a node that goes back was dropped, and would be added again for ever")
+	}
+}
