@@ -72,7 +72,8 @@ func (m *Manager) WaitForUpgradedNodes() state.Result {
 		return state.Continue()
 	}
 	for _, pool := range m.ClusterPools {
-		if !slices.Contains(run.LeftToUpgrade, pool.Name) {
+		// A guard holds a pool again only once the MCO has updated its nodes, and what the pool renders after that is pending.
+		if !slices.Contains(run.LeftToUpgrade, pool.Name) || m.Guard(pool.Name) != nil {
 			continue
 		}
 		if node := m.nodeNotUpdated(pool); node != nil {

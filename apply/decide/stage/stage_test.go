@@ -137,3 +137,15 @@ func TestAPoolIsReleasedOnlyWhenThatMovesNoNode(t *testing.T) {
 		"the render is stale":   {Want: "stop; Progressing: waiting for the MCO to render pool worker → InPlace Done", Given: func(f *fixture) { arrived(3)(f); f.StaleRender = true }},
 	})
 }
+
+func TestARunWaitsForAnUpgradeOnlyUntilTheGuardReturns(t *testing.T) {
+	start := func() *statetest.Fixture {
+		f := statetest.At(v1alpha1.StepDone)
+		f.Status.Run.LeftToUpgrade = []string{"worker"}
+		return f
+	}
+	statetest.Run(t, start, func(s *state.Snapshot) string { return statetest.Describe(manager(s).WaitForUpgradedNodes()) }, map[string]statetest.Case{
+		"unguarded": {Want: "stop; ClusterUpgrading: the MCO is moving the rest of pool worker along with an upgrade, such as node worker-0"},
+		"guarded":   {Want: "continue", Given: func(f *statetest.Fixture) { f.Status.Guarded = []v1alpha1.GuardedPool{{Name: "worker", Config: statetest.Old}} }},
+	})
+}
