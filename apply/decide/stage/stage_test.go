@@ -144,8 +144,8 @@ func TestARunWaitsForAnUpgradeOnlyUntilTheGuardReturns(t *testing.T) {
 		f.Status.Run.LeftToUpgrade = []string{"worker"}
 		return f
 	}
-	statetest.Run(t, start, func(s *state.Snapshot) string { return statetest.Describe(manager(s).WaitForUpgradedNodes()) }, map[string]statetest.Case{
-		"unguarded": {Want: "stop; ClusterUpgrading: the MCO is moving the rest of pool worker along with an upgrade, such as node worker-0"},
-		"guarded":   {Want: "continue", Given: func(f *statetest.Fixture) { f.Status.Guarded = []v1alpha1.GuardedPool{{Name: "worker", Config: statetest.Old}} }},
+	statetest.Run(t, start, describing((*stage.Manager).WaitForUpgradedNodes), cases{
+		"unguarded": {Want: "stop; ClusterUpgrading: the MCO is moving the rest of pool worker along with an upgrade, such as node worker-0 → InPlace Done"},
+		"guarded":   {Want: "continue → InPlace Done", Given: func(f *statetest.Fixture) { f.Status.Guarded = []v1alpha1.GuardedPool{{Name: "worker", Config: statetest.Old}} }},
 	})
 }
