@@ -146,6 +146,8 @@ func TestARunWaitsForAnUpgradeOnlyUntilTheGuardReturns(t *testing.T) {
 	}
 	statetest.Run(t, start, describing((*stage.Manager).WaitForUpgradedNodes), cases{
 		"unguarded": {Want: "stop; ClusterUpgrading: the MCO is moving the rest of pool worker along with an upgrade, such as node worker-0 → InPlace Done"},
-		"guarded":   {Want: "continue → InPlace Done", Given: func(f *statetest.Fixture) { f.Status.Guarded = []v1alpha1.GuardedPool{{Name: "worker", Config: statetest.Old}} }},
+		"guarded": {Want: "continue → InPlace Done", Given: func(f *statetest.Fixture) {
+			f.Status.Guarded = []v1alpha1.GuardedPool{{Name: "worker", Config: statetest.Old}}
+		}},
 	})
 }
