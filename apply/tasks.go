@@ -43,6 +43,11 @@ func (l *lookup) prepareTask(task v1alpha1.Task) (check.Task, bool) {
 		node := l.Node(task.Node)
 		prepared.NodeIsOut = node == nil || policy.Deferral(node) != ""
 	}
+	if task.Action == v1alpha1.ActionForce {
+		if node := l.Node(task.Node); node != nil {
+			prepared.Refused = policy.RefusedConfig(node)
+		}
+	}
 	for _, from := range task.Leaving() {
 		change, ok := l.DiskChange(from, task.Destination())
 		if !ok {

@@ -24,6 +24,16 @@ func RefusesDisk(node *corev1.Node) bool {
 	return strings.Contains(DaemonError(node), "unexpected on-disk state")
 }
 
+// RefusedConfig returns the rendered config that the node's daemon has compared with the disk in vain. It is "" for any other
+// error, and on a layered node, whose daemon names the image.
+func RefusedConfig(node *corev1.Node) string {
+	match := regexp.MustCompile(`unexpected on-disk state validating against (rendered-[^ :/]+): `).FindStringSubmatch(DaemonError(node))
+	if match == nil {
+		return ""
+	}
+	return match[1]
+}
+
 // IsWriteError reports whether an error of the daemon comes from writing a config, or from restarting a service for it. The
 // daemon leaves such an update half done, and meets the same error each time that it tries.
 func IsWriteError(daemonError string) bool {

@@ -22,3 +22,16 @@ func TestDaemonErrorShowsTheCauseAndNoFile(t *testing.T) {
 		}
 	}
 }
+
+func TestRefusedConfig(t *testing.T) {
+	for reason, want := range map[string]string{
+		"unexpected on-disk state validating against rendered-perch-worker-26dd: missing expected kernel arguments: [nosmt]": "rendered-perch-worker-26dd",
+		"unexpected on-disk state validating against registry.test:5000/os@sha256:26dd: content mismatch":                    "",
+		"could not apply update: reloading crio configuration failed":                                                        "",
+	} {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{machineconfig.State: machineconfig.Degraded, machineconfig.Reason: reason}}}
+		if got := policy.RefusedConfig(node); got != want {
+			t.Errorf("%s: got %q, want %q", reason, got, want)
+		}
+	}
+}

@@ -31,6 +31,8 @@ type Task struct {
 	CatchesUp bool
 	// NodeIsOut is set if someone has deleted the node, or has taken it out of service.
 	NodeIsOut bool
+	// Refused names the rendered config that the node's daemon has compared with the disk in vain.
+	Refused string
 }
 
 func (t Task) key() string { return shortHash(t.Node, string(t.Action), t.ID) }
@@ -98,7 +100,7 @@ func (t Task) program(rollout *v1alpha1.Rollout, now time.Time) (string, func() 
 	}
 	return RepairProgram, encoder(repair.Request{
 		Action: t.Action, To: t.To, Changes: t.Changes, Interrupted: !t.Move.Trial && t.Move.DaemonError != "", OnTrial: t.Move.Trial,
-		Running: cmp.Or(t.Move.Baseline, &v1alpha1.NodeBaseline{}).RunningServices,
+		Running: cmp.Or(t.Move.Baseline, &v1alpha1.NodeBaseline{}).RunningServices, Refused: t.Refused,
 	})
 }
 

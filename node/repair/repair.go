@@ -13,6 +13,7 @@ import (
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/node/host"
+	"nodeperch.dev/perch/node/selfrescue"
 	"nodeperch.dev/perch/render/mco"
 )
 
@@ -29,6 +30,8 @@ type Request struct {
 	OnTrial bool `json:"onTrial,omitempty"`
 	// Running names the services that were running before the change.
 	Running []string `json:"running,omitempty"`
+	// Refused names the rendered config that the daemon has compared with the disk in vain, if its error says so.
+	Refused string `json:"refused,omitempty"`
 }
 
 // Run carries a request out, and says what it has changed, if anything.
@@ -65,10 +68,20 @@ const forceMark = "created by Perch\n"
 
 // force frees a daemon that refuses every update. The daemon then reboots the node, so the leftovers go first, or their
 // units would run at that boot.
+//
+// The daemon keeps an error on its Node until an update ends, even if the cause has gone. Force fails where the daemon may
+// yet recover without a reboot, and the controller tries again for as long as the error stays.
 func (r *repair) force(ctx context.Context) error {
+	// Self-rescue writes currentconfig before it ends, so currentconfig is read second.
+	if selfrescue.IsRestoring(r.Host) {
+		return selfrescue.ErrRestoring
+	}
 	current, err := r.CurrentConfig()
 	if err != nil {
 		return err
+	}
+	if r.Refused != "" && machineconfig.Hash(r.Refused) != machineconfig.Hash(current.Name) {
+		return fmt.Errorf("the MCO's daemon has refused %s, and has yet to judge %s, which the disk has now", r.Refused, current.Name)
 	}
 	// If the daemon wrote the failed config in full, it removes that config itself, and needs its records to do so.
 	onlyStale := machineconfig.Hash(current.Name) != machineconfig.Hash(r.To)

@@ -135,6 +135,29 @@ func TestForce(t *testing.T) {
 	}
 }
 
+func TestADaemonThatCanRecoverIsNotForced(t *testing.T) {
+	const rescue = mco.SelfRescueDir + "/state.json"
+	for name, test := range map[string]struct {
+		disk    files
+		refused string
+		forced  bool
+	}{
+		"the node is restoring itself":          {files{mco.CurrentConfigFile: hosttest.Config(bad), rescue: `{"fired": true}`}, bad, false},
+		"the error is from before the rescue":   {files{mco.CurrentConfigFile: hosttest.Config(good)}, bad, false},
+		"the node is only armed":                {files{mco.CurrentConfigFile: hosttest.Config(bad), rescue: `{}`}, bad, true},
+		"the rescue has left kernel arguments":  {files{mco.CurrentConfigFile: hosttest.Config(bad)}, bad, true},
+		"the daemon refuses what was restored":  {files{mco.CurrentConfigFile: hosttest.Config(good)}, good, true},
+		"the disk has another pool's same copy": {files{mco.CurrentConfigFile: hosttest.Config("rendered-worker-bad")}, bad, true},
+	} {
+		node := hosttest.New(t, test.disk)
+		node.Write(files{"/run/other": ""})
+		_, err := repair.Run(t.Context(), node.Host, repair.Request{Action: v1alpha1.ActionForce, To: good, Refused: test.refused})
+		if _, forced := node.Files()[mco.ForceFile]; forced != test.forced || (err == nil) != test.forced {
+			t.Errorf("%s: forced is %t, with the error %v", name, forced, err)
+		}
+	}
+}
+
 func TestNothingIsRemovedWhileTheDiskHasAnotherConfig(t *testing.T) {
 	node := hosttest.New(t, files{unit: "bad", mco.CurrentConfigFile: hosttest.Config(bad)})
 	_, err := repair.Run(t.Context(), node.Host, repair.Request{Action: v1alpha1.ActionRepair, To: good, Changes: []mco.DiskChange{{Files: []mco.PathChange{removal(unit)}}}})

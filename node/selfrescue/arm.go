@@ -105,9 +105,8 @@ func arm(ctx context.Context, node host.Host, request Request, binary string) er
 
 // disarm leaves a node alone that has begun to restore itself. Its unit finishes that, and then removes itself.
 func disarm(ctx context.Context, node host.Host) error {
-	var s state
-	if err := readJSON(node, stateFile, &s); err == nil && s.Fired {
-		return errors.New("the node is still restoring itself")
+	if IsRestoring(node) {
+		return ErrRestoring
 	}
 	_, _ = node.Run(ctx, "systemctl", "stop", mco.SelfRescueUnit) // This fails if the unit has removed itself.
 	return uninstall(ctx, node)

@@ -6,8 +6,18 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/node/host"
 	"nodeperch.dev/perch/render/mco"
 )
+
+// ErrRestoring is the answer of a pod that must not interfere with a rescue.
+var ErrRestoring = errors.New("the node is still restoring itself")
+
+// IsRestoring reports whether a node has begun to restore itself, and has not yet handed its disk back to the daemon.
+func IsRestoring(node host.Host) bool {
+	var s state
+	return readJSON(node, stateFile, &s) == nil && s.Fired
+}
 
 // rescue restores and reboots, and in the next boot hands the node back to its daemon.
 func (w *Watcher) rescue(ctx context.Context) (done bool, err error) {

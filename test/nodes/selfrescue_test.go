@@ -4,6 +4,7 @@ package nodes
 
 import (
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/internal/sandbox/gitserver"
 	"nodeperch.dev/perch/policy"
+	"nodeperch.dev/perch/render/mco"
 )
 
 // nodeTimeout is Perch's, by its own clock. A node counts real time, so it is armed with a shorter one.
@@ -83,6 +85,23 @@ func TestSelfRescueFromANetworkCut(t *testing.T) {
 	unblock()
 	c.awaitBootWithChange()
 	c.timeOut()
+	c.expectRolledBack(revision, "node worker-0 is still", 2)
+	c.expectRestored()
+}
+
+// The daemon may start before the unit has given it the disk back, and then refuses that disk. To force it would cost a reboot.
+func TestSelfRescueThatEndsAfterTheDaemonHasStarted(t *testing.T) {
+	const dropIns = mco.UnitDir + mco.SelfRescueUnit + ".d"
+	c := begin(t)
+	revision, unblock := c.arm(networkCut(), time.Second)
+	unblock()
+	c.awaitBootWithChange()
+	c.shell(worker, `mkdir `+dropIns+`; printf '[Service]\nTimeoutStartSec=0\nExecStartPre=sh -c "while test -d `+dropIns+`; do sleep 0.1; done"\n' >`+dropIns+`/late.conf`)
+	c.timeOut()
+	c.Until("a pod has tried to force the daemon", func(rollout *v1alpha1.Rollout) bool {
+		return slices.ContainsFunc(rollout.Status.Tasks, func(task v1alpha1.Task) bool { return task.Action == v1alpha1.ActionForce && task.Verdict != "" })
+	})
+	c.Must(os.RemoveAll(c.machines[worker].Root() + dropIns))
 	c.expectRolledBack(revision, "node worker-0 is still", 2)
 	c.expectRestored()
 }
