@@ -84,7 +84,7 @@ func (n *Notifier) SetupWithManager(mgr manager.Manager) error {
 	})
 	owed := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld.(*v1alpha1.Rollout).Status, e.ObjectNew.(*v1alpha1.Rollout).Status
-		return before.LastSequence() != after.LastSequence() || !equality.Semantic.DeepEqual(before.Notified, after.Notified)
+		return before.LastSequence() != after.LastSequence() || before.Latest != after.Latest || !equality.Semantic.DeepEqual(before.Notified, after.Notified)
 	}}
 	return builder.TypedControllerManagedBy[Recipient](mgr).Named("notify").
 		Watches(&v1alpha1.Rollout{}, recipients, builder.WithPredicates(predicate.Or(changedOrRequested(), owed))).
@@ -153,6 +153,9 @@ func (n *Notifier) deliverNext(ctx context.Context, rollout *v1alpha1.Rollout, d
 			sent = true
 		}
 		delivery.Sequence = entry.Sequence
+	}
+	if !sent && target.sendQueued != nil {
+		return target.sendQueued(ctx)
 	}
 	return sent, nil
 }

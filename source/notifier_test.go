@@ -289,6 +289,39 @@ func TestACommitGetsItsOutcomeAfterTheHistoryHasDroppedIt(t *testing.T) {
 	}
 }
 
+func TestAQueuedCommitIsPendingUntilAnotherOvertakesIt(t *testing.T) {
+	var got []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var status struct{ State string }
+		_ = json.NewDecoder(r.Body).Decode(&status) // A body that is not JSON shows as an empty state.
+		got = append(got, strings.TrimPrefix(r.URL.Path, "/api/v3/repos/ops/nodes/statuses/")+" "+status.State)
+		fmt.Fprint(w, `{"id": 1}`)
+	}))
+	defer server.Close()
+	repo := newRepository(t, server.URL+"/ops/nodes.git", v1alpha1.GitRepositorySpec{SecretRef: refTo(newSecret(t, map[string]string{"bearerToken": "s3cret"}))})
+	d := deliveriesOf(t, newRollout(t, "", repo, v1alpha1.Report{CommitStatus: &v1alpha1.CommitStatus{Type: v1alpha1.GitHub}}))
+	queue := func(revision string) {
+		patch := client.MergeFrom(d.rollout.DeepCopy())
+		d.rollout.Status.Run = &v1alpha1.Run{Target: v1alpha1.StoredSet{Revision: "a", Digest: "digest-a"}}
+		d.rollout.Status.Latest = v1alpha1.Latest{Revision: revision, Digest: "digest-" + revision}
+		gittest.Must(t, plane.Client.Status().Patch(t.Context(), d.rollout, patch))
+	}
+	addTransition(t, d.rollout, "a", v1alpha1.PhasePromoting)
+	queue("b")
+	d.drain(v1alpha1.CommitStatusTarget)
+	d.restart()
+	d.drain(v1alpha1.CommitStatusTarget)
+	queue("c")
+	d.drain(v1alpha1.CommitStatusTarget)
+	addTransition(t, d.rollout, "a", v1alpha1.PhaseComplete)
+	addTransition(t, d.rollout, "c", v1alpha1.PhaseComplete)
+	d.drain(v1alpha1.CommitStatusTarget)
+	want := []string{"a pending", "b pending", "b error", "c pending", "a success", "c success"}
+	if diff := cmp.Diff(want, got); diff != "" || len(d.rollout.Status.Notified[0].Queued) > 0 {
+		t.Errorf("the record is %+v, and the statuses are (-want +got):\n%s", d.rollout.Status.Notified, diff)
+	}
+}
+
 func TestCommitStatusesUseTheRightCredentials(t *testing.T) {
 	var github *gittest.GitHubApp
 	var got []string

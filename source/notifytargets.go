@@ -18,10 +18,12 @@ import (
 
 const reasonCommitStatusSkipped = "CommitStatusSkipped"
 
-// target takes entries of a history. Both functions are about the last entry, and get the earlier ones for context.
+// target takes entries of a history. Both wants and send are about the last entry, and get the earlier ones for context.
 type target struct {
 	wants func(history []v1alpha1.Transition) bool
 	send  func(ctx context.Context, history []v1alpha1.Transition) error
+	// sendQueued, which may be nil, tells of the commits that are not in the history yet.
+	sendQueued func(ctx context.Context) (sent bool, _ error)
 }
 
 // open reads what it takes to reach one of a Rollout's targets, and connects to nothing yet. The target of commit statuses keeps
@@ -68,26 +70,41 @@ func (n *Notifier) openCommitStatus(ctx context.Context, rollout *v1alpha1.Rollo
 	if statuses.HTTP, err = git.NewHTTPClient(as.credentials, as.proxy); err != nil {
 		return target{}, secretError(at.secret.Name, err)
 	}
+	set := func(ctx context.Context, marks []commitstatus.Mark, after v1alpha1.Delivery) (err error) {
+		if as.app != nil {
+			if statuses.Token, err = n.access.appToken(ctx, at, as); err != nil {
+				return err
+			}
+		}
+		if err = n.setMarks(ctx, rollout, statuses, marks); err == nil {
+			*delivery = after
+		} else if as.app != nil && errors.Is(err, git.ErrDenied) {
+			n.access.tokens.Forget(as.app)
+		}
+		return err
+	}
+	return commitStatusTarget(&rollout.Status, delivery, set), nil
+}
+
+// commitStatusTarget takes a function that sets marks, and then replaces the record.
+func commitStatusTarget(status *v1alpha1.RolloutStatus, record *v1alpha1.Delivery, set func(context.Context, []commitstatus.Mark, v1alpha1.Delivery) error) target {
 	return target{
 		wants: func(history []v1alpha1.Transition) bool {
-			marks, _ := commitstatus.Marks(delivery.Open, history)
+			marks, _ := commitstatus.Step(*record, history)
 			return len(marks) > 0
 		},
-		send: func(ctx context.Context, history []v1alpha1.Transition) (err error) {
-			if as.app != nil {
-				if statuses.Token, err = n.access.appToken(ctx, at, as); err != nil {
-					return err
-				}
-			}
-			marks, open := commitstatus.Marks(delivery.Open, history)
-			if err = n.setMarks(ctx, rollout, statuses, marks); err == nil {
-				delivery.Open = open
-			} else if as.app != nil && errors.Is(err, git.ErrDenied) {
-				n.access.tokens.Forget(as.app)
-			}
-			return err
+		send: func(ctx context.Context, history []v1alpha1.Transition) error {
+			marks, after := commitstatus.Step(*record, history)
+			return set(ctx, marks, after)
 		},
-	}, nil
+		sendQueued: func(ctx context.Context) (bool, error) {
+			marks, after := commitstatus.Queue(*record, status)
+			if len(marks) == 0 {
+				return false, nil
+			}
+			return true, set(ctx, marks, after)
+		},
+	}
 }
 
 // setMarks passes over a commit that the host no longer has, which would otherwise hold back the statuses of all later commits.

@@ -114,9 +114,13 @@ type Delivery struct {
 	// +listType=atomic
 	// +optional
 	Open []OpenCommit `json:"open,omitempty"`
+	// queued lists the commits that have a pending commit status while they wait behind another rollout, oldest first.
+	// +listType=atomic
+	// +optional
+	Queued []OpenCommit `json:"queued,omitempty"`
 }
 
-// OpenCommit is a commit of the current change that has a commit status, and has not succeeded.
+// OpenCommit is a commit that has a commit status, and has not succeeded.
 type OpenCommit struct {
 	// revision is the hash of the commit.
 	Revision string `json:"revision"`

@@ -2169,8 +2169,8 @@ spec:
                         open lists the commits whose commit status is still to change with the rollout, oldest first. The history may have
                         dropped their entries by then.
                       items:
-                        description: OpenCommit is a commit of the current change
-                          that has a commit status, and has not succeeded.
+                        description: OpenCommit is a commit that has a commit status,
+                          and has not succeeded.
                         properties:
                           digest:
                             description: digest is a hash of what the commit puts
@@ -2202,6 +2202,40 @@ spec:
                     problem:
                       description: problem says why the last try failed.
                       type: string
+                    queued:
+                      description: queued lists the commits that have a pending commit
+                        status while they wait behind another rollout, oldest first.
+                      items:
+                        description: OpenCommit is a commit that has a commit status,
+                          and has not succeeded.
+                        properties:
+                          digest:
+                            description: digest is a hash of what the commit puts
+                              on nodes. A rejected commit has none.
+                            type: string
+                          phase:
+                            description: phase is the phase that the commit's status
+                              shows.
+                            enum:
+                            - Rejected
+                            - Waiting
+                            - Canary
+                            - Soaking
+                            - Promoting
+                            - Complete
+                            - Halted
+                            - RollingBack
+                            - RolledBack
+                            type: string
+                          revision:
+                            description: revision is the hash of the commit.
+                            type: string
+                        required:
+                        - phase
+                        - revision
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                     sequence:
                       description: sequence is that of the last entry of history that
                         the target has received or does not need.

@@ -45,10 +45,10 @@ func Marks(open []v1alpha1.OpenCommit, history []v1alpha1.Transition) ([]Mark, [
 	if own.State == Success {
 		return append(marks, own), nil
 	}
-	if len(open) >= maxOpen {
+	for len(open) >= maxOpen {
 		// The oldest commit has made the change, so the one after it gives up its place.
 		if stateOf(open[1].Phase) == Pending {
-			marks = append(marks, supersededBy(open[1], entry))
+			marks = append(marks, supersededBy(open[1], entry.Revision))
 		}
 		open = slices.Delete(open, 1, 2)
 	}
@@ -97,11 +97,11 @@ func endedBy(pending v1alpha1.OpenCommit, entry v1alpha1.Transition) Mark {
 	if entry.Reason == v1alpha1.ReasonPinned {
 		return Mark{pending.Revision, Success, "Complete: the nodes run this commit again, after `perch rollback`"}
 	}
-	return supersededBy(pending, entry)
+	return supersededBy(pending, entry.Revision)
 }
 
-func supersededBy(pending v1alpha1.OpenCommit, entry v1alpha1.Transition) Mark {
-	return Mark{pending.Revision, Superseded, fmt.Sprintf("Superseded by commit %.7s", entry.Revision)}
+func supersededBy(pending v1alpha1.OpenCommit, revision string) Mark {
+	return Mark{pending.Revision, Superseded, fmt.Sprintf("Superseded by commit %.7s", revision)}
 }
 
 func stateOf(phase v1alpha1.Phase) State {
