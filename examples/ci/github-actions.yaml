@@ -31,7 +31,7 @@ jobs:
           echo "::stop-commands::$resume"
           trap 'echo "::$resume::"' EXIT
           git worktree add --quiet --force --detach "$RUNNER_TEMP/old" HEAD^ # HEAD is the pull request merged into its base.
-          "$RUNNER_TEMP/perch" plan clusters/*/ --from-checkout "$RUNNER_TEMP/old" ${PERCH_INCLUDE:+--include "$PERCH_INCLUDE"} -o markdown >"$RUNNER_TEMP/plan.md"
+          "$RUNNER_TEMP/perch" plan 'clusters/*/' --from-checkout "$RUNNER_TEMP/old" ${PERCH_INCLUDE:+--include "$PERCH_INCLUDE"} -o markdown >"$RUNNER_TEMP/plan.md"
       - name: Show the plan on the job's page
         if: ${{ !cancelled() }}
         run: test ! -s "$RUNNER_TEMP/plan.md" || cat "$RUNNER_TEMP/plan.md" >>"$GITHUB_STEP_SUMMARY"

@@ -22,7 +22,7 @@ perch-plan:
     - git fetch --quiet --depth 1 origin "$base"
     - git worktree add --quiet --detach "$work/old" "$base"
     - status=0
-    - '"$work/perch" plan clusters/*/ --from-checkout "$work/old" ${PERCH_INCLUDE:+--include "$PERCH_INCLUDE"} -o markdown >"$work/plan.md" || status=$?'
+    - '"$work/perch" plan "clusters/*/" --from-checkout "$work/old" ${PERCH_INCLUDE:+--include "$PERCH_INCLUDE"} -o markdown >"$work/plan.md" || status=$?'
     # A pipeline in a fork has no token.
     - if [ -n "${COMMENT_TOKEN:-}" ]; then bash ci/comment.sh gitlab "$work/plan.md"; else cat "$work/plan.md"; fi
     - exit "$status"

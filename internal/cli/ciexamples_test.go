@@ -143,10 +143,12 @@ func keepsOneComment(t *testing.T, scripts []string, api *commentAPI) {
 
 	const folder = "clusters/$(exit 3) \"x\""
 	var include string
+	files := gitserver.Files{}
 	run := func(spec string, passes bool, want string) {
 		t.Helper()
-		head := must(repo.Push(t.Context(), "Change", gitserver.Files{folder + "/config.yaml": `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
-  metadata: {name: 50-site, labels: {machineconfiguration.openshift.io/role: worker}}, spec: ` + spec + "}"}))(t)
+		files[folder+"/config.yaml"] = `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
+  metadata: {name: 50-site, labels: {machineconfiguration.openshift.io/role: worker}}, spec: ` + spec + "}"
+		head := must(repo.Push(t.Context(), "Change", files))(t)
 		temp, passed, log := t.TempDir(), true, ""
 		// The steps after the plan run even if it fails.
 		for _, script := range slices.Concat([]string{"git clone --quiet --depth 2 " + repo.URL + " ."}, scripts) {
@@ -173,6 +175,8 @@ func keepsOneComment(t *testing.T, scripts []string, api *commentAPI) {
 	run("{kernelArgs: [audit=1]}", false, "Refused: 1 problem")
 	include = "ImageDigestMirrorSet,ImageTagMirrorSet"
 	run("{}}\n---\n{apiVersion: config.openshift.io/v1, kind: ImageDigestMirrorSet, metadata: {name: site}, spec: {}", true, "added ImageDigestMirrorSet `site`")
+	files["clusters/same"] = ""
+	run("{}", true, "| `clusters/same` | - | Deleted: its Rollout stops taking commits | 1 |")
 	scripts = []string{"bash ci/comment.sh " + path.Base(t.Name()) + " missing.md"}
 	run("{}", true, "could not be planned")
 }

@@ -44,12 +44,13 @@ func planCommand() *cobra.Command {
 It is compared with the cluster, or with --from, which needs no cluster.
 With a cluster, it ends with a forecast: the reboots, the times, and the nodes in the way.
 With --from-checkout, each PATH is one cluster's folder, and a table sums them up.
+A pattern in quotes is matched in both checkouts, and so also finds a folder that is deleted.
 With --pending, it shows what others have changed in the guarded pools, in place of a PATH.
 A change that is refused exits 1.`,
 		Example: `  perch plan prod
   perch plan prod --from ../main/prod --openshift 4.18 -o markdown
   perch plan prod --from ../main/prod -o github
-  perch plan clusters/*/ --from-checkout ../main -o markdown
+  perch plan 'clusters/*/' --from-checkout ../main -o markdown
   perch plan prod --cluster cluster.yaml -o json
   perch plan --pending`,
 		Args: o.checkArguments,

@@ -2,12 +2,9 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -23,10 +20,7 @@ const maxParallelPlans = 4
 func (o *planOptions) runClusters(command *cobra.Command, args []string) error {
 	paths, err := o.clusterPaths(args)
 	if err != nil {
-		return usageError{err}
-	}
-	if info, err := os.Stat(o.fromCheckout); err != nil || !info.IsDir() {
-		return fmt.Errorf("--from-checkout %s is not a folder; make it with git worktree add, or give an empty folder if there is no earlier state", o.fromCheckout)
+		return err
 	}
 	plans := make([]plannedPath, len(paths))
 	group, ctx := errgroup.WithContext(command.Context())
@@ -34,9 +28,12 @@ func (o *planOptions) runClusters(command *cobra.Command, args []string) error {
 	for i, path := range paths {
 		group.Go(func() (err error) {
 			own := *o
-			own.from, own.oneOfMany = filepath.Join(o.fromCheckout, path), len(paths) > 1
-			if plans[i], err = own.planPath(ctx, path); err != nil {
-				return fmt.Errorf("plan %s: %w", path, err)
+			own.from, own.oneOfMany = filepath.Join(o.fromCheckout, path.name), len(paths) > 1
+			if plans[i], err = own.planPath(ctx, path.name); err != nil {
+				return fmt.Errorf("plan %s: %w", path.name, err)
+			}
+			if path.deleted { // The build has refused the path as missing.
+				plans[i].view, plans[i].refusal = planview.Deleted(filepath.ToSlash(path.name)), nil
 			}
 			return nil
 		})
@@ -47,27 +44,7 @@ func (o *planOptions) runClusters(command *cobra.Command, args []string) error {
 	return o.printClusters(command, paths, plans)
 }
 
-// clusterPaths checks the usage, and returns the paths cleaned and without repeats.
-func (o *planOptions) clusterPaths(args []string) (paths []string, _ error) {
-	for _, arg := range args {
-		if path := filepath.Clean(arg); !slices.Contains(paths, path) {
-			paths = append(paths, path)
-		}
-	}
-	switch outside := slices.IndexFunc(paths, func(path string) bool { return !filepath.IsLocal(path) }); {
-	case o.fromCheckout == "":
-		return nil, errors.New("to plan several paths, give --from-checkout an earlier checkout of the current folder, such as ../main")
-	case o.from != "":
-		return nil, errors.New("--from and --from-checkout both name the earlier state; keep one")
-	case len(paths) > 1 && (o.where.file != "" || o.where.isLive()):
-		return nil, errors.New("each path is another cluster, so they cannot share one; to use a cluster, plan one path at a time")
-	case outside >= 0:
-		return nil, fmt.Errorf("with --from-checkout, %s must be a relative path inside the current folder", paths[outside])
-	}
-	return paths, nil
-}
-
-func (o *planOptions) printClusters(command *cobra.Command, paths []string, plans []plannedPath) error {
+func (o *planOptions) printClusters(command *cobra.Command, paths []clusterPath, plans []plannedPath) error {
 	var (
 		clusters planview.Clusters
 		problems render.Problems
@@ -75,7 +52,7 @@ func (o *planOptions) printClusters(command *cobra.Command, paths []string, plan
 		refusal  error
 	)
 	for i, planned := range plans {
-		clusters = append(clusters, planview.Cluster{Path: filepath.ToSlash(paths[i]), View: planned.view})
+		clusters = append(clusters, planview.Cluster{Path: filepath.ToSlash(paths[i].name), View: planned.view})
 		problems = append(problems, render.AsProblems(planned.refusal)...)
 		findings.Problems = append(findings.Problems, planned.placed(render.AsProblems(planned.refusal))...)
 		findings.Warnings = append(findings.Warnings, planned.placed(planned.view.Warnings)...)

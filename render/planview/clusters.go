@@ -98,7 +98,7 @@ func (v View) attention() attention {
 	switch {
 	case len(v.Problems) > 0:
 		return attentionRefused
-	case len(v.Pools)+len(v.Objects)+v.SkippedChanges > 0:
+	case v.Deleted || len(v.Pools)+len(v.Objects)+v.SkippedChanges > 0:
 		return attentionChanged
 	case len(v.Warnings) > 0:
 		return attentionWarned

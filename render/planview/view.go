@@ -28,6 +28,8 @@ type View struct {
 	Rollout string `json:"rollout,omitempty"`
 	// Forecast is nil when the cluster's nodes are unknown, and when no node would change.
 	Forecast *Forecast `json:"forecast,omitempty"`
+	// Deleted is set if the change deletes the path.
+	Deleted bool `json:"deleted,omitempty"`
 }
 
 // Pool is one affected pool.
@@ -60,6 +62,15 @@ func New(plan *plan.Plan, refusal error, nodesKnown, showSecrets bool) View {
 	return view
 }
 
+// Deleted is the view of a cluster whose path the change deletes. The controller rejects a commit that lacks its path, so no
+// object is removed. That is no refusal, because the cluster may have been retired.
+func Deleted(path string) View {
+	return View{Pools: []Pool{}, Deleted: true, Warnings: render.Problems{{
+		Cause: path + " is deleted, so a Rollout that follows it rejects every commit from this one on, and its nodes keep their config",
+		Fix:   "delete that Rollout or change its spec.path; to take the config off the nodes, keep the folder with a kustomization that has resources: []",
+	}}}
+}
+
 // JSON prints the view for programs. Its notes start with the warnings as text, so that one list has all there is to read.
 func (v View) JSON(out io.Writer) error { return printJSON(out, v.withWarningsInNotes()) }
 
@@ -88,6 +99,8 @@ const (
 func (v View) summary() string {
 	skipped := count(v.SkippedChanges, "skipped object") + " may change nodes without Perch."
 	switch {
+	case v.Deleted:
+		return "Deleted: its Rollout stops taking commits."
 	case len(v.Problems) > 0:
 		return "Refused: " + count(len(v.Problems), "problem") + "."
 	case len(v.Pools) > 0 && v.SkippedChanges > 0:
