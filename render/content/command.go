@@ -2,7 +2,6 @@ package content
 
 import (
 	"path"
-	"slices"
 	"strings"
 )
 
@@ -14,6 +13,8 @@ type command struct {
 	// mayFail is set by the prefix -.
 	mayFail    bool
 	unbalanced bool
+	// needsShell is set by an operator such as > or && outside quotes.
+	needsShell bool
 }
 
 // commands returns those that count for a key such as ExecStart. A lone semicolon puts two on one line.
@@ -23,6 +24,8 @@ func (u *unit) commands(key string) (commands []command) {
 		for rest := s.value; rest != ""; {
 			var word string
 			separates := rest == ";" || strings.HasPrefix(rest, "; ") || strings.HasPrefix(rest, ";\t")
+			written, _, _ := strings.Cut(rest, " ")
+			next.needsShell = next.needsShell || len(next.words) > 0 && isShellOperator(written)
 			word, rest, next.unbalanced = cutWord(rest)
 			switch {
 			case separates && len(next.words) > 0:
@@ -74,9 +77,13 @@ func (c *checker) checkCommands(u *unit) {
 			case strings.Contains(program, "/") && !path.IsAbs(program) && program[0] != '%':
 				c.report(refusalIf(!command.mayFail), unitLoadCheck, command.spot(), "the program is a relative path, so systemd refuses the command",
 					"start the line with the program's absolute path; systemd expands no variable there")
+			case command.needsShell:
+				c.warn(unitLoadCheck, command.spot(), "systemd runs no shell, so the program gets an operator such as >, | or && as an argument",
+					"write /bin/sh -c '...' around the command, or give each command a line of its own")
+				fallthrough
 			default:
 				c.checkScriptRun(u, command)
-				c.checkSysctlCommand(command)
+				c.checkSysctlWrite(line{command.value, command.spot()})
 			}
 			if strings.Contains(command.value, "tables ") {
 				firewall = append(firewall, line{command.value, command.spot()})
@@ -84,16 +91,4 @@ func (c *checker) checkCommands(u *unit) {
 		}
 	}
 	c.checkIPTablesLines(firewall)
-}
-
-// checkSysctlCommand only warns, because the command may run after the kubelet has started, until the kubelet next restarts.
-func (c *checker) checkSysctlCommand(command command) {
-	if !slices.ContainsFunc(command.words, func(word string) bool { return strings.Contains(word, "sysctl") }) {
-		return
-	}
-	for word := range strings.FieldsSeq(strings.Join(command.words, " ")) {
-		if name, value, found := strings.Cut(word, "="); found {
-			c.checkPinnedSysctl(Warn, command.spot(), name, value)
-		}
-	}
 }

@@ -21,6 +21,9 @@ func TestRegistries(t *testing.T) {
 		"a URL":               is("refuse registries-conf:2", conf("[[registry]]|location = 'https://me:"+secret+"@a.example.com'")),
 		"a misspelt key":      is("warn registries-conf:3 ~ registry.insecure", conf("[[registry]]|location = 'a'|insecur = true")),
 		"a key in a table":    is("warn registries-conf:3", conf("[[registry]]|location = 'a'|unqualified-search-registries = []")),
+		"the release blocked": is("warn policy-rejects-release:2", conf("[[registry]]|location = 'quay.io'|blocked = true")),
+		"but mirrored":        is("", conf("[[registry]]|location = 'quay.io'|blocked = true|[[registry.mirror]]|location = 'm.example.com'")),
+		"but excepted":        is("", conf("[[registry]]|location = '"+releaseImages+"'|[[registry]]|location = 'quay.io'|blocked = true")),
 		"overridden":          is("", conf("[[registry"), conf("")),
 		"a skipped drop-in":   is("warn ignored-name", plain(registriesDropIns+"a.toml", "[[")),
 		"registries.d":        is("", plain("/etc/containers/registries.d/a.yaml", lines("docker:|  a.example.com:|    sigstore: https://a.example.com"))),
@@ -36,15 +39,18 @@ func TestPolicy(t *testing.T) {
 		return plain(policyJSON, `{"default":`+reject+`,"transports":{"containers-storage":{"":`+accept+`},"docker":{`+docker+`}}}`)
 	}
 	tryExamples(t, map[string]example{
-		"sound":                is("", plain(policyJSON, `{"default":`+accept+`}`)),
-		"a trailing comma":     is("refuse policy-json:3", plain(policyJSON, lines(`{|"default":`+accept+`,|}`))),
-		"empty":                is("refuse policy-json:1", plain(policyJSON, "")),
-		"of a namespace":       is("refuse policy-json", plain("/etc/crio/policies/a.json", `{"`+secret+`":1}`)),
-		"a misspelt type":      is("refuse policy-json:1 ~ did you mean reject?", plain(policyJSON, `{"default":[{"type":"rejected"}]}`)),
-		"the registry":         is("", strict(`"quay.io":`+accept)),
-		"any registry":         is("", strict(`"":`+accept)),
-		"another registry":     is("warn policy-rejects-release:1", strict(`"a.example.com":`+accept)),
-		"a narrower rejection": is("warn policy-rejects-release:1", strict(`"quay.io":`+accept+`,"quay.io/openshift-release-dev":`+reject)),
+		"sound":                    is("", plain(policyJSON, `{"default":`+accept+`}`)),
+		"a trailing comma":         is("refuse policy-json:3", plain(policyJSON, lines(`{|"default":`+accept+`,|}`))),
+		"empty":                    is("refuse policy-json:1", plain(policyJSON, "")),
+		"of a namespace":           is("refuse policy-json", plain("/etc/crio/policies/a.json", `{"`+secret+`":1}`)),
+		"a misspelt type":          is("refuse policy-json:1 ~ did you mean reject?", plain(policyJSON, `{"default":[{"type":"rejected"}]}`)),
+		"the registry":             is("", strict(`"quay.io":`+accept)),
+		"a URL for a scope":        is("warn policy-json:1", strict(`"":`+accept+`,"https://a.example.com":`+reject)),
+		"a key that is not base64": is("refuse policy-json:1 ~ base64", strict(`"":[{"type":"sigstoreSigned","keyData":"-----`+secret+`"}]`)),
+		"only local storage":       is("warn policy-rejects-release:1 ~ already on the node", plain(policyJSON, `{"default":`+reject+`,"transports":{"docker":{"":`+accept+`}}}`)),
+		"any registry":             is("", strict(`"":`+accept)),
+		"another registry":         is("warn policy-rejects-release:1", strict(`"a.example.com":`+accept)),
+		"a narrower rejection":     is("warn policy-rejects-release:1", strict(`"quay.io":`+accept+`,"quay.io/openshift-release-dev":`+reject)),
 	})
 }
 
@@ -62,6 +68,8 @@ func TestCRIOAndStorage(t *testing.T) {
 		"the wrong table":        is("warn crio-conf:2 ~ crio.image.pinned_images", runtime("a", "pinned_images = []")),
 		"an unknown runtime":     is("warn crio-conf:2", runtime("a", "default_runtime = 'a'")),
 		"defined elsewhere":      is("", runtime("a", "default_runtime = 'a'"), runtime("b", "[crio.runtime.runtimes.a]")),
+		"a hook":                 is("", plain("/etc/containers/oci/hooks.d/a.json", `{"version": "1.0.0"}`)),
+		"a broken hook":          is("warn crio-conf", plain("/etc/containers/oci/hooks.d/a.json", `{"version": "1.0.0",}`)),
 		"sound storage":          is("", storage("[storage]|driver = 'overlay'|[storage.options.overlay]|skip_mount_home = 'true'|size = ''")),
 		"a boolean for text":     is("refuse storage-conf:2", storage("[storage.options.overlay]|skip_mount_home = true")),
 		"an unknown driver":      is("refuse storage-conf:2", storage("[storage]|driver = 'overlayfs'")),

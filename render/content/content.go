@@ -72,7 +72,7 @@ func (c *checker) checkFile(f *file) {
 	c.checkRewritten(f)
 	c.checkHiddenByMount(f)
 	c.checkExecutable(f)
-	if c.checkIgnoredName(f) {
+	if c.checkIgnoredName(f) || !c.checkEncoding(f) {
 		return
 	}
 	if check := formatOf(f.Path); check != nil {

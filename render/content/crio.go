@@ -1,6 +1,7 @@
 package content
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -88,6 +89,14 @@ func (c *checker) checkCRIO(f *file, t *text) {
 	if !defined {
 		c.warn(crioConfCheck, t.find("default_runtime"), "no drop-in of this pool defines the default runtime, and without one "+noCRIO,
 			"use crun or runc, or add a table for it below [crio.runtime.runtimes]")
+	}
+}
+
+// checkHook reads a file of oci-hooks(5).
+func (c *checker) checkHook(_ *file, t *text) {
+	if !json.Valid([]byte(t.data)) {
+		c.warn(crioConfCheck, t.unparsable(0), "this is not JSON, so CRI-O cannot load the hook, and is likely not to start",
+			"look for a missing or extra comma, a comment, or a byte order mark")
 	}
 }
 

@@ -23,9 +23,12 @@ func formatOf(name string) func(*checker, *file, *text) {
 		{(*checker).checkStorage, []string{"/etc/containers/storage.conf"}},
 		{(*checker).checkContainersConf, []string{"/etc/containers/containers.conf", "/etc/containers/containers.conf.d/*.conf"}},
 		{(*checker).checkCRIO, []string{crioConf, mco.CrioDropIns}},
+		{(*checker).checkHook, []string{"/etc/containers/oci/hooks.d/*.json"}},
 		{(*checker).checkKubeletFile, []string{kubeletConf}},
 		{(*checker).checkKubeletDropIn, []string{"/etc/openshift/kubelet.conf.d/*.conf"}},
 		{(*checker).checkSysctls, sysctlPaths()},
+		{(*checker).checkSysctlWrites, []string{"/etc/tmpfiles.d/*.conf"}},
+		{(*checker).checkUdevRules, []string{"/etc/udev/rules.d/*.rules"}},
 		{(*checker).checkConnection, []string{"/etc/NetworkManager/system-connections/*"}},
 		{(*checker).checkNetworkManagerConf, networkManagerPaths()},
 		{(*checker).checkDispatcher, []string{dispatchers + "*", dispatchers + "pre-up.d/*", dispatchers + "pre-down.d/*"}},
@@ -38,6 +41,9 @@ func formatOf(name string) func(*checker, *file, *text) {
 		if matchesAny(name, format.paths...) {
 			return format.check
 		}
+	}
+	if path.Ext(name) == ".nft" {
+		return (*checker).checkNFTables
 	}
 	return nil
 }

@@ -9,6 +9,9 @@ import (
 // checkIgnoredName warns of a file that the program which reads its folder skips, and reports whether it is one.
 func (c *checker) checkIgnoredName(f *file) bool {
 	reader, fix := skippedBy(path.Dir(f.Path), path.Base(f.Path))
+	if reader == "" {
+		reader, fix = overlookedBy(f.Path)
+	}
 	if path.Dir(f.Path) == unitFolder && !isUnitName(path.Base(f.Path)) {
 		// People also keep scripts and environment files here.
 		if t, _ := f.text(); strings.Contains(t.data, "[Unit]") || strings.Contains(t.data, "[Service]") {
@@ -19,6 +22,26 @@ func (c *checker) checkIgnoredName(f *file) bool {
 		c.warn(ignoredNameCheck, f.pathSpot(), reader+" skips a file of this name", fix)
 	}
 	return reader != ""
+}
+
+// overlookedBy is skippedBy for a file that has the right suffix, but is hidden or lies in a subfolder.
+func overlookedBy(name string) (reader, fix string) {
+	if strings.HasPrefix(name, dispatchers+"no-wait.d/") {
+		return "NetworkManager", "move it up to dispatcher.d; a script in no-wait.d runs only through a link from there"
+	}
+	for _, dropIns := range []struct{ reader, folder, suffix string }{
+		{"udev", "/etc/udev/rules.d/", ".rules"},
+		{"systemd-sysctl", "/etc/sysctl.d/", ".conf"},
+		{"modprobe", "/etc/modprobe.d/", ".conf"},
+		{"systemd", "/etc/modules-load.d/", ".conf"},
+		{"systemd", "/etc/tmpfiles.d/", ".conf"},
+	} {
+		rest, isBelow := strings.CutPrefix(name, dropIns.folder)
+		if isBelow && path.Ext(rest) == dropIns.suffix && (rest[0] == '.' || strings.Contains(rest, "/")) {
+			return dropIns.reader, "put it directly in " + dropIns.folder + ", with no dot at the start of its name"
+		}
+	}
+	return "", ""
 }
 
 // skippedBy returns the program that reads a folder, if it skips a file of this name, and the fix.

@@ -58,6 +58,10 @@ func (c *checker) checkArgument(a argument) {
 			"so it never finds the argument and leaves the node Degraded", "set this another way, such as in /etc/modprobe.d")
 	case strings.Count(word, `"`)%2 == 1:
 		c.warn(kernelArgumentCheck, a.spot, "a quote is not closed, so the kernel takes the later arguments for part of this one", "remove the quote")
+	case strings.HasPrefix(a.value, "'") && strings.Count(word, "'") == 1:
+		c.warn(kernelArgumentCheck, a.spot, "the kernel knows no single quotes, so the value ends at its first space", "set this another way, such as in /etc/modprobe.d")
+	case a.key == "":
+		c.warn(kernelArgumentCheck, a.spot, "a space before = parts the value from its name", "remove the spaces around =")
 	case a.key == "selinux" && a.value == "0":
 		c.warn(selinuxCheck, a.spot, "selinux=0"+losesLabels, "use enforcing=0 to look into a denial")
 	case strings.HasPrefix(a.key, "sysctl."):

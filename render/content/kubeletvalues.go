@@ -104,6 +104,7 @@ func (k *kubeletChecker) checkChoices() {
 	k.oneOf("tlsMinVersion", k.TLSMinVersion, "VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13")
 	k.oneOf("authorization.mode", string(k.Authorization.Mode), "Webhook", "AlwaysAllow")
 	k.oneOf("configMapAndSecretChangeDetectionStrategy", string(k.ConfigMapAndSecretChangeDetectionStrategy), "Watch", "Cache", "Get")
+	k.oneOf("memorySwap.swapBehavior", k.MemorySwap.SwapBehavior, "LimitedSwap", "NoSwap", "UnlimitedSwap")
 	k.oneOf("logging.format", k.Logging.Format, "text", "json")
 }
 

@@ -25,12 +25,15 @@ const (
 	mountPathCheck    = "mount-path"
 
 	scriptModeCheck     = "script-mode"
+	scriptPathCheck     = "script-path"
 	scriptShebangCheck  = "script-shebang"
 	scriptLineEndsCheck = "script-line-ends"
 
 	ignoredNameCheck    = "ignored-name"
 	keyfileModeCheck    = "keyfile-mode"
 	keyfileSyntaxCheck  = "keyfile-syntax"
+	textEncodingCheck   = "text-encoding"
+	sysctlSyntaxCheck   = "sysctl-syntax"
 	sudoersCheck        = "sudoers"
 	pathConflictCheck   = "path-conflict"
 	filePlaceCheck      = "file-place"
@@ -51,8 +54,8 @@ func Names() []string {
 		registriesConfCheck, registriesDCheck, policyJSONCheck, policyRejectsCheck, storageConfCheck, containersConfCheck, crioConfCheck,
 		kubeletSettingCheck, kubeletEvictionCheck, milliBytesCheck, kubeletSysctlCheck, tunedSysctlCheck,
 		unitSyntaxCheck, unitKeyCheck, unitLoadCheck, unitInstallCheck, unitMissingCheck, unitOrderingCheck, mountPathCheck,
-		scriptModeCheck, scriptShebangCheck, scriptLineEndsCheck,
-		ignoredNameCheck, keyfileModeCheck, keyfileSyntaxCheck, sudoersCheck,
+		scriptModeCheck, scriptPathCheck, scriptShebangCheck, scriptLineEndsCheck,
+		ignoredNameCheck, keyfileModeCheck, keyfileSyntaxCheck, textEncodingCheck, sysctlSyntaxCheck, sudoersCheck,
 		pathConflictCheck, filePlaceCheck, fileRewrittenCheck, fileBelowMountCheck, decimalModeCheck, kernelArgumentCheck,
 		firewallCheck, sshdLoginCheck, selinuxCheck, hugepagesCheck,
 	}

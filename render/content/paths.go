@@ -24,6 +24,10 @@ func (c *checker) checkPath(f *file) {
 				"keep one of them", other.at.with("path"))
 			return
 		}
+		if u := c.byName[path.Base(folder)]; path.Dir(folder) == unitFolder && u != nil && u.main != nil && u.main.at.isWritten() {
+			c.refuse(pathConflictCheck, f.pathSpot(), "it needs "+folder+" to be a folder, and that is a unit in the same pool, "+noWrite,
+				"put a drop-in in "+u.name+".d", u.main.at)
+		}
 	}
 	if c.owns(f.at) {
 		c.checkPathOnDisk(f, name)

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	policyJSON = "/etc/containers/policy.json"
-	noPolicy   = "no image can be pulled"
+	policyJSON    = "/etc/containers/policy.json"
+	releaseImages = "quay.io/openshift-release-dev"
+	noPolicy      = "no image can be pulled"
 )
 
 // policy is the file of containers-policy.json(5), whose reader refuses unknown and repeated keys.
@@ -52,6 +53,9 @@ func (c *checker) checkPolicy(f *file, t *text) {
 	for _, transport := range slices.Sorted(maps.Keys(p.Transports)) {
 		for _, scope := range slices.Sorted(maps.Keys(p.Transports[transport])) {
 			flaws = append(flaws, requirementFlaws(`"`+scope+`"`, p.Transports[transport][scope])...)
+			if transport == "docker" && strings.Contains(scope, "://") {
+				c.warn(policyJSONCheck, t.find(scope), "a scope is given as a URL, and so matches no image", "start it with the registry's host")
+			}
 		}
 	}
 	c.refuseFlaws(policyJSONCheck, t, noPolicy, flaws)
@@ -90,6 +94,9 @@ func (r requirement) mistake() (cause, fix string) {
 		if !slices.Contains(known, key) {
 			return "a requirement of type " + kind + " has an unknown key", render.Suggest(key, known, "keep to "+strings.Join(known, ", "))
 		}
+		if want := wantedValue(key, r[key]); want != "" {
+			return key + " has a wrong value", "write " + want
+		}
 		if slices.Contains([]string{"keyPath", "keyPaths", "keyData", "keyDatas", "fulcio", "pki"}, key) {
 			signers++
 		}
@@ -105,6 +112,21 @@ func (r requirement) mistake() (cause, fix string) {
 	return "", ""
 }
 
+// wantedValue says what a key of a requirement takes, if its value is something else.
+func wantedValue(key string, value json.RawMessage) string {
+	switch {
+	case strings.HasSuffix(key, "Path") && json.Unmarshal(value, new(string)) != nil:
+		return "one path in quotes"
+	case strings.HasSuffix(key, "Paths") && json.Unmarshal(value, new([]string)) != nil:
+		return "a list of paths in [ and ]"
+	case strings.HasSuffix(key, "Data") && json.Unmarshal(value, new([]byte)) != nil:
+		return "the output of base64 -w0 for the key's file"
+	case strings.HasSuffix(key, "Datas") && json.Unmarshal(value, new([][]byte)) != nil:
+		return "a list with the output of base64 -w0 for each key's file"
+	}
+	return ""
+}
+
 func isIdentity(raw json.RawMessage) bool {
 	var identity requirement
 	types := []string{"matchExact", "matchRepoDigestOrExact", "matchRepository", "exactReference", "exactRepository", "remapIdentity"}
@@ -114,17 +136,19 @@ func isIdentity(raw json.RawMessage) bool {
 // checkReleaseAccepted only warns, because a cluster may take its release from other repositories. A mirror makes no difference:
 // the policy goes by the name that was asked for.
 func (c *checker) checkReleaseAccepted(p policy, t *text) {
-	const release = "quay.io/openshift-release-dev"
-	var rejected []string
-	if p.rejects("docker", release+"/ocp-release", release, "quay.io", "*.io") || p.rejects("docker", release+"/ocp-v4.0-art-dev", release, "quay.io", "*.io") {
-		rejected = append(rejected, "the release's images in "+release)
-	}
-	if len(p.Transports["containers-storage"]) == 0 && p.rejects("containers-storage") {
-		rejected = append(rejected, "the transport containers-storage")
-	}
-	if len(rejected) > 0 {
-		c.warn(policyRejectsCheck, t.find(`"reject"`), "the policy rejects "+strings.Join(rejected, " and ")+", so later pulls and OS updates fail",
-			"accept what it rejects, or set allowedRegistries in the cluster's Image object instead")
+	const fix = "accept what it rejects, or set allowedRegistries in the cluster's Image object instead"
+	images := p.rejects("docker", releaseImages+"/ocp-release", releaseImages, "quay.io", "*.io") ||
+		p.rejects("docker", releaseImages+"/ocp-v4.0-art-dev", releaseImages, "quay.io", "*.io")
+	storage := len(p.Transports["containers-storage"]) == 0 && p.rejects("containers-storage")
+	switch at, cause := t.find(`"reject"`), "the policy rejects the release's images in "+releaseImages; {
+	case images && storage:
+		c.warn(policyRejectsCheck, at, cause+" and the transport containers-storage, so later pulls and OS updates fail", fix)
+	case images:
+		c.warn(policyRejectsCheck, at, cause+", so later pulls and OS updates fail", fix)
+	case storage:
+		// Pulls do not use this transport, and newer releases of the MCO lift the rule while they update the OS.
+		c.warn(policyRejectsCheck, at, "the policy rejects the transport containers-storage, so in some releases an OS update fails if its image is already on the node",
+			`add "containers-storage": {"": [{"type": "insecureAcceptAnything"}]} to "transports"`)
 	}
 }
 

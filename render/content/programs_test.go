@@ -83,6 +83,7 @@ func TestSkopeoLoadsTheSamePolicies(t *testing.T) {
 			const signed = `[{"type":"signedBy","keyType":"GPGKeys"`
 			return pick(random, `[{"type":"reject"}]`, `[{"type":"insecureAcceptAnything"}]`, signed+`,"keyPath":"/a"}]`, pick(random,
 				`[]`, `{"type":"reject"}`, `[{"type":"Reject"}]`, `[{"type":"reject","keyPath":"/a"}]`, `[{"type":"signedBy","keyPath":"/a"}]`, signed+`}]`,
+				signed+`,"keyData":"YQ=="}]`, signed+`,"keyData":"-----BEGIN"}]`, signed+`,"keyPaths":"/a"}]`, signed+`,"keyPath":["/a"]}]`,
 				signed+`,"keyPath":"/a","keyData":"YQ=="}]`, signed+`,"keyPath":"/a","signedIdentity":{"type":"matchRepository"}}]`,
 				signed+`,"keyPath":"/a","signedIdentity":{"type":"any"}}]`, `[{"type":"sigstoreSigned","keyPath":"/a"}]`, `[{"type":"reject"},]`))
 		}
@@ -104,8 +105,8 @@ func TestVisudoTakesTheSameRules(t *testing.T) {
 			pick(random, "ops ALL=", "%ops ALL = ", "ops, core\tALL=", "ops ALL=", pick(random, "ops=", "ops ALL ")) +
 			pick(random, "", "(ALL) ", "(ALL:ALL)", "(root) ", pick(random, "(ALL ", "")) +
 			pick(random, "", "NOPASSWD: ", "NOPASSWD:SETENV:", "NOPASSWD : ", "NOPASSWD ") +
-			pick(random, "ALL", "/bin/a b", "ALL, !/bin/a # b", "sudoedit /etc/a", "ALL\r", "systemctl restart a")
-		output, ok := run("visudo", "--check", "--file", write(t, folder+"/sudoers", lines(text)))
+			pick(random, "ALL", "/bin/a b", "ALL, !/bin/a # b", "sudoedit /etc/a", "ALL\r", "/bin/a\r", "/bin/a b\r", "/bin/a, ALL\r", "systemctl restart a")
+		output, ok := run("visudo", "--check", "--strict", "--file", write(t, folder+"/sudoers", lines(text)))
 		c.agree(t, refuses(Check(poolOf(t, plain("/etc/sudoers.d/a", lines(text)))), sudoersCheck), !ok, text, output)
 	}
 	c.done(t)
@@ -125,7 +126,8 @@ func TestTheKubeletTakesTheSameSettings(t *testing.T) {
 		"shutdownGracePeriodByPodPriority: [{priority: 0, shutdownGracePeriodSeconds: 1}]",
 		"shutdownGracePeriodByPodPriority: [{priority: 0, shutdownGracePeriodSeconds: 1}], shutdownGracePeriod: 1s",
 		"tlsCipherSuites: [TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305, TLS_AES_128_GCM_SHA256]", "tlsCipherSuites: [ECDHE-RSA-AES128-GCM-SHA256]", "tlsMinVersion: TLS12",
-		"topologyManagerPolicy: single-numa-node, topologyManagerScope: pod, hairpinMode: none", "topologyManagerScope: node", "hairpinMode: veth", "logging: {format: yaml}",
+		"topologyManagerPolicy: single-numa-node, topologyManagerScope: pod, hairpinMode: none", "topologyManagerScope: node", "hairpinMode: veth",
+		"memorySwap: {swapBehavior: Limited}", "logging: {format: yaml}",
 		"enforceNodeAllocatable: [none]", "enforceNodeAllocatable: [none, pods]", "enforceNodeAllocatable: [pod]", "enforceNodeAllocatable: [kube-reserved]",
 		"enforceNodeAllocatable: [system-reserved]", "enforceNodeAllocatable: [system-reserved], systemReservedCgroup: /system.slice",
 		"reservedSystemCPUs: '0'", "reservedSystemCPUs: 1-0", "reservedSystemCPUs: '0', systemReservedCgroup: /system.slice",

@@ -54,6 +54,22 @@ func (c *checker) checkRegistries(f *file, t *text) {
 	}
 	flaws := slices.Concat(conf.versionFlaws(strings.HasPrefix(f.Path, registriesDropIns)), conf.nameFlaws(), conf.registryFlaws())
 	c.refuseFlaws(registriesConfCheck, t, noPulls, flaws)
+	c.checkReleaseUnblocked(conf, t)
+}
+
+// checkReleaseUnblocked only warns, because a mirror set may give the release's images an entry of their own.
+func (c *checker) checkReleaseUnblocked(conf registriesConf, t *text) {
+	blocked, narrowest := slices.Contains(conf.V1.Block.Registries, "quay.io"), ""
+	for _, r := range conf.Registries {
+		scope := strings.TrimRight(cmp.Or(r.Prefix, r.Location), "/")
+		if len(scope) > len(narrowest) && (scope == "quay.io" || strings.HasPrefix(scope+"/", releaseImages+"/")) {
+			blocked, narrowest = r.Blocked && len(r.Mirrors) == 0, scope
+		}
+	}
+	if blocked {
+		c.warn(policyRejectsCheck, t.find("quay.io"), "this blocks the release's images in "+releaseImages+", so later pulls and OS updates fail unless they have a mirror",
+			"unblock them, or give them a mirror")
+	}
 }
 
 func (conf registriesConf) versionFlaws(isDropIn bool) []flaw {

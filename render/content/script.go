@@ -30,9 +30,22 @@ func (c *checker) checkExecutable(f *file) {
 	case strings.HasPrefix(first, "#!") && strings.HasSuffix(first, "\r"):
 		c.report(refusalIf(executable), scriptLineEndsCheck, t.spot(1, ""), "the script has Windows line ends (CRLF), so its #! line ends in CR and cannot be run", saveWithLF)
 	}
-	if executable && strings.Contains(t.data, "tables ") {
+	if !executable && !c.isNamedByUnit(f.Path) {
+		return
+	}
+	if strings.Contains(t.data, "tables ") {
 		c.checkIPTables(f, t)
 	}
+	if strings.Contains(t.data, "sys") && !isBinary(t.data) {
+		c.checkSysctlWrites(f, t)
+	}
+}
+
+// runner is the unit or rule that runs a file.
+type runner struct {
+	name    string
+	at      place
+	mayFail bool
 }
 
 // checkScriptRun looks at the file of the pool that a command runs, if it runs one.
@@ -40,23 +53,41 @@ func (c *checker) checkScriptRun(u *unit, command command) {
 	if u.last(u.section(), "RootDirectory").value+u.last(u.section(), "RootImage").value != "" {
 		return
 	}
-	program, arguments := command.words[0], command.words[1:]
-	if f := c.program(program); f != nil {
-		c.checkRunnable(u, command, f)
-		c.checkShebang(u, command, f)
+	by := runner{u.name, command.file.at, command.mayFail}
+	if f := c.program(command.words[0]); f != nil {
+		c.checkRunnable(by, f)
+		c.checkShebang(by, f)
 		return
 	}
-	if !slices.Contains([]string{"sh", "bash", "env"}, path.Base(program)) || len(arguments) == 0 {
+	c.checkMisplacedScript(command)
+	words := unwrap(command.words)
+	if len(words) == 0 {
 		return
 	}
-	// A shell and env run a file without #! themselves, but they too need it to be executable.
-	switch first, _, _ := strings.Cut(arguments[len(arguments)-1], " "); {
-	case path.Base(program) == "env":
-		c.checkRunnable(u, command, c.program(arguments[0]))
-	case len(arguments) == 2 && arguments[0] == "-c":
-		c.checkRunnable(u, command, c.program(first))
-	case path.IsAbs(arguments[0]):
-		c.checkShellScript(u, command, c.program(arguments[0]))
+	// A shell and the wrappers run a file without #! themselves, but they too need it to be executable.
+	switch input, isCommandLine := shellInput(words); {
+	case isCommandLine:
+		first, _, _ := strings.Cut(input, " ")
+		c.checkRunnable(by, c.program(first))
+	case path.IsAbs(input):
+		c.checkShellScript(by, c.program(input))
+	default:
+		c.checkRunnable(by, c.program(words[0]))
+	}
+}
+
+// checkMisplacedScript finds a command whose script the pool has only in another folder. It only warns, because the OS image or
+// a unit may bring the script too.
+func (c *checker) checkMisplacedScript(command command) {
+	program := command.words[0]
+	if !command.file.at.isWritten() || !path.IsAbs(program) || !slices.Contains([]string{".sh", ".py"}, path.Ext(program)) {
+		return
+	}
+	for _, f := range c.files {
+		if path.Base(f.Path) == path.Base(program) && !c.isNamedByUnit(f.Path) {
+			c.warn(scriptPathCheck, command.spot(), "the pool has no script at this path", "did you mean "+f.Path+"?", f.at)
+			return
+		}
 	}
 }
 
@@ -68,28 +99,37 @@ func (c *checker) program(name string) *file {
 	return cmp.Or(c.byPath[realPath("/usr/local/sbin/"+name)], c.byPath[realPath("/usr/local/bin/"+name)])
 }
 
-func (c *checker) checkRunnable(u *unit, command command, f *file) {
+func (c *checker) checkRunnable(by runner, f *file) {
 	if f != nil && f.mode()&0o111 == 0 {
-		c.report(refusalIf(!command.mayFail), scriptModeCheck, f.modeSpot(), u.name+" runs this file, which is not executable", "set its mode to 0755", f.at, command.file.at)
+		c.report(refusalIf(!by.mayFail), scriptModeCheck, f.modeSpot(), by.name+" runs this file, which is not executable", "set its mode to 0755", f.at, by.at)
 	}
 }
 
-func (c *checker) checkShebang(u *unit, command command, f *file) {
+func (c *checker) checkShebang(by runner, f *file) {
+	t, _ := f.text()
+	if f.Contents.Source == nil || isBinary(t.data) {
+		return
+	}
 	// A byte order mark has been reported with the file.
-	if t, _ := f.text(); f.Contents.Source != nil && !strings.HasPrefix(strings.TrimPrefix(t.data, byteOrderMark), "#!") && !isBinary(t.data) {
-		c.report(refusalIf(!command.mayFail), scriptShebangCheck, t.spot(1, ""), u.name+" runs this file, whose first line is not #!, so systemd cannot execute it",
-			addShebang, command.file.at)
+	first, _, _ := strings.Cut(strings.TrimPrefix(t.data, byteOrderMark), "\n")
+	interpreter, found := strings.CutPrefix(first, "#!")
+	if words := strings.Fields(interpreter); !found {
+		c.report(refusalIf(!by.mayFail), scriptShebangCheck, t.spot(1, ""), by.name+" runs this file, whose first line is not #!, so systemd cannot execute it",
+			addShebang, by.at)
+	} else if len(words) == 0 || !strings.Contains(words[0], "/") {
+		c.report(refusalIf(!by.mayFail), scriptShebangCheck, t.spot(1, ""), by.name+" runs this file, whose #! has no path, and the kernel does not search for an interpreter",
+			addShebang, by.at)
 	}
 }
 
 // checkShellScript is for a file that is given to a shell, which takes a CR for part of each line's last word.
-func (c *checker) checkShellScript(u *unit, command command, f *file) {
+func (c *checker) checkShellScript(by runner, f *file) {
 	if f == nil {
 		return
 	}
 	t, _ := f.text()
 	if lines := strings.Count(t.data, "\n"); lines > 0 && strings.Count(t.data, "\r\n") == lines {
-		c.report(refusalIf(!command.mayFail), scriptLineEndsCheck, t.spot(1, ""), u.name+" gives this script to a shell, and it has Windows line ends (CRLF)",
-			saveWithLF, command.file.at)
+		c.report(refusalIf(!by.mayFail), scriptLineEndsCheck, t.spot(1, ""), by.name+" gives this script to a shell, and it has Windows line ends (CRLF)",
+			saveWithLF, by.at)
 	}
 }

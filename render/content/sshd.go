@@ -9,12 +9,18 @@ import (
 
 const sshdConfig = "/etc/ssh/sshd_config"
 
+// sshdSetting has its keyword in lower case, and at least one value.
+type sshdSetting struct {
+	keyword string
+	values  []string
+	spot    spot
+}
+
 // checkSSHD warns of an sshd_config(5) that locks core out. SSH is the only way into a node whose kubelet is down.
 func (c *checker) checkSSHD(f *file, t *text) {
 	// CoreOS keeps the keys of core in ~/.ssh/authorized_keys.d, and one of its drop-ins tells sshd so.
 	findsKeys := f.Path != sshdConfig
-	var allowed []string
-	var allowedAt spot
+	var settings []sshdSetting
 	for l := range t.lines("#") {
 		words := strings.Fields(strings.Replace(l.text, "=", " ", 1))
 		if len(words) < 2 {
@@ -25,16 +31,20 @@ func (c *checker) checkSSHD(f *file, t *text) {
 			findsKeys = findsKeys || strings.Contains(l.text, "sshd_config.d/")
 		case "authorizedkeysfile", "authorizedkeyscommand":
 			findsKeys = findsKeys || strings.Contains(l.text, "authorized_keys.d") || strings.Contains(l.text, "ssh-key-dir")
-		case "allowusers":
-			allowed, allowedAt = append(allowed, words[1:]...), l.spot
-		case "denyusers":
-			if slices.ContainsFunc(words[1:], func(pattern string) bool { return matchesAny(render.CoreUser, pattern) }) {
-				c.warn(sshdLoginCheck, l.spot, "DenyUsers locks core out", "remove core from it")
-			}
+		default:
+			settings = append(settings, sshdSetting{keyword, words[1:], l.spot})
 		}
 	}
-	if len(allowed) > 0 && !slices.ContainsFunc(allowed, isCore) {
-		c.warn(sshdLoginCheck, allowedAt, "AllowUsers leaves core out, so core cannot log in", "add core to it")
+	// What follows a Match holds for only some logins.
+	if i := slices.IndexFunc(settings, func(s sshdSetting) bool { return s.keyword == "match" }); i >= 0 {
+		settings = settings[:i]
+	}
+	c.checkSSHDLists(settings, "Users", render.CoreUser)
+	c.checkSSHDLists(settings, "Groups", render.CoreUser, "adm", "sudo", "systemd-journal", "wheel")
+	for _, s := range settings {
+		if s.keyword == "pubkeyauthentication" && strings.EqualFold(s.values[0], "no") {
+			c.warn(sshdLoginCheck, s.spot, "without PubkeyAuthentication, core cannot log in with its keys", "remove the line")
+		}
 	}
 	if !findsKeys {
 		c.warn(sshdLoginCheck, t.spot(0, ""), "without an Include of sshd_config.d, sshd does not find the keys of core",
@@ -42,7 +52,26 @@ func (c *checker) checkSSHD(f *file, t *text) {
 	}
 }
 
-func isCore(pattern string) bool {
-	user, _, _ := strings.Cut(strings.Trim(pattern, `"`), "@")
-	return matchesAny(render.CoreUser, user)
+// checkSSHDLists reads AllowUsers and DenyUsers, or the same for Groups. The names are those by which core is listed.
+func (c *checker) checkSSHDLists(settings []sshdSetting, kind string, names ...string) {
+	lists := func(pattern string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return matchesAny(name, strings.Trim(pattern, `"`)) })
+	}
+	var allowed []string
+	var allowedAt spot
+	for _, s := range settings {
+		switch {
+		case strings.EqualFold(s.keyword, "Allow"+kind):
+			allowedAt = s.spot
+			for _, pattern := range s.values {
+				name, _, _ := strings.Cut(pattern, "@") // A login from some hosts is enough.
+				allowed = append(allowed, name)
+			}
+		case strings.EqualFold(s.keyword, "Deny"+kind) && slices.ContainsFunc(s.values, lists):
+			c.warn(sshdLoginCheck, s.spot, "Deny"+kind+" locks core out", "remove "+strings.Join(names, ", ")+" from it")
+		}
+	}
+	if len(allowed) > 0 && !slices.ContainsFunc(allowed, lists) {
+		c.warn(sshdLoginCheck, allowedAt, "Allow"+kind+" leaves core out, so core cannot log in", "add core to it")
+	}
 }

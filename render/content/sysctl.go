@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,6 +53,12 @@ func sysctlOrder(f *file) string {
 }
 
 func (c *checker) checkSysctls(f *file, t *text) {
+	for l := range t.lines("#;") {
+		// A dash and a name alone exempt that sysctl from patterns.
+		if !strings.Contains(l.text, "=") && l.text[0] != '-' || strings.HasPrefix(l.text, "sysctl ") {
+			c.warn(sysctlSyntaxCheck, l.spot, "this is not name = value, so systemd-sysctl skips it", "write it like net.ipv4.ip_forward = 1")
+		}
+	}
 	pinned, tuned := pinnedSysctls(), tunedSysctls(c.Name)
 	pinnedNames := slices.Sorted(maps.Keys(pinned))
 	for _, a := range assignments(t) {
@@ -82,6 +89,32 @@ func (c *checker) lastAssignment(name string) assignment {
 		}
 	}
 	return c.pinnedBy[name]
+}
+
+// checkSysctlWrites reads a script, or a file of tmpfiles.d(5).
+func (c *checker) checkSysctlWrites(_ *file, t *text) {
+	for l := range t.joinedLines() {
+		c.checkSysctlWrite(l)
+	}
+}
+
+// checkSysctlWrite finds a command that sets a pinned sysctl, with sysctl or through /proc/sys. It only warns, because the command may
+// run after the kubelet has started, and then does no harm until the kubelet next restarts.
+func (c *checker) checkSysctlWrite(l line) {
+	if !strings.Contains(l.text, "sysctl") && !strings.Contains(l.text, "/proc/sys/") {
+		return
+	}
+	text := strings.NewReplacer(`"`, "", "'", "").Replace(l.text)
+	for _, name := range slices.Sorted(maps.Keys(pinnedSysctls())) {
+		if !strings.Contains(dotted(text), name) {
+			continue
+		}
+		// The dots of the name also match the slashes of its path.
+		forms := regexp.MustCompile(`\s` + name + `=(\w+)|echo\s+(\w+)\s*(?:>|\|\s*tee)\s*/proc/sys/` + name + `\b|^w\S*\s+/proc/sys/` + name + `(?:\s+\S+){4}\s+(\w+)`)
+		if found := forms.FindStringSubmatch(text); found != nil {
+			c.checkPinnedSysctl(Warn, l.spot, name, cmp.Or(found[1:]...))
+		}
+	}
 }
 
 func (c *checker) checkPinnedSysctl(severity Severity, at spot, name, value string) {

@@ -119,6 +119,19 @@ func TestSystemdLoadsTheSameUnits(t *testing.T) {
 	c.done(t)
 }
 
+func TestSystemdReadsTheSameSchedules(t *testing.T) {
+	installed.Need(t, "systemd-analyze")
+	var c comparison
+	for _, event := range []string{
+		"daily", "Daily UTC", "annually", "semi-annually", "biannually", "Sat", "Monday 3:00", "Mon..Fri *-*-* 03:00 UTC", "*:0/15", "*-02~03", "01-01", "@1700000000",
+		"every day", "nightly", "@daily", "0 3 1 * 1", "1-5 * * * *", "*/5", "15min", "3am",
+	} {
+		output, ok := run("systemd-analyze", "calendar", event)
+		c.agree(t, refuses(Check(poolOf(t, present("a.timer", "[Timer]|OnCalendar="+event))), unitLoadCheck), !ok, event, output)
+	}
+	c.done(t)
+}
+
 func TestSystemctlEnablesTheSameUnits(t *testing.T) {
 	installed.Need(t, "systemctl")
 	random := rand.New(rand.NewPCG(2, 2))

@@ -83,10 +83,27 @@ func (c *checker) checkInstallName(u *unit, s setting, name string, needsInstanc
 	case needsInstance && !strings.Contains(name, "@"):
 		c.refuse(unitInstallCheck, s.spot(), "the unit is a template without an instance"+notEnabled,
 			"enable an instance, such as "+strings.Replace(u.name, "@", "@name", 1)+", in its place", u.enabledAt)
-	case strings.HasSuffix(name, ".target") && !c.exists(name):
-		c.warn(unitMissingCheck, s.spot(), s.key+"= names a target that neither the pool nor CoreOS is known to have, so the unit never starts",
+	case c.lacks(name):
+		c.warn(unitMissingCheck, s.spot(), s.key+"= names a unit that neither the pool nor CoreOS is known to have, so the unit never starts",
 			c.suggestUnit(name, "use multi-user.target"))
 	}
+}
+
+// checkRequired finds a unit that cannot start, because one that it requires is missing.
+func (c *checker) checkRequired(u *unit) {
+	for _, s := range slices.Concat(u.list("Unit", "Requires"), u.list("Unit", "Requisite"), u.list("Unit", "BindsTo")) {
+		for _, name := range s.unitNames() {
+			if s.file.at.isWritten() && c.lacks(name) {
+				c.warn(unitMissingCheck, s.spot(), s.key+"= names a unit that neither the pool nor CoreOS is known to have, and without it "+u.name+" does not start",
+					c.suggestUnit(name, "add that unit, or use Wants="))
+			}
+		}
+	}
+}
+
+// lacks is for a unit that another one names. Units of other types, such as devices and mounts, can exist without a file.
+func (c *checker) lacks(name string) bool {
+	return isUnitName(name) && slices.Contains([]string{".service", ".target", ".socket", ".timer", ".path"}, path.Ext(name)) && !c.exists(name)
 }
 
 // exists reports whether a node may have a unit. With a custom OS image it may have any, unless the name is a near miss.

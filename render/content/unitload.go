@@ -1,6 +1,7 @@
 package content
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ func (c *checker) checkUnits() {
 		c.checkEnabling(u)
 		if !u.masked && !slices.ContainsFunc(u.files(), func(f *unitFile) bool { return f.broken != nil }) {
 			c.checkLoads(u)
+			c.checkRequired(u)
 			c.checkCommands(u)
 		}
 	}
@@ -77,11 +79,17 @@ func (c *checker) require(u *unit, keys ...string) {
 	c.report(refusalIf(meant), unitLoadCheck, at, "the "+u.kind()+" has no "+keys[0]+"="+notLoaded+u.name, fix, u.places()...)
 }
 
-// checkCalendar finds a schedule for cron, which has five words. One for systemd has at most four.
+// checkCalendar finds a schedule that is written for cron, or in words. It does not parse the whole grammar of systemd.time(7).
 func (c *checker) checkCalendar(u *unit) {
+	const fix = "write it like hourly, *:0/15 or Mon..Fri 03:30"
 	for _, s := range u.list("Timer", "OnCalendar") {
-		if len(strings.Fields(s.value)) == 5 && strings.Contains(s.value, "* *") {
-			c.refuse(unitLoadCheck, s.spot(), "this is a schedule for cron, which systemd does not read", `write it like hourly, *:0/15 or Mon..Fri 03:30`)
+		// An event starts with a shorthand, a weekday, seconds since 1970, a date or a time. A specifier may stand for any of them.
+		starts := regexp.MustCompile(`^(?i:(minute|hour|dai|week|month|quarter|year|(semi-?|bi-?)?ann?ual)ly\b|mon|tue|wed|thu|fri|sat|sun|@\d|\S*[-~:%])`)
+		switch {
+		case len(strings.Fields(s.value)) == 5 && strings.Contains(s.value, "* *"):
+			c.refuse(unitLoadCheck, s.spot(), "this is a schedule for cron, which systemd does not read", fix)
+		case !starts.MatchString(s.value):
+			c.refuse(unitLoadCheck, s.spot(), "systemd cannot read this schedule", fix)
 		}
 	}
 }

@@ -1,0 +1,44 @@
+package content
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// unwrap returns the command that a program such as env or timeout runs, or the same words if they start with no such program.
+func unwrap(words []string) []string {
+	for len(words) > 0 && slices.Contains([]string{"env", "nice", "nohup", "setsid", "sudo", "timeout"}, path.Base(words[0])) {
+		// Options, variables and a duration come before the program.
+		words = words[1:]
+		for len(words) > 0 && (words[0] == "" || strings.IndexAny(words[0], "-0123456789") == 0 || strings.Contains(words[0], "=")) {
+			words = words[1:]
+		}
+	}
+	return words
+}
+
+// shellInput returns what a shell is told to run: a script's path, or with -c a command line.
+func shellInput(words []string) (input string, isCommandLine bool) {
+	if !slices.Contains([]string{"sh", "bash"}, path.Base(words[0])) {
+		return "", false
+	}
+	for i := 1; i < len(words); i++ {
+		switch word := words[i]; {
+		case strings.HasPrefix(word, "--"):
+		case strings.HasPrefix(word, "-"):
+			isCommandLine = isCommandLine || strings.Contains(word, "c")
+			if strings.HasSuffix(word, "o") {
+				i++ // The name of an option follows, as in -euo pipefail.
+			}
+		default:
+			return word, isCommandLine
+		}
+	}
+	return "", false
+}
+
+// isShellOperator takes a word as it was written, with its quotes.
+func isShellOperator(word string) bool {
+	return slices.Contains([]string{"|", "||", "&&", "&", "<"}, word) || strings.HasPrefix(strings.TrimLeft(word, "12&"), ">")
+}
