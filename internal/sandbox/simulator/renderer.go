@@ -22,6 +22,9 @@ import (
 	"nodeperch.dev/perch/render/mco"
 )
 
+// The MCO's informers resync every 20 to 40 minutes.
+const resyncPeriod = 40 * time.Minute
+
 // renderer merges each pool's sources into its target. It ignores a pause.
 type renderer struct{ *Cluster }
 
@@ -38,9 +41,10 @@ func (r renderer) Notice(change actor.Change, wake actor.Wake) {
 }
 
 func (r renderer) noticeConfig(change actor.Change, config *mcfgv1.MachineConfig, wake actor.Wake) {
-	// An edit to the labels alone goes unnoticed.
+	// An edit to the labels alone goes unnoticed until the informer resyncs the pools.
 	if before, after, _ := actor.As[*mcfgv1.MachineConfig](change); before != nil && after != nil &&
 		before.Generation == after.Generation && reflect.DeepEqual(before.Annotations, after.Annotations) {
+		r.pools.wakeAll(wake, resyncPeriod)
 		return
 	}
 	for _, pool := range r.pools.all {
