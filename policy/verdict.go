@@ -66,7 +66,7 @@ func judgeUpdate(move v1alpha1.Move, exam Examination) Judgement {
 	node := exam.Node
 	move.Unhealthy = !Ready(node) || Degraded(node)
 	switch {
-	case !move.Trial:
+	case !move.Trial, move.WasDegraded && !move.Verified:
 		return judgeWaiting(move, exam, daemonState(node, ""))
 	case move.Verified:
 		exam.Timeout = Grace(exam.Timeout)

@@ -134,6 +134,10 @@ type StageStatus struct {
 	// canaries lists the nodes that try the change first.
 	// +optional
 	Canaries []string `json:"canaries,omitempty"`
+	// abandoned lists the rendered MachineConfigs of earlier one-way changes that failed on a canary. The canary could not go
+	// back, so Perch removes what is left of them when the canary takes this change.
+	// +optional
+	Abandoned []string `json:"abandoned,omitempty"`
 	// drifted lists the nodes whose disk did not match their config before the change. Perch prefers other canaries.
 	// +optional
 	Drifted []string `json:"drifted,omitempty"`
@@ -255,6 +259,10 @@ type Move struct {
 	// daemonError is the first error that the MCO's daemon reported while it applied the change. Later errors often hide it.
 	// +optional
 	DaemonError string `json:"daemonError,omitempty"`
+	// wasDegraded is true if the node was Degraded by an earlier one-way change when it was sent to the fix. The daemon reports
+	// that error until its update ends, so the error does not fail the fix.
+	// +optional
+	WasDegraded bool `json:"wasDegraded,omitempty"`
 	// calledBack is true while Perch ends a drain that began for a change that was given up, so that the node never gets
 	// that change.
 	// +optional

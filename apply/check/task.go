@@ -99,7 +99,7 @@ func (t Task) program(rollout *v1alpha1.Rollout, now time.Time) (string, func() 
 		return SelfRescueProgram, encoder(selfrescue.Request{Action: t.Action})
 	}
 	return RepairProgram, encoder(repair.Request{
-		Action: t.Action, To: t.To, Changes: t.Changes, Interrupted: !t.Move.Trial && t.Move.DaemonError != "", OnTrial: t.Move.Trial,
+		Action: t.Action, To: t.To, Changes: t.Changes, OnTrial: t.Move.Trial, Interrupted: t.Move.WasDegraded || !t.Move.Trial && t.Move.DaemonError != "",
 		Running: cmp.Or(t.Move.Baseline, &v1alpha1.NodeBaseline{}).RunningServices, Refused: t.Refused,
 	})
 }

@@ -1542,6 +1542,13 @@ spec:
                           items:
                             description: StageStatus is the progress of one pool.
                             properties:
+                              abandoned:
+                                description: |-
+                                  abandoned lists the rendered MachineConfigs of earlier one-way changes that failed on a canary. The canary could not go
+                                  back, so Perch removes what is left of them when the canary takes this change.
+                                items:
+                                  type: string
+                                type: array
                               applied:
                                 description: applied is true once Perch has decided
                                   to write the changed objects that affect this pool
@@ -2150,6 +2157,11 @@ spec:
                         verified is true once the node has been healthy with this configuration. If state is Moving again, the node has become
                         unhealthy since, or is changing pools.
                       type: boolean
+                    wasDegraded:
+                      description: |-
+                        wasDegraded is true if the node was Degraded by an earlier one-way change when it was sent to the fix. The daemon reports
+                        that error until its update ends, so the error does not fail the fix.
+                      type: boolean
                   required:
                   - node
                   - pool
@@ -2629,6 +2641,13 @@ spec:
                 items:
                   description: StageStatus is the progress of one pool.
                   properties:
+                    abandoned:
+                      description: |-
+                        abandoned lists the rendered MachineConfigs of earlier one-way changes that failed on a canary. The canary could not go
+                        back, so Perch removes what is left of them when the canary takes this change.
+                      items:
+                        type: string
+                      type: array
                     applied:
                       description: applied is true once Perch has decided to write
                         the changed objects that affect this pool to the cluster.

@@ -15,6 +15,7 @@ import (
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/chaos/audit"
 )
 
@@ -149,6 +150,31 @@ func failsHalfway(e extra, changesFile bool) func(*world) {
 	}
 }
 
+// fixesOneWay pushes a fix for a harmful config that Git has marked as one-way, so that the canary could not go back.
+func fixesOneWay(e extra, changesFile bool) func(*world) {
+	return func(w *world) {
+		if changesFile {
+			w.pushFile(file{role: machineconfig.Worker, extra: nothingElse})
+			w.runUntilIdle()
+		}
+		w.pushFile(file{role: machineconfig.Worker, extra: e, flaw: e.flaw(), oneWay: true})
+		w.runUntilIdle()
+		w.expectPhase(v1alpha1.PhaseHalted)
+		w.pushFile(file{role: machineconfig.Worker, extra: nothingElse})
+		w.runUntilIdle()
+		w.expectPhase(v1alpha1.PhaseComplete)
+	}
+}
+
+// fixesNotReadyNode has a fix for a node that was no canary, and on which the probe cannot take a baseline.
+func fixesNotReadyNode(w *world) {
+	w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","canary":{"strategy":"None"}}]}}`)
+	w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.NotReady), oneWay: true})
+	w.runUntilIdle()
+	w.pushFile(file{role: machineconfig.Worker})
+	w.until(func() bool { return w.rollout().Status.Phase == v1alpha1.PhaseComplete })
+}
+
 func removesMask(w *world) {
 	for _, e := range []extra{masksUnit, listsUnit} {
 		w.pushFile(file{role: machineconfig.Worker, extra: e})
@@ -158,9 +184,10 @@ func removesMask(w *world) {
 }
 
 func TestDisks(t *testing.T) {
-	all := map[string]func(*world){"a mask is removed": removesMask}
+	all := map[string]func(*world){"a mask is removed": removesMask, "a fix for a node that is NotReady": fixesNotReadyNode}
 	for _, e := range harmfulExtras() {
 		all[string(e)+" with new files"], all[string(e)+" with a changed file"] = failsHalfway(e, false), failsHalfway(e, true)
+		all["a fix for "+string(e)+" with new files"], all["a fix for "+string(e)+" with a changed file"] = fixesOneWay(e, false), fixesOneWay(e, true)
 	}
 	for name, scenario := range all {
 		t.Run(name, func(t *testing.T) {

@@ -10,12 +10,19 @@ import (
 	"nodeperch.dev/perch/render/release"
 )
 
-// FreeDaemons helps the daemon of each node that is on its way to a good config, where the daemon would not get there by itself.
+// FreeDaemons helps the daemon of each node that is on its way to a good config, or to the fix for a one-way change, where the
+// daemon would not get there by itself.
 func (m *Manager) FreeDaemons() state.Result {
 	for i := range m.Status.Moves {
 		move := &m.Status.Moves[i]
 		node := m.Node(move.Node)
-		if node == nil || move.Trial || len(move.Previous) == 0 || machineconfig.Desired(node) != move.Destination() {
+		if node == nil || len(move.Previous) == 0 || machineconfig.Desired(node) != move.Destination() {
+			continue
+		}
+		if move.Trial {
+			if move.WasDegraded && move.State == v1alpha1.MoveMoving && m.Spec.Probes() {
+				m.force(move, node, policy.RefusesDisk(node))
+			}
 			continue
 		}
 		m.forceIfStuck(move, node)
@@ -35,25 +42,36 @@ func isStuck(move v1alpha1.Move, node *corev1.Node) bool {
 	return policy.RefusesDisk(node) || move.DaemonError == "" && policy.IsWriteError(policy.DaemonError(node))
 }
 
-// forceIfStuck forces a daemon once. The node reports the same error all through the reboot that follows.
+// forceIfStuck is for a node that is going back. Without the probe, it leaves the force file to a person.
 func (m *Manager) forceIfStuck(move *v1alpha1.Move, node *corev1.Node) {
+	switch stuck := isStuck(*move, node); {
+	case stuck && !m.Spec.Probes():
+		move.State, move.Deadline, move.NeedsRepair = v1alpha1.MoveLost, nil, true
+		move.Message = "is " + policy.WhyOutOfService(node) + ". " + m.repairCommands(*move, true)
+	case m.force(move, node, stuck):
+		move.State, move.CalledBack, move.NeedsRepair = v1alpha1.MoveRescuing, false, false
+	}
+}
+
+// force forces a stuck daemon once, and reports whether it has just begun to. The node reports the same error all through the
+// reboot that follows.
+func (m *Manager) force(move *v1alpha1.Move, node *corev1.Node, stuck bool) (begun bool) {
 	switch task := m.taskOf(move.Node, v1alpha1.ActionForce); {
-	case !isStuck(*move, node):
+	case !stuck:
 		if task != nil && !task.Ended() {
 			m.dropTask(move.Node, v1alpha1.ActionForce)
 		}
-	case !m.Spec.Probes():
-		move.State, move.Deadline, move.NeedsRepair = v1alpha1.MoveLost, nil, true
-		move.Message = "is " + policy.WhyOutOfService(node) + ". " + m.repairCommands(*move, true)
 	case task == nil:
 		m.ensureTask(move.Node, v1alpha1.ActionForce, move.Destination(), move.Leaving()...)
 		m.taskOf(move.Node, v1alpha1.ActionForce).DesiredDrain = node.Annotations[machineconfig.DesiredDrain]
-		move.State, move.Deadline, move.CalledBack, move.NeedsRepair = v1alpha1.MoveRescuing, nil, false, false
+		move.Deadline = nil
+		return true
 	case !task.Ended() && task.DesiredDrain != node.Annotations[machineconfig.DesiredDrain]:
 		// The daemon has begun its update, whose drain may evict the pod before it has answered. A second pod could run after the
 		// reboot, and its force file would cost another.
 		task.TaskResult, task.Since = v1alpha1.TaskResult{Verdict: v1alpha1.Pass}, *m.Timestamp()
 	}
+	return false
 }
 
 // canCallDrainBack reports whether restarting a node's daemon ends its update before anything is written.

@@ -39,6 +39,7 @@ func (v verifier) verifyDisk(before v1alpha1.Move, judged policy.Judgement, node
 		judged.State, judged.Message = before.State, verdict.waitsFor
 	default:
 		judged.Previous, judged.PreviousImage, judged.DaemonError, judged.CalledBack, judged.NeedsRepair = nil, "", "", false, false
+		judged.WasDegraded = false
 	}
 	return judged
 }
@@ -53,7 +54,7 @@ func (v verifier) judgeDisk(move v1alpha1.Move, node *corev1.Node) diskVerdict {
 	case !v.Spec.Probes():
 		return v.judgeWithoutProbe(move)
 	}
-	if !move.Trial || slices.ContainsFunc(v.diskChanges(move), mco.DiskChange.MayLeaveFiles) {
+	if !move.Trial || move.WasDegraded || slices.ContainsFunc(v.diskChanges(move), mco.DiskChange.MayLeaveFiles) {
 		if verdict := v.awaitTask(move, v1alpha1.ActionRepair, "is being repaired"); verdict != (diskVerdict{}) {
 			return verdict
 		}

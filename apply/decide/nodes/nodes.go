@@ -49,6 +49,14 @@ func (m *Manager) hasOneWayChange(node *corev1.Node, stage *v1alpha1.StageStatus
 	return stage.OneWay && m.Status.Run.Irreversible && stage.From != "" && !machineconfig.Desired(node).SameContent(stage.Before()) && !m.Status.Defers(node.Name)
 }
 
+// hasEarlierCandidate reports whether a node runs a config of its pool that is newer than the stage's start and has not passed, as
+// one does that joined while an earlier run was halted.
+func (m *Manager) hasEarlierCandidate(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
+	desired := machineconfig.Desired(node)
+	return !stage.OneWay && stage.From != "" && !desired.SameContent(stage.Before()) && !stage.Tries(desired) &&
+		machineconfig.RenderedFor(desired.Config) == stage.Pool && !m.Status.Defers(node.Name)
+}
+
 // mayRepair reports whether a stage, which may be nil, may bring the fix for a node that a one-way change has broken.
 func (m *Manager) mayRepair(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
 	return stage != nil && m.Status.Run.IsIrreversible() && !policy.Withdrawn(node) &&
@@ -82,7 +90,8 @@ func (m *Manager) InspectAgain(stage *v1alpha1.StageStatus) {
 // A node that has any candidate would excuse what that broke, and a node that is NotReady would excuse every DaemonSet.
 func (m *Manager) NoteUnreadyDaemonSets(stage *v1alpha1.StageStatus, candidate machineconfig.Target) {
 	for _, node := range slices.Backward(m.Members(stage.Pool)) {
-		if !machineconfig.Desired(node).SameContent(candidate) && m.MoveOf(node.Name) == nil && !m.hasOneWayChange(node, stage) && policy.Ready(node) {
+		untouched := !machineconfig.Desired(node).SameContent(candidate) && !m.hasOneWayChange(node, stage) && !m.hasEarlierCandidate(node, stage)
+		if untouched && m.MoveOf(node.Name) == nil && policy.Ready(node) {
 			stage.Unready = policy.UnreadyDaemonSets(m.Pods(node.Name), m.Now)
 			return
 		}

@@ -80,15 +80,23 @@ func (m *Manager) waitForTask(task v1alpha1.Task, a Assignment, doing string) st
 
 // baselineOf returns what the probe found on a node before the change, or nil if it has not looked yet.
 func (m *Manager) baselineOf(node *corev1.Node, stage *v1alpha1.StageStatus) *v1alpha1.NodeBaseline {
-	ofCanaries := cmp.Or(stage, &v1alpha1.StageStatus{}).Evidence.Baseline.Nodes
-	if i := slices.IndexFunc(ofCanaries, func(baseline v1alpha1.NodeBaseline) bool { return baseline.Name == node.Name }); i >= 0 {
-		return ofCanaries[i].DeepCopy()
+	if baseline := canaryBaseline(node.Name, stage); baseline != nil {
+		return baseline
 	}
 	if move := m.MoveOf(node.Name); move != nil && move.Baseline != nil {
 		return move.Baseline
 	}
 	if task := m.taskOf(node.Name, v1alpha1.ActionBaseline); task != nil {
 		return task.Baseline.DeepCopy()
+	}
+	return nil
+}
+
+// canaryBaseline returns the baseline that a stage, which may be nil, has of one of its canaries, or nil.
+func canaryBaseline(node string, stage *v1alpha1.StageStatus) *v1alpha1.NodeBaseline {
+	baselines := cmp.Or(stage, &v1alpha1.StageStatus{}).Evidence.Baseline.Nodes
+	if i := slices.IndexFunc(baselines, func(baseline v1alpha1.NodeBaseline) bool { return baseline.Name == node }); i >= 0 {
+		return baselines[i].DeepCopy()
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,7 +56,13 @@ func (r rescuer) adoptFailedNodes() {
 		if move.State != v1alpha1.MoveFailed || !r.cannotGoBack(stage) || r.onTrial(move) || r.Status.Run.StandsInForLost() {
 			return false
 		}
-		stage.Canaries = state.Including(stage.Canaries, move.Node)
+		stage.Canaries, stage.Abandoned = state.Including(stage.Canaries, move.Node), state.Including(stage.Abandoned, move.To)
+		// The probe may not run on a broken node, and what it found there would be the earlier change's doing.
+		if canaryBaseline(move.Node, stage) == nil {
+			baseline := *cmp.Or(move.Baseline, &v1alpha1.NodeBaseline{})
+			baseline.Name = move.Node
+			stage.Evidence.Baseline.Nodes = append(stage.Evidence.Baseline.Nodes, baseline)
+		}
 		return true
 	})
 }

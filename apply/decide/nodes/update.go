@@ -67,11 +67,13 @@ func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change)
 		Node: node.Name, Pool: a.Pool.Name, From: current.Config, FromImage: current.Image, To: a.Target.Config, ToImage: a.Target.Image,
 		State: v1alpha1.MoveMoving, Message: "is updating", Trial: a.Stage != nil, BootID: node.Status.NodeInfo.BootID,
 	}
+	// Without the probe, Perch cannot free a daemon that refuses the disk, so waiting for that daemon would be in vain.
+	move.WasDegraded = move.Trial && policy.Degraded(node) && (m.Spec.Probes() || !policy.RefusesDisk(node))
 	if change.Drains {
 		move.StartedAt = m.Timestamp()
 	}
-	if !current.SameContent(a.Target) {
-		move.Previous, move.PreviousImage, move.Baseline = []string{current.Config}, current.Image, m.baselineOf(node, a.Stage)
+	if move.Previous = m.configsToLeave(node, a); len(move.Previous) > 0 {
+		move.PreviousImage, move.Baseline = current.Image, m.baselineOf(node, a.Stage)
 	}
 	switch earlier := m.MoveOf(node.Name); {
 	case earlier != nil:
@@ -81,6 +83,10 @@ func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change)
 			move.Verified, move.Restarts, move.RestartedAt = earlier.Verified, earlier.Restarts, earlier.RestartedAt
 		}
 		*earlier = move
+	case move.Trial && m.hasEarlierCandidate(node, a.Stage):
+		// What the earlier candidate has broken is no excuse, and that candidate is nothing to go back to.
+		move.From, move.FromImage, move.Unready = a.Stage.From, a.Stage.FromImage, a.Stage.Unready
+		m.Status.Moves = append(m.Status.Moves, move)
 	case move.Trial && !m.hasOneWayChange(node, a.Stage):
 		move.Unready = policy.UnreadyDaemonSets(m.Pods(node.Name), m.Now)
 		fallthrough
@@ -93,6 +99,18 @@ func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change)
 			m.run.MarkPastCanary()
 		}
 	}
+}
+
+// configsToLeave names the configs that may be on a node's disk, and must not be there once the node has its assignment.
+func (m *Manager) configsToLeave(node *corev1.Node, a Assignment) []string {
+	current := machineconfig.Current(node)
+	var configs []string
+	if slices.Contains(a.canaries(), node.Name) && !machineconfig.Desired(node).SameContent(a.Target) {
+		configs = state.Excluding(slices.Clone(a.Stage.Abandoned), current.Config)
+	}
+	return slices.DeleteFunc(append(configs, current.Config), func(config string) bool {
+		return a.Target.SameContent(machineconfig.Target{Config: config, Image: current.Image})
+	})
 }
 
 // Follow records a move for a node that Perch did not send. With a stage, the node's target is on trial.

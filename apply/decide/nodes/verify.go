@@ -97,6 +97,10 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 		return policy.Judgement{Move: move}, false // The write was lost, or someone overruled it.
 	case redirected:
 		// Judged at once, the node can be sent again in this decision, whose status is then the one that is saved already.
+		if !desired.SameContent(move.Destination()) {
+			// The reboot into the other config restarts each pod, which is no crash.
+			move.Verified, move.Restarts, move.RestartedAt = false, nil, nil
+		}
 		move.To, move.ToImage, move.StartedAt = desired.Config, desired.Image, nil
 	}
 	return v.conclude(move, node)
