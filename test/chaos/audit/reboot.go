@@ -1,9 +1,12 @@
 package audit
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
 )
 
 // grantReboot lets a node reboot once for a send, if the send changes its bytes and has a reason. Nothing else grants a reboot.
@@ -97,8 +100,16 @@ func (n *node) checkBoot(after *corev1.Node) error {
 }
 
 // SeeDiskEdit takes in that a person has changed a file of a node. In the middle of an update, only a forced reboot mends that.
+// A node's way back lasts until its disk is verified, because until then the edit may be that of a unit which the failed change has left.
 func (a *Auditor) SeeDiskEdit(name string) {
-	if n := a.nodes[name]; n != nil && n.updating() {
+	if n := a.nodes[name]; n != nil && (n.updating() || a.isRescuing(n)) {
 		n.reboots++
 	}
+}
+
+func (a *Auditor) isRescuing(n *node) bool {
+	pool := a.pools[n.pool]
+	return pool != nil && slices.ContainsFunc(pool.rollout.Status.Moves, func(move v1alpha1.Move) bool {
+		return move.Node == n.Name && move.State == v1alpha1.MoveRescuing
+	})
 }

@@ -90,6 +90,9 @@ func (a *Auditor) checkTried(n *node, pool *pool, to string) error {
 	}
 	var canaries []string
 	for _, other := range a.members(pool.Name) {
+		if other.skipped() && pool.hasPassed(a.contentOf(other.desired())) {
+			other.canaryOf = "" // It is no longer at risk, and a person has kept it from trying the next change.
+		}
 		if other.canaryOf == pool.Name {
 			canaries = append(canaries, other.Name)
 		}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"nodeperch.dev/perch/api/machineconfig"
 )
 
 // noteTurn gives a pool, or a playground's pool, to the Rollout for which Perch works on it, unless another's run has a change there.
@@ -14,7 +16,7 @@ func (a *Auditor) noteTurn(name string, w Write) {
 		return
 	}
 	r := a.rollout(w.For)
-	if pool.taken && pool.rollout != r && a.isUntouched(pool) {
+	if pool.taken && pool.rollout != r && (a.isUntouched(pool) || (r.baseLost || len(r.edited) > 0) && a.isFinished(pool)) {
 		a.endTurn(pool)
 	}
 	if !pool.taken {
@@ -25,6 +27,14 @@ func (a *Auditor) noteTurn(name string, w Write) {
 // isUntouched reports whether a pool is free and has its last good content, as when a run that replaced another has put it back.
 func (a *Auditor) isUntouched(pool *pool) bool {
 	return !pool.Spec.Paused && a.playgroundOf(pool) == nil && a.contentOf(pool.Spec.Configuration.Name) == pool.last
+}
+
+// isFinished reports whether a pool is free, and all its nodes run what has passed. After a lost status two Rollouts may each
+// hold a pool that the other needs, so one of them must take such a pool before the other's run has ended. Undoing a person's edit
+// cannot wait for that either.
+func (a *Auditor) isFinished(pool *pool) bool {
+	content := a.contentOf(pool.Spec.Configuration.Name)
+	return !pool.Spec.Paused && a.playgroundOf(pool) == nil && pool.good[content] && a.allRun(pool.Name, content)
 }
 
 // endTurn forgets what a run has done in a pool.
@@ -70,10 +80,11 @@ func (a *Auditor) nodesOf(r *rollout) (nodes []*node) {
 }
 
 // awaitsTurn reports whether a Rollout needs a pool that another one, which cannot go on, holds or has yet to change.
+// In an upgrade that is also the control plane's, since no run starts until the upgrade has ended.
 func (a *Auditor) awaitsTurn(r, other *rollout) bool {
 	pools := a.ownPools()
 	for _, pool := range a.pools {
-		needed := len(r.edited) > 0 || r.change.reaches(pool.MachineConfigPool, pools)
+		needed := len(r.edited) > 0 || a.upgrading && pool.Name == machineconfig.Master || r.change.reaches(pool.MachineConfigPool, pools)
 		if needed && (pool.pausedBy == author{Perch, other.Name} && pool.Spec.Paused || other.change.reaches(pool.MachineConfigPool, pools)) {
 			return true
 		}
