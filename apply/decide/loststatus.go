@@ -89,8 +89,22 @@ func (d *decider) canGoBackTo(agreed machineconfig.Target, pool *mcfgv1.MachineC
 	inUse := slices.ContainsFunc(d.Members(pool.Name), func(node *corev1.Node) bool {
 		return machineconfig.Desired(node) == agreed || machineconfig.Desired(node) == target
 	})
-	return agreed.Config != "" && d.pools.Rendering(pool).Target != agreed && inUse &&
+	return agreed.Config != "" && (d.pools.Rendering(pool).Target != agreed || d.wasTakenBack(agreed, pool)) && inUse &&
 		d.Lookup.Change(target, agreed).Disruption != v1alpha1.DisruptionIrreconcilable
+}
+
+// wasTakenBack reports whether a pool renders the agreed config again because Perch has restored its objects. Its nodes then
+// run that config well, but for some that are down with another.
+func (d *decider) wasTakenBack(agreed machineconfig.Target, pool *mcfgv1.MachineConfigPool) bool {
+	var isWell, isDown bool
+	for _, node := range d.Members(pool.Name) {
+		if machineconfig.Desired(node) == agreed {
+			isWell = isWell || policy.InService(node)
+		} else {
+			isDown = isDown || !policy.InService(node) && machineconfig.Current(node) != agreed
+		}
+	}
+	return isWell && isDown
 }
 
 // followSuspects makes canaries of the nodes that may run the change that was lost.

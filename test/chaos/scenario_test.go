@@ -225,6 +225,57 @@ func scenarios() map[string]func(*world) {
 				w.runUntilIdle()
 			}
 		},
+		"all nodes of a pool without canaries are skipped": func(w *world) {
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","canary":{"strategy":"None"}}]}}`)
+			w.skipNode("infra-0")
+			w.skipNode("infra-1")
+			w.pushFile(file{role: infraPool, flaw: flaw(simulator.CrashLoop)})
+			w.runUntilIdle()
+			w.expectReason(v1alpha1.ReasonInconclusive)
+		},
+		"one retry ends a rollback, and lets a change that was aborted go again": func(w *world) {
+			abortInSoak(w)
+			w.steer(v1alpha1.RollbackAnnotation, w.rollout().Status.Good[0].Digest)
+			w.runUntilIdle()
+			w.commitUnrelated()
+			w.runUntilIdle()
+			w.steer(v1alpha1.RetryAnnotation, w.rollout().Status.Latest.Digest)
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseComplete)
+		},
+		"a node joins with a crashing change during a halt": func(w *world) {
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker","canary":{"strategy":"None"}}]}}`)
+			w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.CrashLoop)})
+			w.runUntilIdle()
+			w.report(w.Join(w.ctx, simulator.NewNode{Name: "a-newcomer"}))
+			w.wait(time.Hour)
+			w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.CrashLoop)})
+			w.until(func() bool { return len(w.rollout().Status.Moves) > 0 })
+			if move := w.rollout().Status.Moves[0]; move.Node != "a-newcomer" || len(move.Unready) > 0 || move.From != w.rollout().Status.Stages[0].From {
+				w.report(fmt.Errorf("the move is %+v, want the newcomer's, with no excuse and the way back to the good config", move))
+			}
+		},
+		"the MCO reboots a healthy canary while Perch is suspended": func(w *world) {
+			w.pushFile(file{role: machineconfig.Master})
+			w.reach(machineconfig.Master, v1alpha1.StepSoak)
+			w.suspend()
+			w.liftHold()
+			for _, name := range []string{"90-first", "90-second"} {
+				w.create(machineConfig(name, machineconfig.Master, "/etc/foreign", name))
+				w.wait(time.Hour)
+			}
+			w.endOldestFault()
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseComplete)
+		},
+		"a config loses its role, and then cannot be deleted": func(w *world) {
+			w.pushFile(file{role: machineconfig.Master})
+			w.reach(machineconfig.Master, v1alpha1.StepSoak)
+			w.refuseWrites()
+			w.abort()
+			w.wait(time.Hour)
+			w.setLabel(w.ownConfigs()[0], machineconfig.RoleLabel, `"nowhere"`)
+		},
 		"a pool goes while an earlier stage changes its sources": func(w *world) {
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
 			w.runUntilIdle()

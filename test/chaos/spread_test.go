@@ -74,6 +74,30 @@ func TestLostStatus(t *testing.T) {
 					w.wait(3 * time.Minute)
 					loseAndRetry(w, v1alpha1.PhaseHalted)
 				},
+				"after a pool without canaries has taken a change, and its next needs approval": func(w *world) {
+					w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master","approval":"Manual","canary":{"strategy":"None"}}]}}`)
+					w.pushFile(file{role: machineconfig.Master})
+					w.until(func() bool { return w.rollout().Status.Run != nil && w.rollout().Status.Stages[0].Updated == 2 })
+					lose(w)
+					w.pushFile(file{role: machineconfig.Master})
+					w.runUntilIdle()
+					w.steer(v1alpha1.RetryAnnotation, w.rollout().Status.Latest.Digest)
+					w.wait(time.Hour)
+					w.expectReason(v1alpha1.ReasonAwaitingApproval)
+					if updated := w.rollout().Status.Stages[0].Updated; updated > 0 {
+						w.report(fmt.Errorf("%d nodes have the change before its approval", updated))
+					}
+				},
+				"while an upgrade begins, and the canary is NotReady": func(w *world) {
+					w.pushFile(file{role: machineconfig.Master, flaw: flaw(simulator.NotReady)})
+					w.reach(machineconfig.Master, v1alpha1.StepCanary)
+					w.wait(3 * time.Minute)
+					w.upgrade()
+					w.wait(time.Minute)
+					lose(w)
+					w.runUntilIdle()
+					w.expectReason(v1alpha1.ReasonStatusLost)
+				},
 				"at rest after a failure": func(w *world) {
 					crashLoopOnMasters(w)
 					w.runUntilIdle()

@@ -55,6 +55,8 @@ func (m *Machine) forgetFailure(digest string) {
 	var pools []v1alpha1.PoolDigest
 	if failure := m.Failure(digest); failure != nil {
 		pools = failure.Pools
+	} else if m.Git.Built() && m.Git.Digest == digest && m.Status.Pin != nil {
+		pools = m.changedPools(m.Git.Set, m.GoodSet()) // A rollback has kept this digest from being noted as a repeat.
 	}
 	m.Status.Failed = slices.DeleteFunc(m.Status.Failed, func(failure v1alpha1.Failure) bool {
 		return failure.Digest == digest || len(common(failure.Pools, pools)) > 0

@@ -119,13 +119,24 @@ func (r releaser) awaitsStage(pool string) bool {
 // releasable reports whether lifting the hold moves no node, or moves nodes only for an upgrade. An upgrade cannot go on while the control
 // plane is held. Any other pool waits for the new release's render, or its nodes would reboot now and again for the upgrade.
 func (r releaser) releasable(pool *mcfgv1.MachineConfigPool, target machineconfig.Target) bool {
-	if pools.PausedInGit(pool) || (r.Upgrading() != "" && (policy.RunsEtcd(pool.Name) || r.Lookup.Release(target.Config) == r.Platform.Release)) {
+	if pools.PausedInGit(pool) {
 		return true
+	}
+	if r.Upgrading() != "" && (policy.RunsEtcd(pool.Name) || r.Lookup.Release(target.Config) == r.Platform.Release) {
+		return !slices.ContainsFunc(r.Members(pool.Name), r.mayNeedRescue)
 	}
 	return !slices.ContainsFunc(r.Members(pool.Name), func(node *corev1.Node) bool {
 		leftToMCO := r.Deleting() && r.Status.Defers(node.Name) && policy.Deferral(node) != "" // The MCO updates the node when it returns.
 		return !r.isOthersCanary(node, pool) && (!target.IsOn(node) && !leftToMCO || r.MoveOf(node.Name) != nil)
 	})
+}
+
+// mayNeedRescue reports whether a node that Perch has moved is down, and has time left to recover. The MCO would not upgrade that
+// node, and if the status were lost, only the hold would tell Perch to send it back.
+func (r releaser) mayNeedRescue(node *corev1.Node) bool {
+	move := r.MoveOf(node.Name)
+	return move != nil && move.State != v1alpha1.MoveLost && move.Destination() == machineconfig.Desired(node) &&
+		(!policy.Ready(node) || policy.Degraded(node)) && !policy.Draining(node) && !policy.Withdrawn(node)
 }
 
 // isOthersCanary reports whether a node is in another Rollout's playground. Undoing a hand edit in its pool must leave it there.

@@ -223,9 +223,11 @@ func (t trial) promote() state.Result {
 	}
 
 	result = t.updateNodes(candidate)
-	switch {
+	switch t.CountNodes(stage); {
+	case result.Continues() && stage.Updated == 0 && stage.Strategy == v1alpha1.NoCanary && t.Status.DefersIn(stage.Pool):
+		// A deferred node catches up with no trial, so some node must have run the change by then.
+		return result.Then(state.Inconclusive("pool %s: no node can try the change, since all are skipped or not in service", stage.Pool))
 	case result.Continues() && !stage.Wave.HasMore():
-		t.CountNodes(stage)
 		return t.enter(stage, v1alpha1.StepDone)
 	case result.Continues():
 		result = t.endWave()
