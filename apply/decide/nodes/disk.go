@@ -54,7 +54,7 @@ func (v verifier) judgeDisk(move v1alpha1.Move, node *corev1.Node) diskVerdict {
 	case !v.Spec.Probes():
 		return v.judgeWithoutProbe(move)
 	}
-	if !move.Trial || move.WasDegraded || slices.ContainsFunc(v.diskChanges(move), mco.DiskChange.MayLeaveFiles) {
+	if v.mayHaveLeftovers(move) {
 		if verdict := v.awaitTask(move, v1alpha1.ActionRepair, "is being repaired"); verdict != (diskVerdict{}) {
 			return verdict
 		}
@@ -67,6 +67,11 @@ func (v verifier) judgeDisk(move v1alpha1.Move, node *corev1.Node) diskVerdict {
 		v.dropTask(move.Node, v1alpha1.ActionVerify)
 	}
 	return v.awaitTask(move, v1alpha1.ActionVerify, "is being inspected")
+}
+
+// mayHaveLeftovers reports whether a node has had an update that failed, or one that the daemon does not carry out in full.
+func (v verifier) mayHaveLeftovers(move v1alpha1.Move) bool {
+	return !move.Trial || move.WasDegraded || slices.ContainsFunc(v.diskChanges(move), mco.DiskChange.MayLeaveFiles)
 }
 
 // awaitTask gives a task as long as a node may take. The probe's own limit on waiting for a unit ends a little earlier, and names the unit.

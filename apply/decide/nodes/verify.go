@@ -97,13 +97,18 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 		return policy.Judgement{Move: move}, false // The write was lost, or someone overruled it.
 	case redirected:
 		// Judged at once, the node can be sent again in this decision, whose status is then the one that is saved already.
-		if !desired.SameContent(move.Destination()) {
-			// The reboot into the other config restarts each pod, which is no crash.
-			move.Verified, move.Restarts, move.RestartedAt = false, nil, nil
-		}
-		move.To, move.ToImage, move.StartedAt = desired.Config, desired.Image, nil
+		move = withDestination(move, desired)
 	}
 	return v.conclude(move, node)
+}
+
+// withDestination returns a move whose node has been given another target. A reboot into that restarts each pod, which is no crash.
+func withDestination(move v1alpha1.Move, to machineconfig.Target) v1alpha1.Move {
+	if !to.SameContent(move.Destination()) {
+		move.Verified, move.Restarts, move.RestartedAt = false, nil, nil
+	}
+	move.To, move.ToImage, move.StartedAt = to.Config, to.Image, nil
+	return move
 }
 
 // updateLost keeps the message of a lost node current, and takes the node up again once it is back.

@@ -223,10 +223,7 @@ func (t trial) promote() state.Result {
 	}
 
 	result = t.updateNodes(candidate)
-	switch t.CountNodes(stage); {
-	case result.Continues() && stage.Updated == 0 && stage.Strategy == v1alpha1.NoCanary && t.Status.DefersIn(stage.Pool):
-		// A deferred node catches up with no trial, so some node must have run the change by then.
-		return result.Then(state.Inconclusive("pool %s: no node can try the change, since all are skipped or not in service", stage.Pool))
+	switch {
 	case result.Continues() && !stage.Wave.HasMore():
 		return t.enter(stage, v1alpha1.StepDone)
 	case result.Continues():
@@ -252,5 +249,10 @@ func (t trial) updateNodes(candidate machineconfig.Target) state.Result {
 	if result := t.nodes.Update(canaries, assignment); !result.Continues() {
 		return result
 	}
-	return t.nodes.Update(members, assignment)
+	result := t.nodes.Update(members, assignment)
+	// A deferred node catches up with no trial, so even without canaries some node must have run the change by then.
+	if t.CountNodes(stage); result.Continues() && stage.Strategy == v1alpha1.NoCanary && stage.Updated == 0 && t.Status.DefersIn(stage.Pool) {
+		return result.Then(state.Inconclusive("pool %s: no node can try the change, since all are skipped or not in service", stage.Pool))
+	}
+	return result
 }
