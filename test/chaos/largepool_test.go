@@ -52,6 +52,14 @@ func (w *world) takeOutForRepair() {
 
 func TestLargePools(t *testing.T) {
 	playAll(t, plainWorld, map[string]func(*world){
+		"a pool without nodes waits for no wave": func(w *world) {
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","waves":[{"nodes":1,"soak":"24h"}]}]}}`)
+			w.remove(w.nodes()[0])
+			w.remove(w.nodes()[0]) // That was the other infra node.
+			w.pushFile(file{role: infraPool})
+			w.wait(time.Hour)
+			w.expectPhase(v1alpha1.PhaseComplete)
+		},
 		"a skipped node misses two commits": func(w *world) {
 			commitPastSkippedNode(w)
 			commitForWorkers(w)

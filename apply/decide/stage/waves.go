@@ -9,10 +9,10 @@ import (
 	"nodeperch.dev/perch/policy"
 )
 
-// updateWave makes the stage's wave fit the spec and the pool as they are now. A stage without waves has none in its status.
+// updateWave makes the stage's wave fit the spec and the pool as they are now. A stage without waves, or without nodes to watch, has none in its status.
 func (t trial) updateWave() {
 	stage, spec := t.stage, policy.Stage(t.Spec.Stages, t.stage.Pool)
-	if len(spec.Waves) == 0 {
+	if len(spec.Waves) == 0 || len(t.Members(stage.Pool)) == 0 {
 		stage.Wave = nil
 		return
 	}
