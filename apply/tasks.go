@@ -41,7 +41,8 @@ func (l *lookup) prepareTask(task v1alpha1.Task) (check.Task, bool) {
 	}
 	if task.Action == v1alpha1.ActionAfterNode {
 		node := l.Node(task.Node)
-		prepared.NodeIsOut = node == nil || policy.Deferral(node) != ""
+		prepared.NodeIsOut = node == nil || policy.Deferral(node) != "" ||
+			slices.ContainsFunc(l.rollout.Status.Stages, func(stage v1alpha1.StageStatus) bool { return slices.Contains(stage.Broken, task.Node) })
 	}
 	if task.Action == v1alpha1.ActionForce {
 		if node := l.Node(task.Node); node != nil {

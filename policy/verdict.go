@@ -27,6 +27,8 @@ type Examination struct {
 	// Pods and Budgets are called only when the verdict depends on them.
 	Pods    func() []corev1.Pod
 	Budgets func() []policyv1.PodDisruptionBudget
+	// CatchesUp is set for a deferred node that has returned.
+	CatchesUp bool
 	// DegradedOperator names a ClusterOperator that was not degraded before, if there is one.
 	DegradedOperator string
 }
@@ -53,10 +55,24 @@ func Judge(move v1alpha1.Move, exam Examination) Judgement {
 		return Judgement{Move: move, Inconclusive: true}
 	case !move.Destination().IsOn(node) || !InService(node):
 		return judgeUpdate(move, exam)
+	case !move.Trial && exam.CatchesUp:
+		return awaitPods(move, exam)
 	case !move.Trial:
 		return healthy(move)
 	}
 	return judgeWorkloads(move, exam)
+}
+
+// awaitPods lets a node that has caught up keep its place within maxUnavailable while its DaemonSets start. Its config has passed
+// on the other nodes, so a pod that stays down fails nothing.
+func awaitPods(move v1alpha1.Move, exam Examination) Judgement {
+	if unready, _ := daemonSetHealth(exam.Pods(), nil); unready != "" && !move.Verified {
+		exam.Timeout = Grace(exam.Timeout)
+		if judged := judgeWaiting(move, exam, "waiting for pod "+unready); judged.State != v1alpha1.MoveLost {
+			return judged
+		}
+	}
+	return healthy(move)
 }
 
 // judgeUpdate judges a node that its daemon has not brought into service with the move's target.
@@ -66,7 +82,7 @@ func judgeUpdate(move v1alpha1.Move, exam Examination) Judgement {
 	node := exam.Node
 	move.Unhealthy = !Ready(node) || Degraded(node)
 	switch {
-	case !move.Trial, move.WasDegraded && !move.Verified:
+	case !move.Trial, move.EarlierError != "" && move.EarlierError == DaemonError(node):
 		return judgeWaiting(move, exam, daemonState(node, ""))
 	case move.Verified:
 		exam.Timeout = Grace(exam.Timeout)

@@ -134,8 +134,11 @@ type StageStatus struct {
 	// canaries lists the nodes that try the change first.
 	// +optional
 	Canaries []string `json:"canaries,omitempty"`
-	// abandoned lists the rendered MachineConfigs of earlier one-way changes that failed on a canary. The canary could not go
-	// back, so Perch removes what is left of them when the canary takes this change.
+	// broken lists the nodes that have failed on an earlier one-way change, until they are healthy with this one. They go first,
+	// and wait neither for BeforeNode queries nor for etcd to be steady.
+	// +optional
+	Broken []string `json:"broken,omitempty"`
+	// abandoned lists the rendered MachineConfigs on which those nodes failed. Perch removes what is left of them.
 	// +optional
 	Abandoned []string `json:"abandoned,omitempty"`
 	// drifted lists the nodes whose disk did not match their config before the change. Perch prefers other canaries.
@@ -259,10 +262,13 @@ type Move struct {
 	// daemonError is the first error that the MCO's daemon reported while it applied the change. Later errors often hide it.
 	// +optional
 	DaemonError string `json:"daemonError,omitempty"`
-	// wasDegraded is true if the node was Degraded by an earlier one-way change when it was sent to the fix. The daemon reports
-	// that error until its update ends, so the error does not fail the fix.
+	// earlierError is the error that an earlier one-way change had left on the node when it was sent to the fix. The daemon
+	// reports that error until its update ends, so it does not fail the fix.
 	// +optional
-	WasDegraded bool `json:"wasDegraded,omitempty"`
+	EarlierError string `json:"earlierError,omitempty"`
+	// rebooted is true once the node has reported another boot ID than it had when it was sent.
+	// +optional
+	Rebooted bool `json:"rebooted,omitempty"`
 	// calledBack is true while Perch ends a drain that began for a change that was given up, so that the node never gets
 	// that change.
 	// +optional

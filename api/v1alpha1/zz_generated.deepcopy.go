@@ -1325,6 +1325,11 @@ func (in *StageStatus) DeepCopyInto(out *StageStatus) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Broken != nil {
+		in, out := &in.Broken, &out.Broken
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Abandoned != nil {
 		in, out := &in.Abandoned, &out.Abandoned
 		*out = make([]string, len(*in))

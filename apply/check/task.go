@@ -29,7 +29,7 @@ type Task struct {
 	Release release.Release
 	// CatchesUp is set for a deferred node, which has not run its target yet, and so is inspected like a promoted one.
 	CatchesUp bool
-	// NodeIsOut is set if someone has deleted the node, or has taken it out of service.
+	// NodeIsOut is set if someone has deleted the node or taken it out of service, or if it waits for the fix of a one-way change.
 	NodeIsOut bool
 	// Refused names the rendered config that the node's daemon has compared with the disk in vain.
 	Refused string
@@ -99,7 +99,7 @@ func (t Task) program(rollout *v1alpha1.Rollout, now time.Time) (string, func() 
 		return SelfRescueProgram, encoder(selfrescue.Request{Action: t.Action})
 	}
 	return RepairProgram, encoder(repair.Request{
-		Action: t.Action, To: t.To, Changes: t.Changes, OnTrial: t.Move.Trial, Interrupted: t.Move.WasDegraded || !t.Move.Trial && t.Move.DaemonError != "",
+		Action: t.Action, To: t.To, Changes: t.Changes, OnTrial: t.Move.Trial, Interrupted: t.Move.EarlierError != "" || !t.Move.Trial && t.Move.DaemonError != "",
 		Running: cmp.Or(t.Move.Baseline, &v1alpha1.NodeBaseline{}).RunningServices, Refused: t.Refused,
 	})
 }

@@ -1543,9 +1543,9 @@ spec:
                             description: StageStatus is the progress of one pool.
                             properties:
                               abandoned:
-                                description: |-
-                                  abandoned lists the rendered MachineConfigs of earlier one-way changes that failed on a canary. The canary could not go
-                                  back, so Perch removes what is left of them when the canary takes this change.
+                                description: abandoned lists the rendered MachineConfigs
+                                  on which those nodes failed. Perch removes what
+                                  is left of them.
                                 items:
                                   type: string
                                 type: array
@@ -1558,6 +1558,13 @@ spec:
                                 description: approved is true once someone has approved
                                   the promotion of this stage.
                                 type: boolean
+                              broken:
+                                description: |-
+                                  broken lists the nodes that have failed on an earlier one-way change, until they are healthy with this one. They go first,
+                                  and wait neither for BeforeNode queries nor for etcd to be steady.
+                                items:
+                                  type: string
+                                type: array
                               buildingSince:
                                 description: buildingSince is when the stage began
                                   to wait for the image of a layered pool. It is unset
@@ -2067,6 +2074,11 @@ spec:
                         healthy. It is unset while the node drains.
                       format: date-time
                       type: string
+                    earlierError:
+                      description: |-
+                        earlierError is the error that an earlier one-way change had left on the node when it was sent to the fix. The daemon
+                        reports that error until its update ends, so it does not fail the fix.
+                      type: string
                     from:
                       description: from is the rendered MachineConfig that the node
                         returns to if the update fails.
@@ -2101,6 +2113,10 @@ spec:
                       description: previousImage is the layered OS image that the
                         node had with the last config in previous.
                       type: string
+                    rebooted:
+                      description: rebooted is true once the node has reported another
+                        boot ID than it had when it was sent.
+                      type: boolean
                     restartedAt:
                       description: restartedAt is when restarts last rose.
                       format: date-time
@@ -2156,11 +2172,6 @@ spec:
                       description: |-
                         verified is true once the node has been healthy with this configuration. If state is Moving again, the node has become
                         unhealthy since, or is changing pools.
-                      type: boolean
-                    wasDegraded:
-                      description: |-
-                        wasDegraded is true if the node was Degraded by an earlier one-way change when it was sent to the fix. The daemon reports
-                        that error until its update ends, so the error does not fail the fix.
                       type: boolean
                   required:
                   - node
@@ -2642,9 +2653,8 @@ spec:
                   description: StageStatus is the progress of one pool.
                   properties:
                     abandoned:
-                      description: |-
-                        abandoned lists the rendered MachineConfigs of earlier one-way changes that failed on a canary. The canary could not go
-                        back, so Perch removes what is left of them when the canary takes this change.
+                      description: abandoned lists the rendered MachineConfigs on
+                        which those nodes failed. Perch removes what is left of them.
                       items:
                         type: string
                       type: array
@@ -2656,6 +2666,13 @@ spec:
                       description: approved is true once someone has approved the
                         promotion of this stage.
                       type: boolean
+                    broken:
+                      description: |-
+                        broken lists the nodes that have failed on an earlier one-way change, until they are healthy with this one. They go first,
+                        and wait neither for BeforeNode queries nor for etcd to be steady.
+                      items:
+                        type: string
+                      type: array
                     buildingSince:
                       description: buildingSince is when the stage began to wait for
                         the image of a layered pool. It is unset once the image is

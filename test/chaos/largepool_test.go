@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 )
 
@@ -52,6 +54,34 @@ func (w *world) takeOutForRepair() {
 
 func TestLargePools(t *testing.T) {
 	playAll(t, plainWorld, map[string]func(*world){
+		"two deferred nodes catch up one after the other": func(w *world) {
+			w.skipNode("worker-1")
+			commitPastSkippedNode(w)
+			w.endOldestFault()
+			w.endOldestFault()
+			w.until(func() bool { return len(w.rollout().Status.Deferred) == 1 })
+			var pods corev1.PodList
+			w.report(w.Client.List(w.ctx, &pods))
+			if i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return !pod.Status.ContainerStatuses[0].Ready }); i >= 0 {
+				w.report(fmt.Errorf("a node has given up its place, and pod %s is not ready", pods.Items[i].Name))
+			}
+		},
+		"a canary is skipped, and a newer commit comes": func(w *world) {
+			commitWithJobs(w)
+			w.reach(machineconfig.Worker, v1alpha1.StepSoak)
+			w.skipNode(w.canaries()[0].Name)
+			commitForWorkers(w)
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseComplete)
+		},
+		"a canary is skipped, and its change is aborted": func(w *world) {
+			commitWithJobs(w)
+			w.reach(machineconfig.Worker, v1alpha1.StepSoak)
+			w.skipNode(w.canaries()[0].Name)
+			w.abort()
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseRolledBack)
+		},
 		"a pool without nodes waits for no wave": func(w *world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"infra","waves":[{"nodes":1,"soak":"24h"}]}]}}`)
 			w.remove(w.nodes()[0])

@@ -248,12 +248,15 @@ func scenarios() map[string]func(*world) {
 			w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.CrashLoop)})
 			w.runUntilIdle()
 			w.report(w.Join(w.ctx, simulator.NewNode{Name: "a-newcomer"}))
-			w.wait(time.Hour)
-			w.pushFile(file{role: machineconfig.Worker, flaw: flaw(simulator.CrashLoop)})
-			w.until(func() bool { return len(w.rollout().Status.Moves) > 0 })
-			if move := w.rollout().Status.Moves[0]; move.Node != "a-newcomer" || len(move.Unready) > 0 || move.From != w.rollout().Status.Stages[0].From {
-				w.report(fmt.Errorf("the move is %+v, want the newcomer's, with no excuse and the way back to the good config", move))
+			w.runUntilIdle()
+			if config := w.OnDisk("a-newcomer"); len(config.Spec.KernelArguments) > 0 {
+				w.report(fmt.Errorf("the newcomer keeps %s, want it sent to the good config", config.Name))
 			}
+		},
+		"a one-way change upsets etcd, and its fix comes": func(w *world) { fixForDegradedOperator(w, "etcd") },
+		"a one-way change without canaries degrades an operator, and its fix comes": func(w *world) {
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master","canary":{"strategy":"None"}}]}}`)
+			fixForDegradedOperator(w, "network")
 		},
 		"the MCO reboots a healthy canary while Perch is suspended": func(w *world) {
 			w.pushFile(file{role: machineconfig.Master})
@@ -276,6 +279,23 @@ func scenarios() map[string]func(*world) {
 			w.wait(time.Hour)
 			w.setLabel(w.ownConfigs()[0], machineconfig.RoleLabel, `"nowhere"`)
 		},
+		"an operator degrades before a new pool's first node moves": func(w *world) {
+			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
+			w.reach(edgePool, v1alpha1.StepRender)
+			w.report(w.SetOperatorDegraded(w.ctx, "network", true))
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseComplete)
+		},
+		"someone deletes a pool while its stage waits": func(w *world) {
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master"}]}}`)
+			w.remove(w.nodes()[0])
+			w.remove(w.nodes()[0]) // That was the other infra node.
+			w.commit(func(t *tree) { w.put(t, file{role: machineconfig.Master}); w.put(t, file{role: infraPool}) })
+			w.reach(machineconfig.Master, v1alpha1.StepSoak)
+			w.remove(w.pools()[0]) // That is infra.
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseComplete)
+		},
 		"a pool goes while an earlier stage changes its sources": func(w *world) {
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })
 			w.runUntilIdle()
@@ -297,6 +317,21 @@ func operatorDegradesAgain(w *world) {
 	w.report(w.SetOperatorDegraded(w.ctx, "network", true))
 	w.runUntilIdle()
 	w.expectPhase(v1alpha1.PhaseRolledBack)
+}
+
+// fixForDegradedOperator has an operator that is Degraded for as long as a master that stays in service runs a one-way change.
+func fixForDegradedOperator(w *world, operator string) {
+	w.pushFile(file{role: machineconfig.Master, oneWay: true})
+	w.until(func() bool { return len(w.rollout().Status.Moves) > 0 })
+	first := w.rollout().Status.Moves[0]
+	w.report(w.SetOperatorDegraded(w.ctx, operator, true))
+	w.runUntilIdle()
+	w.expectPhase(v1alpha1.PhaseHalted)
+	w.pushFile(file{role: machineconfig.Master})
+	w.until(func() bool { return w.OnDisk(first.Node).Name != first.To })
+	w.report(w.SetOperatorDegraded(w.ctx, operator, false))
+	w.runUntilIdle()
+	w.expectPhase(v1alpha1.PhaseComplete)
 }
 
 func (w *world) pushFile(f file) { w.commit(func(t *tree) { w.put(t, f) }) }

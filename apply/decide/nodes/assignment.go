@@ -42,6 +42,11 @@ func (a Assignment) canaries() []string {
 	return a.Stage.Canaries
 }
 
+// fixes reports whether the assignment may be the fix for a node that a one-way change has broken.
+func (a Assignment) fixes(node string) bool {
+	return a.Stage != nil && slices.Contains(a.Stage.Broken, node)
+}
+
 // assigned returns the node with an assignment, which is the node itself if it has it already.
 // Target, pool, labels and taints change in one write, so that no crash can part them.
 func (m *Manager) assigned(node *corev1.Node, a Assignment) (*corev1.Node, error) {

@@ -146,13 +146,12 @@ func (b *budget) take(node *corev1.Node, change mco.Change) bool {
 
 // checkNode continues if a node may start.
 func (b *budget) checkNode(node *corev1.Node, change mco.Change) state.Result {
-	outOfService := !policy.InService(node)
 	switch {
 	case render.InPlayground(node):
 		return state.Continue() // A playground's own machine runs no workloads.
 	case b.exhausted && !change.Empty && !b.Status.Defers(node.Name):
 		return state.Stop()
-	case outOfService && !b.mayRepair(node, b.assignment.Stage):
+	case !policy.InService(node) && !b.mayRepair(node, b.assignment.Stage):
 		// The daemon ends each update with an uncordon, so a node in maintenance is left alone.
 		return state.Waiting(v1alpha1.ReasonPoolBusy, "node %s of pool %s is %s; waiting until it is back in service, or deleted%s",
 			node.Name, b.assignment.Pool.Name, policy.WhyOutOfService(node), b.suggestSkip(node.Name))
@@ -164,7 +163,7 @@ func (b *budget) checkNode(node *corev1.Node, change mco.Change) state.Result {
 	case change.Empty:
 		return state.Continue()
 	}
-	result := b.checkPool(change, outOfService)
+	result := b.checkPool(node, change)
 	// After a one-way change, a later node may be one to repair, which needs no slot. A deferred node's change may differ from the others'.
 	b.exhausted = b.exhausted || !result.Continues() && !b.Status.Run.IsIrreversible() && !b.Status.Defers(node.Name)
 	return result
@@ -179,8 +178,8 @@ func (b *budget) countUnderWay() (count int) {
 	return count
 }
 
-// checkPool checks what holds for all the pool's nodes alike.
-func (b *budget) checkPool(change mco.Change, outOfService bool) state.Result {
+// checkPool checks whether the pool can do without a node now.
+func (b *budget) checkPool(node *corev1.Node, change mco.Change) state.Result {
 	pool := b.assignment.Pool
 	if b.blocked != "" || slices.ContainsFunc(b.Status.Moves, b.looksUnhealthy) {
 		return state.Stop()
@@ -188,7 +187,7 @@ func (b *budget) checkPool(change mco.Change, outOfService bool) state.Result {
 	if result := b.pools.WaitUntilIdle(pool); !result.Continues() {
 		return result
 	}
-	if result := state.WaitForWindow(b.permit(change)); !result.Continues() || outOfService {
+	if result := state.WaitForWindow(b.permit(change)); !result.Continues() || !policy.InService(node) {
 		return result
 	}
 	if b.slots <= 0 {
@@ -197,12 +196,17 @@ func (b *budget) checkPool(change mco.Change, outOfService bool) state.Result {
 		}
 		return state.Waiting(v1alpha1.ReasonPoolBusy, "pool %s is at its maxUnavailable, since node %s is out of service%s", pool.Name, b.unavailable, b.suggestSkip(b.unavailable))
 	}
-	// Going back must not wait for an etcd that the change itself has upset, as long as etcd has its quorum.
-	forward := b.assignment.Stage != nil || b.RunState() != state.RollingBack && b.Status.DefersIn(pool.Name)
-	if etcd := b.Platform.Etcd; policy.RunsEtcd(pool.Name) && (!etcd.Available || forward && !etcd.Steady) {
+	if policy.RunsEtcd(pool.Name) && !b.etcdAllows(node) {
 		return state.Waiting(v1alpha1.ReasonPoolBusy, "ClusterOperator etcd is not healthy, so no node of pool %s may be updated", pool.Name)
 	}
 	return state.Continue()
+}
+
+// etcdAllows lets a node go back, or take its fix, while an etcd that the change itself has upset still has its quorum.
+func (b *budget) etcdAllows(node *corev1.Node) bool {
+	a, etcd := b.assignment, b.Platform.Etcd
+	forward := a.Stage != nil && !a.fixes(node.Name) || a.Stage == nil && b.RunState() != state.RollingBack && b.Status.DefersIn(a.Pool.Name)
+	return etcd.Available && (etcd.Steady || !forward)
 }
 
 // permit also goes by the plan, which knows of a taint that evicts pods while no byte changes.

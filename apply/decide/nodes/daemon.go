@@ -20,7 +20,7 @@ func (m *Manager) FreeDaemons() state.Result {
 			continue
 		}
 		if move.Trial {
-			if move.WasDegraded && move.State == v1alpha1.MoveMoving && m.Spec.Probes() {
+			if move.EarlierError != "" && move.State == v1alpha1.MoveMoving && m.Spec.Probes() {
 				m.force(move, node, policy.RefusesDisk(node))
 			}
 			continue

@@ -39,7 +39,7 @@ func (v verifier) verifyDisk(before v1alpha1.Move, judged policy.Judgement, node
 		judged.State, judged.Message = before.State, verdict.waitsFor
 	default:
 		judged.Previous, judged.PreviousImage, judged.DaemonError, judged.CalledBack, judged.NeedsRepair = nil, "", "", false, false
-		judged.WasDegraded = false
+		judged.EarlierError = ""
 	}
 	return judged
 }
@@ -71,7 +71,7 @@ func (v verifier) judgeDisk(move v1alpha1.Move, node *corev1.Node) diskVerdict {
 
 // mayHaveLeftovers reports whether a node has had an update that failed, or one that the daemon does not carry out in full.
 func (v verifier) mayHaveLeftovers(move v1alpha1.Move) bool {
-	return !move.Trial || move.WasDegraded || slices.ContainsFunc(v.diskChanges(move), mco.DiskChange.MayLeaveFiles)
+	return !move.Trial || move.EarlierError != "" || slices.ContainsFunc(v.diskChanges(move), mco.DiskChange.MayLeaveFiles)
 }
 
 // awaitTask gives a task as long as a node may take. The probe's own limit on waiting for a unit ends a little earlier, and names the unit.

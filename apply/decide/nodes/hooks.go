@@ -20,9 +20,9 @@ func (m *Manager) hasCheck(pool string, when v1alpha1.When, meets func(v1alpha1.
 }
 
 // waitForGate continues once a pool's BeforeNode queries hold. They are not asked again after a BeforeNode Job has begun,
-// since that Job may be what makes them fail, as a storage flag does.
+// since that Job may be what makes them fail, as a storage flag does. So may a node that is broken, until it has its fix.
 func (m *Manager) waitForGate(node *corev1.Node, a Assignment) state.Result {
-	if m.taskOf(node.Name, v1alpha1.ActionBeforeNode) != nil ||
+	if m.taskOf(node.Name, v1alpha1.ActionBeforeNode) != nil || a.fixes(node.Name) ||
 		!m.hasCheck(a.Pool.Name, v1alpha1.WhenBeforeNode, func(check v1alpha1.Check) bool { return check.Prometheus != nil }) {
 		return state.Continue()
 	}
@@ -85,7 +85,7 @@ func (m *Manager) owesAfterNodeLater(before v1alpha1.Task, node *corev1.Node) bo
 	case move == nil || move.State == v1alpha1.MoveHealthy:
 		return m.awaitsUpdate(before, node)
 	case move.State == v1alpha1.MoveFailed:
-		return !m.cannotGoBack(m.Stage(move.Pool))
+		return !m.mustKeepChange(*move)
 	}
 	return move.State != v1alpha1.MoveLost
 }

@@ -1,6 +1,8 @@
 package nodes
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
@@ -33,8 +35,13 @@ func (v verifier) followNewcomersOf(stage *v1alpha1.StageStatus) {
 		if canary {
 			stage.Canaries = state.Including(stage.Canaries, node.Name)
 		}
-		if canary || !policy.InService(node) {
+		if canary || !policy.InService(node) || v.joinedHaltedStage(node, stage) && len(v.Status.Moves) < maxWatched {
 			v.Follow(node, stage.Pool, stage)
 		}
 	}
+}
+
+// joinedHaltedStage reports whether a node has booted a candidate that has failed on another, so that nobody has verified it.
+func (m *Manager) joinedHaltedStage(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
+	return m.RunState() == state.Halted && stage.Since.Before(&node.CreationTimestamp)
 }

@@ -3,9 +3,8 @@
 package nodes
 
 import (
+	"cmp"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -44,36 +43,13 @@ func (m *Manager) isCanary(move v1alpha1.Move) bool {
 	return move.Trial && m.GoingForward() && stage != nil && stage.Step != v1alpha1.StepDone && slices.Contains(stage.Canaries, move.Node)
 }
 
-// hasOneWayChange reports whether a node was sent to an earlier one-way change. What is broken on such a node is no baseline.
-func (m *Manager) hasOneWayChange(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
-	return stage.OneWay && m.Status.Run.Irreversible && stage.From != "" && !machineconfig.Desired(node).SameContent(stage.Before()) && !m.Status.Defers(node.Name)
-}
-
-// hasEarlierCandidate reports whether a node runs a config of its pool that is newer than the stage's start and has not passed, as
-// one does that joined while an earlier run was halted.
-func (m *Manager) hasEarlierCandidate(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
-	desired := machineconfig.Desired(node)
-	return !stage.OneWay && stage.From != "" && !desired.SameContent(stage.Before()) && !stage.Tries(desired) &&
-		machineconfig.RenderedFor(desired.Config) == stage.Pool && !m.Status.Defers(node.Name)
-}
-
-// mayRepair reports whether a stage, which may be nil, may bring the fix for a node that a one-way change has broken.
-func (m *Manager) mayRepair(node *corev1.Node, stage *v1alpha1.StageStatus) bool {
-	return stage != nil && m.Status.Run.IsIrreversible() && !policy.Withdrawn(node) &&
-		(slices.Contains(stage.Canaries, node.Name) || m.hasOneWayChange(node, stage))
-}
-
-// cannotGoBack reports whether a stage, which may be nil, has begun a change that its nodes must keep.
-func (m *Manager) cannotGoBack(stage *v1alpha1.StageStatus) bool {
-	return stage != nil && stage.OneWay && !stage.Rescuable && m.Status.Run.Irreversible
-}
-
 // maxWatched bounds the healthy nodes that Perch follows through a wave's soak. Of any others it sees only whether they stay in service.
 const maxWatched = 250
 
-// staysWatched reports whether a node that has passed is still followed: as a canary, or until the last wave begins.
+// staysWatched reports whether a node that has passed is still followed: as a canary, until the last wave begins, or while the
+// run in which it has joined is halted.
 func (m *Manager) staysWatched(move v1alpha1.Move) bool {
-	return m.isCanary(move) || move.Trial && m.onTrial(move) && m.Stage(move.Pool).Wave.HasMore() &&
+	return m.isCanary(move) || move.Trial && m.onTrial(move) && (m.Stage(move.Pool).Wave.HasMore() || m.joinedHaltedStage(m.Node(move.Node), m.Stage(move.Pool))) &&
 		slices.IndexFunc(m.Status.Moves, func(other v1alpha1.Move) bool { return other.Node == move.Node }) < maxWatched
 }
 
@@ -81,7 +57,7 @@ func (m *Manager) staysWatched(move v1alpha1.Move) bool {
 func (m *Manager) InspectAgain(stage *v1alpha1.StageStatus) {
 	for i := range m.Status.Moves {
 		if move := &m.Status.Moves[i]; m.Spec.Probes() && move.Pool == stage.Pool && move.State == v1alpha1.MoveHealthy && move.Baseline != nil {
-			move.State, move.Previous, move.PreviousImage = v1alpha1.MoveMoving, []string{move.From}, move.FromImage
+			move.State, move.Previous, move.PreviousImage = v1alpha1.MoveMoving, []string{cmp.Or(move.From, move.To)}, move.FromImage
 		}
 	}
 }
@@ -90,8 +66,7 @@ func (m *Manager) InspectAgain(stage *v1alpha1.StageStatus) {
 // A node that has any candidate would excuse what that broke, and a node that is NotReady would excuse every DaemonSet.
 func (m *Manager) NoteUnreadyDaemonSets(stage *v1alpha1.StageStatus, candidate machineconfig.Target) {
 	for _, node := range slices.Backward(m.Members(stage.Pool)) {
-		untouched := !machineconfig.Desired(node).SameContent(candidate) && !m.hasOneWayChange(node, stage) && !m.hasEarlierCandidate(node, stage)
-		if untouched && m.MoveOf(node.Name) == nil && policy.Ready(node) {
+		if !machineconfig.Desired(node).SameContent(candidate) && m.MoveOf(node.Name) == nil && !m.hasOneWayChange(node, stage) && policy.Ready(node) {
 			stage.Unready = policy.UnreadyDaemonSets(m.Pods(node.Name), m.Now)
 			return
 		}

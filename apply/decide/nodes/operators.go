@@ -40,7 +40,9 @@ func (v verifier) reachedNoNode(stage *v1alpha1.StageStatus) bool {
 	}
 	return len(v.Status.Moves) == 0 && !v.anyMoved(stage) &&
 		!slices.ContainsFunc(v.Members(stage.Pool), func(node *corev1.Node) bool {
-			return machineconfig.Desired(node) != stage.Before() && !v.Status.Defers(node.Name)
+			// A node that is new to the pool has its earlier pool's config, until it gets the change.
+			desired := machineconfig.Desired(node)
+			return desired != stage.Before() && machineconfig.RenderedFor(desired.Config) == stage.Pool && !v.Status.Defers(node.Name)
 		})
 }
 

@@ -19,13 +19,16 @@ const maxDrifted = 20
 
 // prepare does all that comes before a node's update. It continues once the node may be sent.
 func (m *Manager) prepare(node *corev1.Node, a Assignment) state.Result {
-	// A node that a one-way change has broken may not be able to run a pod, and gets the fix all the same.
-	if machineconfig.Current(node).SameContent(a.Target) || render.InPlayground(node) || !policy.InService(node) {
+	if machineconfig.Current(node).SameContent(a.Target) || render.InPlayground(node) || !policy.InService(node) && policy.Deferral(node) != "" {
 		return state.Continue()
 	}
 	// What is left of the node's last update ends first.
 	if earlier := m.taskOf(node.Name, v1alpha1.ActionAfterNode); earlier != nil && earlier.Verdict != v1alpha1.Pass {
 		return m.waitForChecks(*earlier)
+	}
+	// A node that a one-way change has broken may not be able to run a pod, and gets the fix all the same. The Jobs run elsewhere.
+	if !policy.InService(node) {
+		return m.waitForBeforeNode(node, a)
 	}
 	for _, step := range []func(*corev1.Node, Assignment) state.Result{m.waitForGate, m.waitForBaseline, m.waitUntilArmed, m.waitForBeforeNode} {
 		if result := step(node, a); !result.Continues() {

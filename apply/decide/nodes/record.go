@@ -25,10 +25,6 @@ func (m *Manager) recordMove(node *corev1.Node, a Assignment, change mco.Change)
 			move.Verified, move.Restarts, move.RestartedAt = earlier.Verified, earlier.Restarts, earlier.RestartedAt
 		}
 		*earlier = move
-	case move.Trial && m.hasEarlierCandidate(node, a.Stage):
-		// What the earlier candidate has broken is no excuse, and that candidate is nothing to go back to.
-		move.From, move.FromImage, move.Unready = a.Stage.From, a.Stage.FromImage, a.Stage.Unready
-		m.Status.Moves = append(m.Status.Moves, move)
 	case move.Trial && !m.hasOneWayChange(node, a.Stage):
 		move.Unready = policy.UnreadyDaemonSets(m.Pods(node.Name), m.Now)
 		fallthrough
@@ -50,7 +46,9 @@ func (m *Manager) newMove(node *corev1.Node, a Assignment, change mco.Change) v1
 		State: v1alpha1.MoveMoving, Message: "is updating", Trial: a.Stage != nil, BootID: node.Status.NodeInfo.BootID,
 	}
 	// Without the probe, Perch cannot free a daemon that refuses the disk, so waiting for that daemon would be in vain.
-	move.WasDegraded = move.Trial && policy.Degraded(node) && (m.Spec.Probes() || !policy.RefusesDisk(node))
+	if move.Trial && (m.Spec.Probes() || !policy.RefusesDisk(node)) {
+		move.EarlierError = policy.DaemonError(node)
+	}
 	if change.Drains {
 		move.StartedAt = m.Timestamp()
 	}
@@ -64,7 +62,7 @@ func (m *Manager) newMove(node *corev1.Node, a Assignment, change mco.Change) v1
 func (m *Manager) configsToLeave(node *corev1.Node, a Assignment) []string {
 	current := machineconfig.Current(node)
 	var configs []string
-	if slices.Contains(a.canaries(), node.Name) && !machineconfig.Desired(node).SameContent(a.Target) {
+	if a.fixes(node.Name) && !machineconfig.Desired(node).SameContent(a.Target) {
 		configs = state.Excluding(slices.Clone(a.Stage.Abandoned), current.Config)
 	}
 	return slices.DeleteFunc(append(configs, current.Config), func(config string) bool {

@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,24 +48,6 @@ func (r rescuer) isSpentMachine(move v1alpha1.Move) bool {
 		(!r.GoingForward() || stage == nil || stage.Step == v1alpha1.StepDone || move.State == v1alpha1.MoveFailed)
 }
 
-// adoptFailedNodes makes canaries of the nodes that an earlier one-way change left broken, since only a new config can repair them.
-func (r rescuer) adoptFailedNodes() {
-	r.Status.Moves = slices.DeleteFunc(r.Status.Moves, func(move v1alpha1.Move) bool {
-		stage := r.Stage(move.Pool)
-		if move.State != v1alpha1.MoveFailed || !r.cannotGoBack(stage) || r.onTrial(move) || r.Status.Run.StandsInForLost() {
-			return false
-		}
-		stage.Canaries, stage.Abandoned = state.Including(stage.Canaries, move.Node), state.Including(stage.Abandoned, move.To)
-		// The probe may not run on a broken node, and what it found there would be the earlier change's doing.
-		if canaryBaseline(move.Node, stage) == nil {
-			baseline := *cmp.Or(move.Baseline, &v1alpha1.NodeBaseline{})
-			baseline.Name = move.Node
-			stage.Evidence.Baseline.Nodes = append(stage.Evidence.Baseline.Nodes, baseline)
-		}
-		return true
-	})
-}
-
 // shouldRecall reports whether to send back a node that is still on its way to a target that was given up.
 // Unless its drain is blocked, it may apply that target first, so the window must last for both updates.
 func (r rescuer) shouldRecall(move v1alpha1.Move, node *corev1.Node) bool {
@@ -93,7 +74,7 @@ func (r rescuer) revertsToBase(move v1alpha1.Move) bool {
 // sendBack continues if the node cannot go back, or not yet.
 func (r rescuer) sendBack(move *v1alpha1.Move, node *corev1.Node) state.Result {
 	pool, run := r.Pool(move.Pool), r.Status.Run
-	if r.cannotGoBack(r.Stage(move.Pool)) {
+	if r.mustKeepChange(*move) {
 		return state.Continue()
 	}
 	if pool == nil || move.From == "" {

@@ -145,7 +145,9 @@ func (m *Manager) expiry(task v1alpha1.Task) time.Time {
 // awaitsUpdate reports whether a task has prepared a node, or is preparing it, for an update that may still be about to start.
 func (m *Manager) awaitsUpdate(task v1alpha1.Task, node *corev1.Node) bool {
 	wanted := task.Destination()
-	if machineconfig.Desired(node).SameContent(wanted) || policy.Deferral(node) != "" || task.Ended() && !m.Now.Before(m.expiry(task)) {
+	// A canary that is skipped is still sent, since it must leave its candidate and its playground.
+	isOut := m.IsLeftOut(node, task.Pool, nil) || policy.Deferral(node) != "" && !policy.InService(node)
+	if machineconfig.Desired(node).SameContent(wanted) || isOut || task.Ended() && !m.Now.Before(m.expiry(task)) {
 		return false
 	}
 	if stage := m.ActiveStage(); stage != nil && stage.Pool == task.Pool {

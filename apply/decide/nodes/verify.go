@@ -74,7 +74,7 @@ func (v verifier) updateMove(move v1alpha1.Move) (policy.Judgement, bool) {
 		return policy.Judgement{Move: deleted(move)}, false
 	}
 	if boot := node.Status.NodeInfo.BootID; boot != move.BootID {
-		move.BootID, move.CalledBack = boot, false
+		move.BootID, move.Rebooted, move.CalledBack = boot, true, false
 		v.Status.Reboots++
 	}
 	desired := machineconfig.Desired(node)
@@ -147,7 +147,7 @@ func deleted(move v1alpha1.Move) v1alpha1.Move {
 
 func (v verifier) judge(move v1alpha1.Move, node *corev1.Node) policy.Judgement {
 	exam := policy.Examination{
-		Now: v.Now, Timeout: v.Spec.NodeTimeout.Value(), Node: node,
+		Now: v.Now, Timeout: v.Spec.NodeTimeout.Value(), Node: node, CatchesUp: v.Status.Defers(node.Name),
 		Pods:    func() []corev1.Pod { return v.Pods(node.Name) },
 		Budgets: v.Lookup.Budgets,
 	}
@@ -178,6 +178,7 @@ func (v verifier) conclude(move v1alpha1.Move, node *corev1.Node) (policy.Judgem
 	case judged.Inconclusive:
 		return judged, v.isCanary(move) || !v.isTheirs(judged.Move, node)
 	case judged.State == v1alpha1.MoveHealthy:
+		v.noteFixed(move)
 		if judged.StartedAt != nil {
 			v.noteTiming(judged.Move)
 			judged.StartedAt = nil

@@ -199,7 +199,8 @@ func (p Planner) inheritStages(old *v1alpha1.Run, oldStages []v1alpha1.StageStat
 			continue
 		}
 		stage.SetBefore(was.Before())
-		stage.Canaries, stage.Abandoned, stage.Degraded, stage.Unready = was.Canaries, was.Abandoned, was.Degraded, was.Unready
+		stage.Canaries, stage.Degraded, stage.Unready = was.Canaries, was.Degraded, was.Unready
+		stage.Broken, stage.Abandoned = was.Broken, was.Abandoned
 		stage.Evidence.Baseline = was.Evidence.Baseline
 		stage.Rescuable = was.Rescuable &&
 			!slices.ContainsFunc(p.Status.Plan.Pools, func(pool v1alpha1.PoolSummary) bool { return pool.Name == was.Pool && pool.OneWay })

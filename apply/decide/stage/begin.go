@@ -38,6 +38,10 @@ func (m *Manager) Begin() state.Result {
 			return result
 		}
 	}
+	// Someone may have removed a pool since the plan. Its nodes then get the change with the pool that they have gone to.
+	m.Status.Stages = slices.DeleteFunc(m.Status.Stages, func(stage v1alpha1.StageStatus) bool {
+		return isPending(stage) && m.objects.Change().PoolAfter(stage.Pool) == nil
+	})
 	if i := slices.IndexFunc(m.Status.Stages, isPending); i >= 0 {
 		m.putUrgentFirst(m.Status.Stages[i:])
 		return m.begin(&m.Status.Stages[i])

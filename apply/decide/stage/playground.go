@@ -42,6 +42,9 @@ func (t trial) syncPlayground(sources, reserve []*mcfgv1.MachineConfig, generato
 	var edits []objects.Edit
 	for _, key := range all.Keys() {
 		edit := objects.Edit{Live: t.Live[key], Next: due[key]}
+		if other := t.otherHolderOf(edit.Live); other != "" {
+			return machineconfig.Target{}, state.Waiting(v1alpha1.ReasonAwaitingTurn, "Rollout %s has yet to delete %s of its playground", other, key)
+		}
 		if edit.Live != nil && edit.Next != nil {
 			edit.Next = objects.Edited(edit.Live, edit.Next)
 		}
@@ -62,6 +65,16 @@ func (t trial) syncPlayground(sources, reserve []*mcfgv1.MachineConfig, generato
 		t.stage.Since = t.Timestamp()
 	}
 	return machineconfig.Target{}, state.Writing(t.objects.Writes(edits)...).Then(state.Progressing("preparing playground %s", playground.Name()))
+}
+
+// otherHolderOf names the other Rollout that has marked an object, which may be nil, as its own. It is "" if there is none.
+func (m *Manager) otherHolderOf(live render.Object) string {
+	for _, other := range m.Others() {
+		if live != nil && live.GetAnnotations()[v1alpha1.HoldAnnotation] == other.Name {
+			return other.Name
+		}
+	}
+	return ""
 }
 
 // contentsOf returns a playground's mirrors and generators.

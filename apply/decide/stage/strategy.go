@@ -52,7 +52,9 @@ func (s inPlace) chooseCanaries(candidate machineconfig.Target) state.Result {
 	stage := s.stage
 	if stage.Strategy == v1alpha1.NoCanary {
 		// Of the canaries that an earlier run has left, only a broken one goes ahead of the approval and the waves.
-		stage.Canaries = slices.DeleteFunc(stage.Canaries, func(name string) bool { return policy.InService(s.Node(name)) })
+		stage.Canaries = slices.DeleteFunc(stage.Canaries, func(name string) bool {
+			return policy.InService(s.Node(name)) && !slices.Contains(stage.Broken, name)
+		})
 		return state.Continue()
 	}
 	affected := s.affected(candidate)

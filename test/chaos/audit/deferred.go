@@ -16,9 +16,11 @@ func (n *node) skipped() bool {
 
 // noteSkip follows the skip label. The node is still as it was before the write.
 func (n *node) noteSkip(after *corev1.Node, now time.Time) {
-	if _, has := after.Labels[v1alpha1.SkipLabel]; has != n.skipped() {
+	_, has := after.Labels[v1alpha1.SkipLabel]
+	if has != n.skipped() {
 		n.skipChanged = now
 	}
+	n.skippedSinceSend = n.skippedSinceSend || has
 }
 
 func (a *Auditor) noteOut(n *node) {

@@ -44,6 +44,8 @@ type node struct {
 	wasOut bool
 	// skipChanged is when its skip label last came or went.
 	skipChanged time.Time
+	// skippedSinceSend is set if it has had that label at any time since it was last sent to other bytes.
+	skippedSinceSend bool
 	// fell is when it last went out of service.
 	fell time.Time
 	// doomed is set when it joined with a flaw that had become good, because no node was there to try it.
@@ -113,7 +115,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 			// Perch may have looked at the pod just before it recovered.
 			n.excused = n.crashing || n.crashed.Equal(a.now)
 		}
-		n.arrived, n.wasUnhealthy = time.Time{}, false
+		n.arrived, n.wasUnhealthy, n.skippedSinceSend = time.Time{}, false, false
 		n.unverified = n.unverified || !a.sameBytes(n.desired(), to)
 	}
 	// Labels and taints are part of a change too.

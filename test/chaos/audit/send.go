@@ -90,10 +90,8 @@ func (a *Auditor) checkTried(n *node, pool *pool, to string) error {
 	}
 	var canaries []string
 	for _, other := range a.members(pool.Name) {
-		if other.skipped() && pool.hasPassed(a.contentOf(other.desired())) {
-			other.canaryOf = "" // It is no longer at risk, and a person has kept it from trying the next change.
-		}
-		if other.canaryOf == pool.Name {
+		// A person who skips a canary keeps it from trying the next change.
+		if other.canaryOf == pool.Name && (!other.skippedSinceSend || a.contentOf(other.desired()) == a.contentOf(to)) {
 			canaries = append(canaries, other.Name)
 		}
 	}
@@ -126,7 +124,7 @@ func (a *Auditor) checkRoom(n *node, pool *pool) error {
 	for _, other := range a.members(pool.Name) {
 		// No controller can know of a node that fails between its last look and its write.
 		down := !other.inService() && a.countsForRoom(other) && !other.fell.Equal(a.now) && (!other.updating() || !a.sameBytes(other.current(), other.desired()))
-		if down || (other != n && a.isUnverified(other, pool)) {
+		if down || (other != n && a.countsForRoom(other) && a.isUnverified(other, pool)) {
 			out = append(out, other.Name)
 		}
 	}
