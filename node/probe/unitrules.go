@@ -20,6 +20,8 @@ type unitRule struct {
 	broken  func(name string, unit Unit) bool
 }
 
+const withoutBaseline = "on a node that was not seen before the change: %s; if that is normal, add a unit check with mayFail"
+
 // unitRules lists the failures first, and then the reasons to look again.
 func (e *Expectation) unitRules(bootID string) []unitRule {
 	return []unitRule{
@@ -30,15 +32,17 @@ func (e *Expectation) unitRules(bootID string) []unitRule {
 			return bootID != "" && e.Crashes.BootID == bootID && (since > 1 || since == 1 && e.touches(name))
 		}},
 		{v1alpha1.Fail, fmt.Sprintf("still crashing and restarting after %s: %%s", e.RestartLimit), func(name string, unit Unit) bool {
-			return e.isOver(e.RestartLimit) && e.mayBlame(name) && (unit.State == Restarting || unit.Crashes > 1 && unit.unsettled(settleTime))
+			return e.isOver(e.RestartLimit) && e.mayBlame(name) && keepsCrashing(unit)
 		}},
 		{v1alpha1.Fail, "enabled, but never started, as happens when a unit that it requires is missing or has failed: %s", e.neverStarted},
 		{v1alpha1.Fail, "no longer running: %s", e.hasStopped},
 		{v1alpha1.Fail, fmt.Sprintf("still starting after %s: %%s", e.StartLimit), func(name string, unit Unit) bool {
 			return e.isOver(e.StartLimit) && e.isStarting(name, unit)
 		}},
-		{v1alpha1.Inconclusive, "failed on a node that was not seen before the change: %s; if that is normal, add a unit check with mayFail",
-			func(_ string, unit Unit) bool { return unit.State == Failed }},
+		{v1alpha1.Fail, fmt.Sprintf("failed or crashing for %s %s", e.StartLimit, withoutBaseline), func(_ string, unit Unit) bool {
+			return e.isOver(e.StartLimit) && e.Baseline == nil && (unit.State == Failed || keepsCrashing(unit))
+		}},
+		{v1alpha1.Inconclusive, "failed " + withoutBaseline, func(_ string, unit Unit) bool { return unit.State == Failed }},
 		{v1alpha1.Inconclusive, "crashed, and not settled since: %s", func(_ string, unit Unit) bool { return unit.unsettled(settleTime) }},
 		{v1alpha1.Inconclusive, "still starting: %s", e.isStarting},
 	}
@@ -69,6 +73,10 @@ func (h Host) checkUnits(units map[string]Unit, expect *Expectation, bootID stri
 }
 
 func (e *Expectation) isOver(limit time.Duration) bool { return e.Waited > 0 && e.Waited >= limit }
+
+func keepsCrashing(unit Unit) bool {
+	return unit.State == Restarting || unit.Crashes > 1 && unit.unsettled(settleTime)
+}
 
 // mayBlame is false for a unit that the change does not touch, on a node that has no baseline.
 func (e *Expectation) mayBlame(unit string) bool { return e.Baseline != nil || e.touches(unit) }

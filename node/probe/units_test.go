@@ -17,6 +17,7 @@ func TestUnits(t *testing.T) {
 	)
 	newMachine := func(e *probe.Expectation) { e.Baseline = nil }
 	waited := func(d time.Duration) edit { return func(e *probe.Expectation) { e.Waited = d } }
+	newMachineAfter := func(d time.Duration) edit { return func(e *probe.Expectation) { e.Baseline, e.Waited = nil, d } }
 	lastLook := func(bootID string) edit {
 		return func(e *probe.Expectation) {
 			e.Crashes = v1alpha1.Crashes{BootID: bootID, Units: map[string]int32{"other.service": 1}}
@@ -42,6 +43,9 @@ func TestUnits(t *testing.T) {
 		{"another may fail", unitStates{"ab@1.service": failed}, mayFail, "Fail: newly failed: ab@1.service"},
 		{"new machine, changed unit", unitStates{"each@1.service": failed}, newMachine, "Fail: newly failed: each@1.service"},
 		{"new machine, other unit", unitStates{"other.service": failed}, newMachine, "Inconclusive: failed on a node that was not seen before the change: other.service"},
+		{"new machine, other unit fails for too long", unitStates{"other.service": failed}, newMachineAfter(45 * time.Minute), "Fail: failed or crashing for 45m0s on a node"},
+		{"new machine, other unit crashes", unitStates{"other.service": {State: probe.Restarting, Crashes: 9}}, newMachineAfter(44 * time.Minute), "Inconclusive: crashed"},
+		{"new machine, other unit crashes for too long", unitStates{"other.service": {State: probe.Restarting, Crashes: 9}}, newMachineAfter(45 * time.Minute), "Fail: failed or crashing"},
 
 		{"changed unit starting", unitStates{"changed.service": {State: probe.Starting}}, waited(44 * time.Minute), "Inconclusive: still starting: changed.service"},
 		{"changed unit starting for too long", unitStates{"changed.service": {State: probe.Starting}}, waited(45 * time.Minute), "Fail: still starting after 45m0s"},
