@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +21,7 @@ func (p *pass) runHook(ctx context.Context, rollout *v1alpha1.Rollout, task Task
 	result := v1alpha1.TaskResult{Verdict: v1alpha1.Pass}
 	for _, check := range task.checks(rollout) {
 		found, gaveUp, err := p.runHookCheck(ctx, rollout, task, check)
-		switch message := "check " + check.Name + ": " + found.Message; {
+		switch message := messagePrefix(check) + found.Message; {
 		case err != nil:
 			return result, err
 		case gaveUp:
@@ -34,6 +35,8 @@ func (p *pass) runHook(ctx context.Context, rollout *v1alpha1.Rollout, task Task
 	}
 	return result, nil
 }
+
+func messagePrefix(check v1alpha1.Check) string { return "check " + check.Name + ": " }
 
 // runHookCheck gives up on a check about a node that is gone, since that check may never pass, and would hold up the pool for ever.
 func (p *pass) runHookCheck(ctx context.Context, rollout *v1alpha1.Rollout, task Task, check v1alpha1.Check) (found probe.Finding, gaveUp bool, err error) {
@@ -82,7 +85,11 @@ func (p *pass) runHookJob(ctx context.Context, rollout *v1alpha1.Rollout, task T
 	meta.Labels[taskLabel] = string(task.Action)
 	job := newJob(meta, rollout, check.Job, task.Pool, task.Node)
 	runElsewhere(job, task.Node, task.NodeIP)
-	found, err := p.runJob(ctx, job, check.Job, probe.Finding{})
+	var earlier probe.Finding
+	if message, found := strings.CutPrefix(task.Message, messagePrefix(check)); found && task.Verdict == v1alpha1.Inconclusive {
+		earlier = probe.Inconclusive("%s", message)
+	}
+	found, err := p.runJob(ctx, job, check.Job, earlier)
 	if found.Verdict == v1alpha1.Fail && !once {
 		p.inUse.Delete(job.Name)
 		p.keepFor(p.workloads.jobs[job.Name], retryInterval)
