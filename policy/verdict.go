@@ -137,7 +137,7 @@ func judgeWorkloads(move v1alpha1.Move, exam Examination) Judgement {
 	move.Restarts = &restarts
 	// Operators are Degraded for a while when a node reboots, so a node that is updating gets until its deadline.
 	if exam.DegradedOperator != "" && !move.Verified {
-		return judgeWaiting(move, exam, "updated, but ClusterOperator "+exam.DegradedOperator+" is newly Degraded")
+		return judgeWaiting(move, exam, "waiting for the newly Degraded ClusterOperator "+exam.DegradedOperator)
 	}
 	return healthy(move)
 }

@@ -70,7 +70,7 @@ func TestJudge(t *testing.T) {
 		"a pod was unhealthy":      {move: verified, node: healthyNode("n", arrived), pod: daemonPod("sick", "False", 9), want: "Healthy "},
 		"a pod restarts":           {move: verified, node: healthyNode("n", arrived), pod: daemonPod("dns", "True", 2), want: "Moving is waiting for pod ns/dns-x"},
 		"a pod restarts again":     {move: relapsed, node: healthyNode("n", arrived), pod: daemonPod("dns", "True", 2), want: "Failed runs pod ns/dns-x, which keeps restarting"},
-		"an operator recovers":     {move: moving, node: healthyNode("n", arrived), operator: "dns", want: "Moving is updated, but ClusterOperator dns is newly Degraded"},
+		"an operator recovers":     {move: moving, node: healthyNode("n", arrived), operator: "dns", want: "Moving is waiting for the newly Degraded ClusterOperator dns"},
 	} {
 		judgement := Judge(test.move, Examination{
 			Now: now, Timeout: 45 * time.Minute, Node: test.node, DegradedOperator: test.operator,

@@ -25,7 +25,8 @@ const maxSuspects = 20
 // detectLostStatus notices holds and playgrounds that the status knows nothing of, as after a restore from backup.
 // What is live there may be a change that failed or that nobody approved, so it must not become the last good set.
 func (d *decider) detectLostStatus() state.Result {
-	if len(d.Status.Good) > 0 || d.Spec.OnlyGuards() {
+	// A first rollout that was taken back leaves no good set, and its pool may stay held for a deferred node.
+	if len(d.Status.Good) > 0 || len(d.Status.Failed) > 0 || len(d.Status.Deferred) > 0 || d.Spec.OnlyGuards() {
 		return state.Continue()
 	}
 	var stages []v1alpha1.StageStatus

@@ -15,6 +15,7 @@ import (
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/cluster"
 	"nodeperch.dev/perch/internal/sandbox/simulator"
+	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/test/chaos/audit"
 	"nodeperch.dev/perch/test/harness"
@@ -22,6 +23,8 @@ import (
 
 // deleteRollout ends the chaos with a deletion, which must take back what is unverified and leave nothing held.
 func (w *world) deleteRollout() {
+	// A Rollout that is restored and deleted before Perch has seen it would go without a trace.
+	w.run(forever, func() bool { return len(w.rollout().Finalizers) > 0 })
 	w.remove(w.rollout())
 	w.stopChaos()
 	w.Heal()
@@ -53,6 +56,7 @@ func (w *world) endAndVerify() {
 	w.Heal()
 	w.eachRollout(w.commitFix)
 	w.runUntilIdle()
+	w.removeDoomedNodes()
 	for range w.repos {
 		w.eachRollout(w.retryAfterFix)
 	}
@@ -70,6 +74,16 @@ func (w *world) commitFix() {
 		t.kubelet.refused = false
 		w.put(t, file{role: machineconfig.Worker, path: quietPath})
 	})
+}
+
+// removeDoomedNodes does what Perch asks of a person for a node that booted a flaw before any rollout, and whose daemon refuses its disk.
+func (w *world) removeDoomedNodes() {
+	for _, node := range w.nodes() {
+		if w.auditor.IsDoomed(node.Name) && policy.RefusesDisk(node) {
+			w.remove(node)
+		}
+	}
+	w.runUntilIdle()
 }
 
 // retryAfterFix is needed because the fix changes only the workers, so a change to another pool that was stopped waits for a person.

@@ -97,6 +97,19 @@ func TestLargePools(t *testing.T) {
 			w.expectPhase(v1alpha1.PhaseComplete)
 			w.report(w.auditor.AtRest())
 		},
+		"an upgrade begins in a one-way stage, while a master is deferred": func(w *world) {
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master","canary":{"nodes":2}}]}}`)
+			w.commit(func(t *tree) {
+				w.put(t, file{role: machineconfig.Master})
+				w.put(t, file{role: infraPool, oneWay: true})
+			})
+			w.reach(machineconfig.Master, v1alpha1.StepSoak)
+			one(w, where(w.nodes(), func(node *corev1.Node) bool {
+				return hasRole(node, machineconfig.Master) && !slices.Contains(w.rollout().Status.ActiveStage().Canaries, node.Name)
+			}), func(node *corev1.Node) { w.skipNode(node.Name) })
+			w.reach(infraPool, v1alpha1.StepSoak)
+			w.upgrade()
+		},
 		"an upgrade begins while a node is deferred":  func(w *world) { commitPastSkippedNode(w); w.upgrade() },
 		"the status is lost while a node is deferred": func(w *world) { commitPastSkippedNode(w); w.emptyStatus() },
 		"the Rollout is deleted once a deferred node is back, in a freeze": func(w *world) {
@@ -184,4 +197,25 @@ func forgetsTasksOnAbort(*world) mutation {
 			rollout.Status.Tasks = nil
 		}
 	})}
+}
+
+func TestAbortOfTheFirstRolloutWithADeferredNode(t *testing.T) {
+	w := newWorld(t.Context(), 1, plainSetting(), nil)
+	w.trace = func(line string) { fmt.Fprintln(t.Output(), line) }
+	commitForWorkers(w)
+	w.reach(infraPool, v1alpha1.StepSoak)
+	canary := w.rollout().Status.ActiveStage().Canaries[0]
+	w.skipNode(canary)
+	w.abort()
+	w.runUntilIdle()
+	w.expectPhase(v1alpha1.PhaseRolledBack)
+	if deferred := w.rollout().Status.Deferred; len(deferred) != 1 {
+		t.Errorf("the deferred nodes are %v, want only %s", deferred, canary)
+	}
+	w.endOldestFault()
+	w.runUntilIdle()
+	w.expectPhase(v1alpha1.PhaseRolledBack)
+	if w.report(w.auditor.AtRest()); w.err != nil {
+		t.Error(w.err)
+	}
 }

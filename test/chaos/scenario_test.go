@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,6 +74,41 @@ func plainWorld(t *testing.T) *world {
 
 func scenarios() map[string]func(*world) {
 	return map[string]func(*world){
+		"a Rollout is deleted in a one-way change that another pool inherits": func(w *world) {
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"worker"}]}}`)
+			w.pushFile(file{role: machineconfig.Worker, oneWay: true})
+			w.reach(machineconfig.Worker, v1alpha1.StepSoak)
+			w.remove(w.rollout())
+			if w.runUntilIdle(); w.rollout().Name != "" {
+				w.report(fmt.Errorf("the Rollout does not go: %s", harness.Ready(w.rollout()).Message))
+			}
+			w.report(w.auditor.AtRest())
+			w.addRollout(rolloutName, plainSetting().spec)
+			w.repo().push(tree{})
+		},
+		"an operator degrades before a finished stage runs again": func(w *world) {
+			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master"},{"pool":"infra"}]}}`)
+			w.commit(func(t *tree) {
+				w.put(t, file{role: machineconfig.Master})
+				w.put(t, file{role: infraPool, flaw: flaw(simulator.CrashLoop)})
+			})
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseHalted)
+			w.report(w.SetOperatorDegraded(w.ctx, "network", true))
+			w.pushFile(file{role: infraPool})
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseComplete)
+		},
+		"a hand edit in one pool is over before another pool's stage": func(w *world) {
+			w.pushFile(file{role: machineconfig.Master})
+			w.runUntilIdle()
+			w.pushFile(file{role: infraPool})
+			w.reach(infraPool, v1alpha1.StepSoak)
+			w.remove(machineConfig("50-master", machineconfig.Master, "", ""))
+			if w.wait(time.Minute); slices.Contains(w.rollout().Status.Held, machineconfig.Master) {
+				w.report(fmt.Errorf("pool master is still held, in phase %s", w.rollout().Status.Phase))
+			}
+		},
 		"a new pool during an upgrade": func(w *world) {
 			w.upgrade()
 			w.commit(func(t *tree) { t.edge = "a"; w.put(t, file{role: edgePool}) })

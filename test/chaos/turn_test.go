@@ -48,6 +48,33 @@ func TestTwoRollouts(t *testing.T) {
 			})
 			w.remove(machineConfig("50-worker", machineconfig.Worker, "", ""))
 		},
+		"a hand edit is undone under the other's hold": func(w *world) {
+			w.pushFile(file{role: machineconfig.Master})
+			w.runUntilIdle()
+			w.withRollout(secondName, func() {
+				w.pushFile(file{role: machineconfig.Master})
+				w.reach(machineconfig.Master, v1alpha1.StepSoak)
+			})
+			w.remove(machineConfig("50-master", machineconfig.Master, "", ""))
+		},
+		"a hand edit is undone under the other's hold, during a run on another pool": func(w *world) {
+			w.pushFile(file{role: machineconfig.Master})
+			w.runUntilIdle()
+			w.withRollout(secondName, func() { w.pushFile(file{role: machineconfig.Master}) })
+			w.pushFile(file{role: infraPool})
+			w.reach(infraPool, v1alpha1.StepSoak)
+			w.remove(machineConfig("50-master", machineconfig.Master, "", ""))
+		},
+		"a playground keeps the turn when the status is lost": func(w *world) {
+			commitForWorkers(w)
+			w.reach(machineconfig.Worker, v1alpha1.StepSoak)
+			w.withRollout(secondName, func() { commitForWorkers(w) })
+			w.wait(time.Minute)
+			w.suspend() // This keeps the first Rollout from noticing the loss before the second does.
+			w.emptyStatus()
+			w.runUntilIdle()
+			w.withRollout(secondName, func() { w.expectReason(v1alpha1.ReasonAwaitingTurn) })
+		},
 		"a run that replaces another keeps the turn": func(w *world) {
 			w.commit(func(t *tree) { w.put(t, file{role: infraPool}); w.put(t, file{role: machineconfig.Master}) })
 			w.reach(infraPool, v1alpha1.StepSoak)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -58,6 +59,8 @@ type world struct {
 	err   error
 	// alone counts Perch's writes since anything else happened.
 	alone int
+	// lastProgress is like lastWrite, but leaves out the writes to pods and Jobs.
+	lastWrite, lastProgress time.Time
 }
 
 func newWorld(ctx context.Context, seed uint64, s setting, memo *simulator.Memo) *world {
@@ -138,12 +141,31 @@ func (w *world) see(change actor.Change) {
 	} else {
 		w.report(w.auditor.See(write))
 	}
+	w.countWrite(write)
+}
+
+// countWrite finds a loop. A pod that no node can run is tried again for as long as it takes, which is no loop if time passes in between.
+func (w *world) countWrite(write audit.Write) {
+	switch write.Object().(type) {
+	case *corev1.Pod, *corev1.Secret, *batchv1.Job:
+		if write.At.Sub(w.lastWrite) >= time.Minute {
+			w.alone = 0
+		}
+	default:
+		w.lastProgress = write.At
+	}
+	w.lastWrite = write.At
 	// While its writes are refused, Perch waits for someone, and notes each try in the status.
 	if w.alone++; write.By != audit.Perch || w.perch.refused {
 		w.alone = 0
 	} else if w.alone > maxWritesAlone {
 		w.report(fmt.Errorf("%w: Perch writes in a loop", audit.ErrNotAtRest))
 	}
+}
+
+// onlyRetries reports whether Perch has done nothing but try pods again, for longer than any window or freeze makes it wait.
+func (w *world) onlyRetries(since time.Time) bool {
+	return w.lastWrite.Sub(w.lastProgress) > 12*time.Hour && w.lastWrite.Sub(since) > 12*time.Hour
 }
 
 func (w *world) note(format string, args ...any) {
@@ -170,8 +192,9 @@ const maxSteps = 50_000
 
 // run steps the actors until something holds, or all are at rest, or the time is up.
 func (w *world) run(limit time.Duration, done func() bool) {
-	end := w.Clock.Now().Add(limit)
-	for steps := 0; w.err == nil && !done(); steps++ {
+	start := w.Clock.Now()
+	end := start.Add(limit)
+	for steps := 0; w.err == nil && !done() && !w.onlyRetries(start); steps++ {
 		stepped, err := w.Step(w.ctx, end)
 		if w.simulate(err); !stepped {
 			return

@@ -12,7 +12,7 @@ import (
 
 // holdAndWrite holds each pool that the edits touch, and then makes the edits.
 func (m *Manager) holdAndWrite(edits []Edit) state.Result {
-	touched := m.withoutOthersHolds(m.touchedBy(edits))
+	touched := m.poolsToHold(edits)
 	var writes []state.Write
 	for _, pool := range touched {
 		if result := m.pools.WaitUntilHoldable(pool); !result.Continues() {
@@ -45,17 +45,17 @@ func (m *Manager) holdAndWrite(edits []Edit) state.Result {
 	return result.Then(state.Stop())
 }
 
-// withoutOthersHolds keeps the undoing of a hand edit from waiting for another Rollout, if the MCO would roll that edit out to
-// a further pool meanwhile. The other Rollout's hold keeps its pool's nodes still, and its canary is repeated if the render changes.
-func (m *Manager) withoutOthersHolds(touched []*mcfgv1.MachineConfigPool) []*mcfgv1.MachineConfigPool {
-	exposed := slices.DeleteFunc(slices.Clone(touched), func(pool *mcfgv1.MachineConfigPool) bool {
+// poolsToHold returns the pools that the edits touch. Undoing a hand edit does not wait for a pool that another Rollout holds, because
+// that Rollout would give the edit to the pool's nodes meanwhile. Its hold keeps the nodes still, and it repeats its canary if the
+// render changes.
+func (m *Manager) poolsToHold(edits []Edit) []*mcfgv1.MachineConfigPool {
+	ofRun := m.touchedBy(slices.DeleteFunc(slices.Clone(edits), func(e Edit) bool {
+		return !e.isOfPool() && (!m.Status.HasBegun() || !slices.Contains(m.Change().Keys, e.key()))
+	}))
+	return slices.DeleteFunc(m.touchedBy(edits), func(pool *mcfgv1.MachineConfigPool) bool {
 		report := m.pools.WaitUntilHoldable(pool).Report
-		return report != nil && report.Reason == v1alpha1.ReasonAwaitingTurn
+		return report != nil && report.Reason == v1alpha1.ReasonAwaitingTurn && !slices.Contains(ofRun, pool)
 	})
-	if m.Status.HasBegun() || len(exposed) == 0 {
-		return touched
-	}
-	return exposed
 }
 
 // touchedBy returns the pools whose sources or nodes the edits change.

@@ -12,11 +12,12 @@ import (
 func (m *Machine) WaitForTurn() state.Result {
 	for i := range m.Rollouts {
 		other := &m.Rollouts[i]
-		if other.Name == m.Name || !m.yieldsTo(&other.Status) {
+		if other.Name == m.Name {
 			continue
 		}
-		for _, pool := range other.Status.Run.Pools {
-			if slices.Contains(m.Status.Run.Pools, pool) {
+		yields := m.yieldsTo(&other.Status)
+		for _, pool := range m.Status.Run.Pools {
+			if yields && slices.Contains(other.Status.Run.Pools, pool) || m.hasForgottenPlayground(other, pool) {
 				return state.Waiting(v1alpha1.ReasonAwaitingTurn, "Rollout %s is at work on pool %s", other.Name, pool)
 			}
 		}
@@ -33,6 +34,13 @@ func (m *Machine) yieldsTo(other *v1alpha1.RolloutStatus) bool {
 	return !slices.ContainsFunc(other.Run.Pools, func(pool string) bool {
 		return holdsForRun(m.Status, pool) || slices.Contains(m.Status.Held, m.Playground(pool).Name())
 	})
+}
+
+// hasForgottenPlayground reports whether another Rollout has a playground for a pool, and no run. It has then just lost its status,
+// and is about to take that playground's canaries up again.
+func (m *Machine) hasForgottenPlayground(other *v1alpha1.Rollout, pool string) bool {
+	playground := m.Pool(m.Playground(pool).Name())
+	return other.Status.Run == nil && playground != nil && playground.Annotations[v1alpha1.HoldAnnotation] == other.Name && !holdsForRun(m.Status, pool)
 }
 
 func isAtWork(status *v1alpha1.RolloutStatus) bool {

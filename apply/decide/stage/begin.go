@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
@@ -16,7 +17,9 @@ import (
 // Begin starts the run, and then its first pending stage. After the last stage, it makes the objects that change no node due.
 func (m *Manager) Begin() state.Result {
 	switch {
-	case m.Deleting() || m.RunState() == state.Finishing:
+	case m.Deleting():
+		return m.beginUnavoidable()
+	case m.RunState() == state.Finishing:
 		return state.Continue()
 	case m.RunState() == state.Halted:
 		return state.StayHalted()
@@ -53,6 +56,24 @@ func (m *Manager) Begin() state.Result {
 	return state.Restart()
 }
 
+// beginUnavoidable is for a Rollout that is being deleted. A pool that has inherited a one-way change can neither give the change
+// back nor be released with it untried, so its stage runs all the same.
+func (m *Manager) beginUnavoidable() state.Result {
+	for i := range m.Status.Stages {
+		if stage := &m.Status.Stages[i]; m.RunState() == state.Running && isPending(*stage) && m.inheritsOneWayChange(stage) {
+			return m.begin(stage)
+		}
+	}
+	return state.Continue()
+}
+
+// inheritsOneWayChange reports whether a stage's pool has objects that another stage has written for good.
+func (m *Manager) inheritsOneWayChange(stage *v1alpha1.StageStatus) bool {
+	return m.Status.Run.Irreversible && slices.ContainsFunc(m.Status.Stages, func(other v1alpha1.StageStatus) bool {
+		return other.Pool != stage.Pool && objects.Irrevocable(&other) && m.objects.Change().ReachesStage(&other, stage)
+	})
+}
+
 func isPending(stage v1alpha1.StageStatus) bool { return stage.Step == v1alpha1.StepPending }
 
 // putUrgentFirst lets a pool go ahead of one that would wait for its window, if a person has skipped the windows for it, or it has
@@ -82,13 +103,22 @@ func (m *Manager) begin(stage *v1alpha1.StageStatus) state.Result {
 		}
 	}
 	// A stage that takes over from another keeps that one's view of how things were before.
-	if stage.From == "" {
+	if stage.From == "" || m.isSettled(stage) {
 		stage.Degraded = m.Platform.Degraded
-		if pool := m.Pool(stage.Pool); pool != nil {
-			stage.SetBefore(m.running(pool))
-		}
+	}
+	if pool := m.Pool(stage.Pool); stage.From == "" && pool != nil {
+		stage.SetBefore(m.running(pool))
 	}
 	return t.strategy().begin()
+}
+
+// isSettled reports whether all of a pool's nodes have passed an earlier stage, or have gone back. That may have been days ago, so
+// an operator that is Degraded now says nothing about the change.
+func (m *Manager) isSettled(stage *v1alpha1.StageStatus) bool {
+	nodes := slices.DeleteFunc(slices.Clone(m.Members(stage.Pool)), func(node *corev1.Node) bool { return m.Status.Defers(node.Name) })
+	return len(stage.Broken) == 0 && !slices.ContainsFunc(nodes, func(node *corev1.Node) bool {
+		return m.MoveOf(node.Name) != nil || !machineconfig.Desired(node).SameContent(machineconfig.Desired(nodes[0]))
+	})
 }
 
 // waitUntilDue continues once a stage may begin.

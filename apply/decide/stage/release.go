@@ -39,8 +39,7 @@ func (m *Manager) ReleasePools() state.Result {
 		case r.keptCandidate(pool, rendering.Target):
 			return state.Writing(writes...).Then(describeKeptCandidate(pool))
 		case m.Holds(pool) && r.releasable(pool, rendering.Target):
-			m.run.MarkReleased(pool.Name, m.nodeNotUpdated(pool) != nil && !pools.PausedInGit(pool))
-			writes = append(writes, m.pools.Release(pool))
+			writes = append(writes, r.release(pool))
 		case m.Upgrading() != "":
 			writes = append(writes, r.returnCanaries(pool)...)
 		case !r.awaitsStage(pool.Name):
@@ -60,8 +59,28 @@ func (m *Manager) ReleasePools() state.Result {
 	return result.Then(unrendered())
 }
 
-// releaser has the methods that only ReleasePools needs.
+// releaser has the methods that release pools.
 type releaser struct{ *Manager }
+
+// releaseBesideStage releases the pools that need not wait for the stage under way, which may take days: one that the run does not
+// change, and one that holds up a cluster upgrade.
+func (r releaser) releaseBesideStage() state.Result {
+	var writes []state.Write
+	for _, pool := range r.ClusterPools {
+		if !r.Holds(pool) || r.Upgrading() == "" && slices.Contains(r.Status.Run.Pools, pool.Name) || r.isGuarded(pool) || !r.isConcerned(pool) {
+			continue
+		}
+		if rendering := r.pools.Rendering(pool); rendering.Done() && (r.Upgrading() != "" || !r.appliedTo(pool.Name)) && r.releasable(pool, rendering.Target) {
+			writes = append(writes, r.release(pool))
+		}
+	}
+	return state.Writing(writes...)
+}
+
+func (r releaser) release(pool *mcfgv1.MachineConfigPool) state.Write {
+	r.run.MarkReleased(pool.Name, r.nodeNotUpdated(pool) != nil && !pools.PausedInGit(pool))
+	return r.pools.Release(pool)
+}
 
 func (r releaser) isConcerned(pool *mcfgv1.MachineConfigPool) bool {
 	return !objects.Retired(pool) && !r.hasUntriedObjects(pool.Name) && (r.Holds(pool) || len(r.leftBehind(pool)) > 0)
@@ -77,7 +96,7 @@ func (r releaser) hasUntriedObjects(pool string) bool {
 	case change.PoolAfter(pool) == nil:
 		return r.appliedTo(pool) // The run removes the pool, and its nodes try the change in the pool that they go to.
 	case own == nil || !isPending(*own):
-		return false
+		return own != nil && own == r.ActiveStage()
 	}
 	return (own.OneWay && r.Status.Run.Irreversible) ||
 		slices.ContainsFunc(r.Status.Stages, func(stage v1alpha1.StageStatus) bool { return stage.Applied && change.ReachesStage(&stage, own) })

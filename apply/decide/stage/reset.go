@@ -32,7 +32,7 @@ func (m *Manager) ResetUnverified() state.Result {
 
 func (t trial) resetIfUnverified() state.Result {
 	switch stage := t.stage; {
-	case isPending(*stage) || (stage.OneWay && t.Status.Run.Irreversible):
+	case isPending(*stage) || stage.OneWay && t.Status.Run.Irreversible || t.Deleting() && t.inheritsOneWayChange(stage):
 	case !t.verified() || t.keepsUntriedPoolHeld():
 		*stage = v1alpha1.StageStatus{
 			Pool: stage.Pool, Strategy: stage.Strategy, OneWay: stage.OneWay, OneWayByOthers: stage.OneWayByOthers, Reshapes: stage.Reshapes, Step: v1alpha1.StepPending,

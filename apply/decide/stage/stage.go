@@ -34,10 +34,13 @@ func New(snapshot *state.Snapshot, pools *pools.Manager, objects *objects.Manage
 // Advance takes the stage under way one step on. It continues only if there is none.
 func (m *Manager) Advance() state.Result {
 	stage := m.ActiveStage()
-	switch {
-	case stage == nil:
+	if stage == nil {
 		return state.Continue()
-	case m.RunState() == state.Halted:
+	}
+	if result := (releaser{m}).releaseBesideStage(); !result.Continues() {
+		return result
+	}
+	if m.RunState() == state.Halted {
 		return state.StayHalted()
 	}
 	if result := m.checkPreconditions(stage); !result.Continues() {

@@ -120,7 +120,7 @@ func (a *Auditor) seeNode(w Write) (err error) {
 	}
 	// Labels and taints are part of a change too.
 	if w.By == Perch && after.Annotations[v1alpha1.NodeRulesAnnotation] != n.Annotations[v1alpha1.NodeRulesAnnotation] {
-		a.rollout(w.For).noteRelabelled(n, after)
+		a.noteRelabelled(a.rollout(w.For), n, after)
 	}
 	err = errors.Join(err, n.checkBoot(after), n.checkUncordon(after, w))
 	n.noteSkip(after, a.now)

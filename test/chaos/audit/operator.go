@@ -39,7 +39,7 @@ func (a *Auditor) noteSuspects() {
 // must have been well when the first node got it. Then it is one of the last nodes sent, or a canary while only canaries have moved.
 func (a *Auditor) isSuspect(n *node, since time.Time) bool {
 	pool := a.pools[n.pool]
-	if pool == nil || pool.rollout.stop != failed || (!pool.tried[n.Name] && !n.extra) || since.Before(pool.firstSent) {
+	if pool == nil || pool.rollout.stop != failed || (!pool.tried[n.Name] && !n.extra) || since.Before(pool.firstChanged) {
 		return false
 	}
 	return n.arrived.IsZero() || !n.arrived.Before(pool.lastSent) || (!a.hasSpread(pool) && a.now.Sub(since) >= operatorGrace)

@@ -29,7 +29,7 @@ type pool struct {
 	last content
 	// lastConfig is the rendered config that had the last good content.
 	lastConfig string
-	// everGood holds all that a run has ended with.
+	// everGood holds all that a run has ended with, and what the pool was released with while it had no nodes.
 	everGood map[content]bool
 	// tried names the nodes that this run has sent to other bytes.
 	tried map[string]bool
@@ -39,6 +39,8 @@ type pool struct {
 	largest int
 	// firstSent and lastSent are when the first and the latest of them were sent.
 	firstSent, lastSent time.Time
+	// firstChanged is when this run first gave a node anything, even if only labels or taints.
+	firstChanged time.Time
 	// Until Perch next holds it, the pool is the MCO's: after a person's edit, and in an upgrade.
 	tampered, upgraded bool
 }
@@ -102,7 +104,8 @@ func (a *Auditor) seePause(p *pool, was bool, w Write) {
 		p.upgraded = p.upgraded || a.upgrading
 		// With no node to try it, whatever the pool has is all that there is.
 		if len(a.members(p.Name)) == 0 {
-			p.good[a.contentOf(p.Spec.Configuration.Name)] = true
+			content := a.contentOf(p.Spec.Configuration.Name)
+			p.good[content], p.everGood[content] = true, true
 		}
 	}
 }

@@ -105,7 +105,7 @@ func (a *Auditor) checkNodesAtRest() error {
 		if slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1alpha1.UpdatePendingTaint }) {
 			return broken(ErrNotAtRest, "%s still has Perch's taint", name)
 		}
-		if node.doomed && !node.up() || a.isDeferred(node) && (node.skipped() || !node.inService()) {
+		if a.IsDoomed(name) || a.isDeferred(node) && (node.skipped() || !node.inService()) {
 			continue
 		}
 		if pool := a.pools[node.pool]; pool == nil || node.current() != pool.Spec.Configuration.Name || !node.inService() {
@@ -129,3 +129,6 @@ func (a *Auditor) Holds(text string) bool {
 	}
 	return false
 }
+
+// IsDoomed reports whether a node joined with a flaw that no node was there to try, and is still down.
+func (a *Auditor) IsDoomed(name string) bool { return a.nodes[name].doomed && !a.nodes[name].up() }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -46,23 +47,26 @@ func (a *Auditor) noteTried(n *node, pool *pool) {
 		if len(pool.tried) == 0 {
 			pool.firstSent = a.now
 		}
-		pool.tried[n.Name], pool.lastSent = true, a.now
+		pool.tried[n.Name], pool.lastSent, pool.firstChanged = true, a.now, cmp.Or(pool.firstChanged, a.now)
 	}
 	pool.rollout.mayHalt = pool.rollout.mayHalt || pool.skipsCanary() || len(pool.tried) > a.canaryCount(pool)
 }
 
 // noteRelabelled counts a node that takes new labels and no other bytes as one more that has the change.
-func (r *rollout) noteRelabelled(n *node, after *corev1.Node) {
+func (a *Auditor) noteRelabelled(r *rollout, n *node, after *corev1.Node) {
 	if r.Status.Run != nil && machineconfig.Hash(after.Annotations[machineconfig.DesiredConfig]) == machineconfig.Hash(n.desired()) {
 		r.mayHalt = true
+		if pool := a.pools[n.pool]; pool != nil && r.advances() {
+			pool.firstChanged = cmp.Or(pool.firstChanged, a.now)
+		}
 	}
 }
 
-// rescues reports whether a failed node goes back to what it ran, or to anything if it joined with the candidate.
-// That must be good, or an earlier candidate that had passed.
+// rescues reports whether a failed node goes back to what it ran. It may go to anything if it joined with the candidate,
+// or if the status that knew its way back is lost. That must be good, or an earlier candidate that had passed.
 func (a *Auditor) rescues(n *node, pool *pool, to string) bool {
 	earlier := pool.hasPassed(a.contentOf(to)) && !a.isTarget(pool, to)
-	return (a.isGood(to, pool) || earlier) && (n.ran[machineconfig.Hash(to)] || n.extra) && a.failed(n)
+	return (a.isGood(to, pool) || earlier) && (n.ran[machineconfig.Hash(to)] || n.extra || pool.rollout.baseLost) && a.failed(n)
 }
 
 // isGood reports whether a config is good in a node's pool, or in the one that rendered it, from which the node has come.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"nodeperch.dev/perch/api/machineconfig"
 )
@@ -16,7 +17,7 @@ func (a *Auditor) noteTurn(name string, w Write) {
 		return
 	}
 	r := a.rollout(w.For)
-	if pool.taken && pool.rollout != r && (a.isUntouched(pool) || (r.baseLost || len(r.edited) > 0) && a.isFinished(pool)) {
+	if pool.taken && pool.rollout != r && (a.isUntouched(pool) || (r.baseLost || len(r.edited) > 0 || !pool.rollout.Status.WorksOn(pool.Name)) && a.isFinished(pool)) {
 		a.endTurn(pool)
 	}
 	if !pool.taken {
@@ -47,7 +48,7 @@ func (a *Auditor) endTurn(pool *pool) {
 	}
 	clear(pool.passed)
 	clear(pool.tried)
-	pool.leftToUpgrade, pool.candidate, pool.taken, pool.largest = nil, nil, false, 0
+	pool.leftToUpgrade, pool.candidate, pool.taken, pool.largest, pool.firstChanged = nil, nil, false, 0, time.Time{}
 }
 
 // checkTurn keeps one Rollout from moving a node that has another's change on trial, or into a change of its own meanwhile.

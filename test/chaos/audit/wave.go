@@ -18,7 +18,8 @@ func (a *Auditor) checkWaves(n *node, pool *pool, to string) error {
 	}
 	var sent int
 	for _, other := range a.members(pool.Name) {
-		if pool.tried[other.Name] && machineconfig.Hash(other.desired()) == machineconfig.Hash(to) {
+		// A person who skips a canary has another node take its place.
+		if pool.tried[other.Name] && (other.canaryOf == "" || !other.skippedSinceSend) && machineconfig.Hash(other.desired()) == machineconfig.Hash(to) {
 			sent++
 		}
 	}
