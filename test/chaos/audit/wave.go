@@ -16,13 +16,7 @@ func (a *Auditor) checkWaves(n *node, pool *pool, to string) error {
 	if !pool.rollout.advances() || pool.tried[n.Name] || pool.good[a.contentOf(to)] || pool.leftToUpgrade != nil {
 		return nil
 	}
-	var sent int
-	for _, other := range a.members(pool.Name) {
-		// A person who skips a canary has another node take its place.
-		if pool.tried[other.Name] && (other.canaryOf == "" || !other.skippedSinceSend) && machineconfig.Hash(other.desired()) == machineconfig.Hash(to) {
-			sent++
-		}
-	}
+	sent := a.countSent(pool, to)
 	if sent < a.canaryCount(pool) {
 		return nil
 	}
@@ -39,4 +33,14 @@ func (a *Auditor) checkWaves(n *node, pool *pool, to string) error {
 		}
 	}
 	return nil
+}
+
+// countSent leaves out a canary that a person has skipped, since another node takes its place.
+func (a *Auditor) countSent(pool *pool, to string) (sent int) {
+	for _, n := range a.members(pool.Name) {
+		if pool.tried[n.Name] && (n.canaryOf == "" || !n.skippedSinceSend) && machineconfig.Hash(n.desired()) == machineconfig.Hash(to) {
+			sent++
+		}
+	}
+	return sent
 }
