@@ -14,6 +14,9 @@ func (c *checker) checkEncoding(f *file) (readable bool) {
 	case strings.HasPrefix(t.data, "\xff\xfe") || strings.HasPrefix(t.data, "\xfe\xff"):
 		c.refuse(textEncodingCheck, t.spot(1, ""), "the file is UTF-16, which its program cannot read", fix)
 		return false
+	case strings.HasPrefix(t.data, byteOrderMark) && matchesAny(f.Path, sshdConfig, sshdConfig+".d/*.conf"):
+		c.refuse(textEncodingCheck, t.spot(1, ""), "the file starts with a byte order mark, so sshd does not start", fix)
+		return false
 	case strings.HasPrefix(t.data, byteOrderMark):
 		c.warn(textEncodingCheck, t.spot(1, ""), "the file starts with a byte order mark, which its program takes for part of the first line", fix)
 		t.data = strings.TrimPrefix(t.data, byteOrderMark) // The other checks would report that line a second time.

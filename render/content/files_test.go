@@ -111,6 +111,7 @@ func TestIgnoredFiles(t *testing.T) {
 		"sysctl":                 is("warn ignored-name", plain("/etc/sysctl.d/99-a", "kernel.panic=1")),
 		"a subfolder":            is("warn ignored-name ~ directly", plain("/etc/sysctl.d/site/a.conf", "")),
 		"a hidden file":          is("warn ignored-name", plain("/etc/udev/rules.d/.a.rules", "")),
+		"a BOM for sshd":         is("refuse text-encoding:1 ~ sshd does not start", plain(sshdConfig+".d/a.conf", byteOrderMark+lines("# a|MaxAuthTries 3"))),
 		"a BOM before a comment": is("warn text-encoding:1", plain("/etc/sysctl.d/a.conf", byteOrderMark+lines("# a|a.b = 1"))),
 		"UTF-16":                 is("refuse text-encoding:1 ~ UTF-16", plain("/etc/sysctl.d/a.conf", "\xff\xfea\x00\n\x00")),
 		"no-wait.d":              is("warn ignored-name", withMode(dispatchers+"no-wait.d/a", 0o755, "#!/bin/sh")),

@@ -31,13 +31,16 @@ type brokenLine struct {
 	cause, fix string
 }
 
+// systemd also ends a line at a carriage return that stands alone.
+var unitLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 func parseUnitFile(t *text) *unitFile {
 	f := &unitFile{text: t}
 	var joined strings.Builder
 	number, first, previous := 0, 0, ""
-	for written := range strings.Lines(strings.TrimPrefix(t.data, byteOrderMark)) {
+	for written := range strings.Lines(unitLineEnds.Replace(strings.TrimPrefix(t.data, byteOrderMark))) {
 		number++
-		written = strings.TrimRight(written, "\r\n")
+		written = strings.TrimSuffix(written, "\n")
 		if trimmed := strings.TrimSpace(written); strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, ";") {
 			continue
 		}

@@ -18,6 +18,7 @@ func TestUnitText(t *testing.T) {
 	tryExamples(t, map[string]example{
 		"sound":                  is("", enabled("a.service", "# a|[Unit]|X-A=b|[Service]|ExecStart=/bin/echo \\|# a|  --b=c|[X-A]|a=b"+atBoot)),
 		"CRLF":                   is("", enabled("a.service", "[Service]\r|ExecStart=/bin/true\r|[Install]\r|WantedBy=multi-user.target\r")),
+		"CR alone":               is("", plain(unitFolder+"/a.service", "[Service]\rExecStart=/bin/true\r[Install]\rWantedBy=multi-user.target\r")),
 		"a stray line":           is("refuse unit-syntax:3", plain(unitFolder+"/a.service", lines(startsTrue+"|--password "+secret))),
 		"a space after \\":       is("refuse unit-syntax:3 ~ backslash", plain(unitFolder+"/a.service", lines(startsTrue+" \\ |a"))),
 		"no section":             is("refuse unit-syntax:1", plain(unitFolder+"/crio.service.d/a.conf", "Nice=1")),
