@@ -151,7 +151,7 @@ func judgeWaiting(move v1alpha1.Move, exam Examination, state string) Judgement 
 		move.Deadline = new(metav1.NewTime(deadline))
 	}
 	if !exam.Now.Before(move.Deadline.Time) {
-		return failed(move, fmt.Sprintf("is still %s after %s", state, exam.Timeout))
+		return failed(move, fmt.Sprintf("was still %s after %s", state, exam.Timeout))
 	}
 	if state == "NotReady" && !move.Verified {
 		state = "rebooting or NotReady" // A reboot and a failure look the same until the deadline, and a reboot is no cause for alarm.

@@ -30,7 +30,7 @@ func TestDegradedCanaryIsRescued(t *testing.T) {
 				revision := r.Push(bad)
 				timeOutDegraded(r, "worker-0")
 				r.Await(revision, v1alpha1.PhaseRolledBack)
-				r.AwaitReason(v1alpha1.ReasonFailed, "node worker-0 is still Degraded")
+				r.AwaitReason(v1alpha1.ReasonFailed, "node worker-0 was still Degraded")
 				if got := r.Pool("worker").Spec.Configuration.Name; got != hash || r.Node("worker-0").Spec.Unschedulable {
 					t.Errorf("the pool is on %s, want %s, with the canary uncordoned", got, hash)
 				}

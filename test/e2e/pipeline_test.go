@@ -73,7 +73,7 @@ func TestBadCommitTouchesOneNodeAndNoObjectOfThePool(t *testing.T) {
 	timeOutNotReady(r, "worker-0")
 	rolledBack := r.Await(revision, v1alpha1.PhaseRolledBack)
 
-	if got, want := harness.Ready(rolledBack).Message, "node worker-0 is still NotReady after 45m0s"; !strings.HasPrefix(got, want) {
+	if got, want := harness.Ready(rolledBack).Message, "node worker-0 was still NotReady after 45m0s"; !strings.HasPrefix(got, want) {
 		t.Errorf("the message is %q, want it to start with %q", got, want)
 	}
 	r.ExpectReboots(map[string]int{"worker-0": 2})

@@ -85,7 +85,7 @@ func TestSelfRescueFromANetworkCut(t *testing.T) {
 	unblock()
 	c.awaitBootWithChange()
 	c.timeOut()
-	c.expectRolledBack(revision, "node worker-0 is still", 2)
+	c.expectRolledBack(revision, "node worker-0 was still", 2)
 	c.expectRestored()
 }
 
@@ -102,7 +102,7 @@ func TestSelfRescueThatEndsAfterTheDaemonHasStarted(t *testing.T) {
 		return slices.ContainsFunc(rollout.Status.Tasks, func(task v1alpha1.Task) bool { return task.Action == v1alpha1.ActionForce && task.Verdict != "" })
 	})
 	c.Must(os.RemoveAll(c.machines[worker].Root() + dropIns))
-	c.expectRolledBack(revision, "node worker-0 is still", 2)
+	c.expectRolledBack(revision, "node worker-0 was still", 2)
 	c.expectRestored()
 }
 
@@ -138,7 +138,7 @@ func TestSelfRescueSurvivesAPowerCut(t *testing.T) {
 	})
 	m.CutPower()
 	c.Must(m.Boot(t.Context()))
-	c.expectRolledBack(revision, "node worker-0 is still", 3)
+	c.expectRolledBack(revision, "node worker-0 was still", 3)
 	c.expectRestored()
 }
 

@@ -67,7 +67,7 @@ func TestVerify(t *testing.T) {
 	statetest.Run(t, soaking, func(s *state.Snapshot) string { return withMoves(s, manager(s).Verify()) }, cases{
 		"healthy":                 {Want: "continue [worker-0 Healthy]"},
 		"NotReady for a moment":   {Want: "continue [worker-0 Moving]", Given: func(f *fixture) { f.MakeNotReady(0) }},
-		"NotReady for too long":   {Want: "restart; failure: node worker-0 is still NotReady after 5m0s [worker-0 Failed]", Given: overdue},
+		"NotReady for too long":   {Want: "restart; failure: node worker-0 was still NotReady after 5m0s [worker-0 Failed]", Given: overdue},
 		"deleted while healthy":   {Want: "continue []", Given: deleteCanary},
 		"deleted while unhealthy": {Want: "restart; failure: node worker-0 was deleted while it was unhealthy []", Given: func(f *fixture) { deleteCanary(f); f.Status.Moves[0].Unhealthy = true }},
 		"deleted once too often":  {Want: "restart; failure: 3 canaries of pool worker were deleted, last worker-0, so no further node tries the change []", Given: func(f *fixture) { deleteCanary(f); f.Stage().Replaced = 2 }},

@@ -184,7 +184,7 @@ func TestANodeThatGoesBack(t *testing.T) {
 			Want: "node worker-1 did not return: it is now Degraded (no space). Repair it as \"Node lost\" in docs/runbook.md says, or replace it and run `oc delete node worker-1`; no other node moves until then",
 			Given: func(f *fixture) {
 				degrade(f, "no space")
-				f.Status.Moves[0].State, f.Status.Moves[0].Message = v1alpha1.MoveLost, "is still NotReady after 30m0s"
+				f.Status.Moves[0].State, f.Status.Moves[0].Message = v1alpha1.MoveLost, "was still NotReady after 30m0s"
 			},
 		},
 		"has its drain called back": {Want: "continue [worker-1 Rescuing] [worker-1 RestartDaemon]", Given: draining},
