@@ -1,9 +1,11 @@
 package content
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -25,9 +27,22 @@ type crioRuntime struct {
 	Default       string   `toml:"default_runtime"`
 	Ulimits       []string `toml:"default_ulimits"`
 	Sysctls       []string `toml:"default_sysctls"`
-	Runtimes      map[string]struct {
+	Capabilities  []string `toml:"default_capabilities"`
+	// The names of runtimes and workloads are the user's, so their types are checked here and not by crioKeys.
+	Runtimes map[string]struct {
 		Path        string   `toml:"runtime_path"`
 		Annotations []string `toml:"allowed_annotations"`
+		MonitorEnv  []string `toml:"monitor_env"`
+		MinMemory   string   `toml:"container_min_memory"`
+		NoDevices   bool     `toml:"privileged_without_host_devices"`
+		PullsImages bool     `toml:"runtime_pull_image"`
+	}
+	Workloads map[string]struct {
+		Annotations []string `toml:"allowed_annotations"`
+		Resources   struct {
+			CPUShares, CPUQuota, CPUPeriod, CPULimit int64
+			CPUSet                                   string
+		}
 	}
 }
 
@@ -54,6 +69,7 @@ func crioKeys() map[string]string {
 		"crio.image String": `default_transport global_auth_file pause_image pause_image_auth_file pause_command signature_policy
 			signature_policy_dir image_volumes big_files_temporary_dir`,
 		"crio.image Array": "pinned_images insecure_registries",
+		"crio.image Bool":  "auto_reload_registries",
 
 		"crio.network String": "cni_default_network network_dir plugin_dir",
 		"crio.network Array":  "plugin_dirs",
@@ -62,6 +78,16 @@ func crioKeys() map[string]string {
 		"crio.metrics Integer": "metrics_port",
 		"crio.metrics Bool":    "enable_metrics",
 		"crio.metrics Array":   "metrics_collectors",
+
+		"crio.nri String": "nri_listen nri_plugin_dir nri_plugin_config_dir",
+		"crio.nri Bool":   "enable_nri nri_disable_connections",
+
+		"crio.tracing String":  "tracing_endpoint",
+		"crio.tracing Integer": "tracing_sampling_rate_per_million",
+		"crio.tracing Bool":    "enable_tracing",
+
+		"crio.stats Integer": "stats_collection_period collection_period",
+		"crio.stats Array":   "included_pod_metrics",
 	})
 }
 
@@ -110,12 +136,37 @@ func (r crioRuntime) flaws() (flaws []flaw) {
 	if !slices.Contains([]string{"", "systemd", "cgroupfs"}, r.CgroupManager) {
 		flaws = append(flaws, flaw{"cgroup_manager", "there is no such cgroup manager", "remove it; the platform uses systemd"})
 	}
-	ulimit := regexp.MustCompile(`^[a-z]+=[-+]?\d+(:[-+]?\d+)?$`)
-	if slices.ContainsFunc(r.Ulimits, func(limit string) bool { return !ulimit.MatchString(limit) }) {
-		flaws = append(flaws, flaw{"default_ulimits", "an entry of default_ulimits is not valid", "write it like nofile=1024:2048, with -1 for no limit"})
+	if !all(r.Ulimits, isUlimit) {
+		flaws = append(flaws, flaw{"default_ulimits", "an entry of default_ulimits is not valid", "write it like nofile=1024:2048, with the lower limit first and -1 for none"})
+	}
+	if !all(r.Capabilities, isCapability) {
+		flaws = append(flaws, flaw{"default_capabilities", "an entry of default_capabilities is no capability", "write it like NET_RAW, without CAP_"})
 	}
 	if slices.ContainsFunc(r.Sysctls, func(sysctl string) bool { return sysctl != "" && !strings.Contains(sysctl, "=") }) {
 		flaws = append(flaws, flaw{"default_sysctls", "an entry of default_sysctls has no value", "write it as name=value"})
 	}
 	return flaws
+}
+
+func all(values []string, valid func(string) bool) bool {
+	return !slices.ContainsFunc(values, func(value string) bool { return !valid(value) })
+}
+
+func isUlimit(text string) bool {
+	const names = "core|cpu|data|fsize|locks|memlock|msgqueue|nice|nofile|nproc|rss|rtprio|rttime|sigpending|stack"
+	found := regexp.MustCompile(`^(?:` + names + `)=([-+]?\d+)(?::([-+]?\d+))?$`).FindStringSubmatch(text)
+	if found == nil {
+		return false
+	}
+	soft, softErr := strconv.ParseInt(found[1], 10, 64)
+	hard, hardErr := strconv.ParseInt(cmp.Or(found[2], found[1]), 10, 64)
+	return softErr == nil && hardErr == nil && (hard == -1 || soft != -1 && soft <= hard)
+}
+
+// isCapability takes a name of capabilities(7) in either case. CRI-O puts CAP_ before it, even if it starts with that.
+func isCapability(name string) bool {
+	return slices.Contains(strings.Fields(`AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN DAC_OVERRIDE
+		DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE MAC_ADMIN MAC_OVERRIDE MKNOD NET_ADMIN NET_BIND_SERVICE
+		NET_BROADCAST NET_RAW PERFMON SETFCAP SETGID SETPCAP SETUID SYSLOG SYS_ADMIN SYS_BOOT SYS_CHROOT SYS_MODULE SYS_NICE SYS_PACCT
+		SYS_PTRACE SYS_RAWIO SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG WAKE_ALARM`), strings.ToUpper(name))
 }

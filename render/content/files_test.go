@@ -165,6 +165,7 @@ func TestSysctlsThatCommandsSet(t *testing.T) {
 		"the right value":    is("", script("sysctl -w vm.overcommit_memory=1")),
 		"a longer name":      is("", script("echo 1 > /proc/sys/kernel/panic_on_warn")),
 		"only read":          is("", script("cat /proc/sys/kernel/panic")),
+		"echo -n":            is("warn kubelet-sysctl:2", script("echo -n 1 >> /proc/sys/vm/panic_on_oom")),
 		"tee":                is("warn kubelet-sysctl:2", script("echo 1 | tee /proc/sys/vm/panic_on_oom")),
 		"a unit's shell":     is("warn kubelet-sysctl:2", runs("/bin/sh -c 'echo 0 >/proc/sys/kernel/panic'")),
 		"tmpfiles.d":         is("warn kubelet-sysctl:1", plain("/etc/tmpfiles.d/a.conf", "w /proc/sys/vm/panic_on_oom - - - - 1")),

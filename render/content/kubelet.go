@@ -54,6 +54,7 @@ func (k *kubeletChecker) check() {
 	k.checkCPUManager()
 	k.checkTopologyManager()
 	k.checkMemoryManager()
+	k.checkFeatureGates()
 }
 
 // at returns the spot of a key. The value tells one mistake from another.

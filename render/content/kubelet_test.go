@@ -8,6 +8,7 @@ import (
 
 func TestKubeletSettings(t *testing.T) {
 	const exits, static = "refuse kubelet-setting", "memoryManagerPolicy: Static, reservedMemory: [{numaNode: 0, limits: {memory: 1124Mi}}]"
+	const numa = "topologyManagerPolicy: restricted, topologyManagerPolicyOptions: "
 	for settings, want := range map[string]string{
 		"maxPods: 500, systemReserved: {cpu: 500m, memory: 2Gi}":                       "",
 		"memoryManagerPolicy: Static":                                                  exits + " ~ needs reservedMemory",
@@ -26,6 +27,15 @@ func TestKubeletSettings(t *testing.T) {
 		"allowedUnsafeSysctls: ['kernel.*']":                                           exits,
 		"evictionHard: {memory.available: 1Gi}":                                        "warn kubelet-eviction-defaults",
 		"evictionHard: {memory.available: 1Gi}, mergeDefaultEvictionSettings: true":    "",
+		"allowedUnsafeSysctls: [kernel.sem, kernel.shmmax, kernel.semmni]":             exits + " ~ allowedUnsafeSysctls.2",
+		numa + "{max-allowable-numa-nodes: '8', prefer-closest-numa-nodes: 'true'}":    "",
+		numa + "{max-allowable-numa-nodes: '4'}":                                       exits,
+		numa + "{prefer-closest-numa-nodes: 'yes'}":                                    exits,
+		"evictionMinimumReclaim: {memory.available: 0Mi, nodefs.available: '10%'}":     "",
+		"evictionMinimumReclaim: {nodefs.available: '0%'}":                             exits,
+		"podLogsDir: /var/log/pods/":                                                   exits,
+		"cpuCFSQuotaPeriod: 100ms":                                                     "",
+		"cpuCFSQuotaPeriod: 10ms":                                                      "warn kubelet-setting ~ feature gate",
 		"evictionSoft: {memory.available: 1Gi}":                                        exits,
 		"evictionSoftGracePeriod: {memory.available: '90'}":                            exits,
 		"systemReserved: {memory: 500m}":                                               "refuse milli-bytes ~ did you mean 500Mi?",
@@ -43,6 +53,11 @@ func TestKubeletSettingsByRelease(t *testing.T) {
 	expect(t, kubeletFindings(t, enforced, release.Oldest()), "refuse kubelet-setting")
 	expect(t, kubeletFindings(t, enforced, release.Newest()), "")
 	expect(t, kubeletFindings(t, merged, release.Oldest()), "warn kubelet-eviction-defaults")
+	const strict, swap = "cpuManagerPolicy: static, cpuManagerPolicyOptions: {strict-cpu-reservation: 'true'}", "memorySwap: {swapBehavior: UnlimitedSwap}"
+	expect(t, kubeletFindings(t, strict, release.Oldest()), "warn kubelet-setting")
+	expect(t, kubeletFindings(t, strict, release.Newest()), "")
+	expect(t, kubeletFindings(t, swap, release.Oldest()), "")
+	expect(t, kubeletFindings(t, swap, release.Newest()), "warn kubelet-setting")
 }
 
 func TestKubeletFilesAndSysctls(t *testing.T) {

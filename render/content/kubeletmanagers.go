@@ -49,8 +49,19 @@ func (k *kubeletChecker) checkTopologyManager() {
 		return // That policy reads no options.
 	}
 	for _, name := range slices.Sorted(maps.Keys(k.TopologyManagerPolicyOptions)) {
-		if known := []string{"prefer-closest-numa-nodes", "max-allowable-numa-nodes"}; !slices.Contains(known, name) {
-			k.exits("topologyManagerPolicyOptions."+name, nil, "there is no such option", render.Suggest(name, known, "use one of "+strings.Join(known, ", ")))
+		const closest, most = "prefer-closest-numa-nodes", "max-allowable-numa-nodes"
+		key, value := "topologyManagerPolicyOptions."+name, k.TopologyManagerPolicyOptions[name]
+		switch name {
+		case closest:
+			if _, err := strconv.ParseBool(value); err != nil {
+				k.exits(key, value, "the value is not a boolean", `write "true" or "false"`)
+			}
+		case most:
+			if nodes, _ := strconv.Atoi(value); nodes < 8 {
+				k.outOfRange(key, value, "8 or more")
+			}
+		default:
+			k.exits(key, nil, "there is no such option", render.Suggest(name, []string{closest, most}, "use "+closest+" or "+most))
 		}
 	}
 }

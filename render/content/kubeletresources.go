@@ -126,7 +126,9 @@ func (k *kubeletChecker) checkEviction() {
 	const aThreshold = "write a quantity above 0, such as 500Mi, or a share such as 10%"
 	k.checkAmounts("evictionHard", k.EvictionHard, signals, isThreshold, aThreshold)
 	k.checkAmounts("evictionSoft", k.EvictionSoft, signals, isThreshold, aThreshold)
-	k.checkAmounts("evictionMinimumReclaim", k.EvictionMinimumReclaim, signals, func(text string) bool { return isQuantity(text) || isThreshold(text) }, aThreshold)
+	k.checkAmounts("evictionMinimumReclaim", k.EvictionMinimumReclaim, signals, func(text string) bool {
+		return isQuantity(text) || isThreshold(text) && strings.Trim(text, "0.") != "%"
+	}, aThreshold)
 	k.checkAmounts("evictionSoftGracePeriod", k.EvictionSoftGracePeriod, signals, func(text string) bool {
 		period, err := time.ParseDuration(text)
 		return err == nil && period >= 0

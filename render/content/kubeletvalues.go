@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"math"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -106,6 +107,10 @@ func (k *kubeletChecker) checkChoices() {
 	k.oneOf("configMapAndSecretChangeDetectionStrategy", string(k.ConfigMapAndSecretChangeDetectionStrategy), "Watch", "Cache", "Get")
 	k.oneOf("memorySwap.swapBehavior", k.MemorySwap.SwapBehavior, "LimitedSwap", "NoSwap", "UnlimitedSwap")
 	k.oneOf("logging.format", k.Logging.Format, "text", "json")
+	// The kubelet resolves a relative path, and so cleans it, before it validates it.
+	if folder := k.PodLogsDir; path.IsAbs(folder) && path.Clean(folder) != folder {
+		k.exits("podLogsDir", folder, "the path is not in its shortest form", "write it like /var/log/pods, with no slash at the end")
+	}
 }
 
 func (k *kubeletChecker) oneOf(key, value string, choices ...string) {
@@ -143,5 +148,7 @@ func (k *kubeletChecker) checkLists() {
 
 func isNamespacedSysctl(name string) bool {
 	wellFormed := regexp.MustCompile(`^([a-z0-9]([-_a-z0-9]*[a-z0-9])?[./])*([a-z0-9][-_a-z0-9]*)?[a-z0-9*]$`).MatchString(name)
-	return wellFormed && matchesAny(dotted(name), "kernel.shm*", "kernel.msg*", "kernel.sem*", "kernel.domainname", "fs.mqueue.*", "net.*", "user.*")
+	// The kubelet knows the kernel's own by their whole names, with or without a star after them.
+	ofKernel := regexp.MustCompile(`^kernel\.(sem|shm(all|max|mni|_rmid_forced)?|msg(max|mnb|mni)?|domainname)\*?$`).MatchString(dotted(name))
+	return wellFormed && (ofKernel || matchesAny(dotted(name), "fs.mqueue.*", "net.*", "user.*"))
 }

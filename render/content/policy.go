@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	strictjson "sigs.k8s.io/json"
-
-	"nodeperch.dev/perch/render"
 )
 
 const (
@@ -33,24 +32,15 @@ func (r requirement) text(key string) (value string) {
 }
 
 func (c *checker) checkPolicy(f *file, t *text) {
-	if syntax, isSyntax := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(t.data), &struct{}{})); isSyntax {
-		c.refuse(policyJSONCheck, t.unparsable(t.lineAt(int(syntax.Offset)-1)), "this is not JSON, so "+noPolicy,
-			"look for a missing or extra comma, a comment, or a byte order mark")
-		return
-	}
-	var p policy
-	switch strict, err := strictjson.UnmarshalStrict([]byte(t.data), &p); {
-	case err != nil:
-		c.refuse(policyJSONCheck, t.unparsable(0), "a value has the wrong type, so "+noPolicy,
-			`give "default" and each scope of a transport a list such as [{"type": "reject"}]`)
-		return
-	case len(strict) > 0:
-		c.refuse(policyJSONCheck, t.unparsable(0), "a key is unknown or there twice, so "+noPolicy,
-			`keep to "default" and "transports" at the top, and list each scope once`)
+	p, ok := c.decodePolicy(t)
+	if !ok {
 		return
 	}
 	flaws := requirementFlaws(`"default"`, p.Default)
 	for _, transport := range slices.Sorted(maps.Keys(p.Transports)) {
+		if hasRegistry(transport + "/") {
+			c.warn(policyJSONCheck, t.find(`"`+transport+`"`), "a registry stands in place of a transport, and so matches no image", `move it below "docker"`)
+		}
 		for _, scope := range slices.Sorted(maps.Keys(p.Transports[transport])) {
 			flaws = append(flaws, requirementFlaws(`"`+scope+`"`, p.Transports[transport][scope])...)
 			if transport == "docker" && strings.Contains(scope, "://") {
@@ -64,73 +54,42 @@ func (c *checker) checkPolicy(f *file, t *text) {
 	}
 }
 
-func requirementFlaws(scope string, requirements []requirement) (flaws []flaw) {
-	if len(requirements) == 0 {
-		return []flaw{{scope, `"default" is missing, or a list of requirements is empty`, `write [{"type": "insecureAcceptAnything"}] or [{"type": "reject"}]`}}
+func (c *checker) decodePolicy(t *text) (p policy, ok bool) {
+	if syntax, isSyntax := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(t.data), &struct{}{})); isSyntax {
+		c.refuse(policyJSONCheck, t.unparsable(t.lineAt(int(syntax.Offset)-1)), "this is not JSON, so "+noPolicy,
+			"look for a missing or extra comma, a comment, or a byte order mark")
+		return p, false
 	}
-	for _, r := range requirements {
-		if cause, fix := r.mistake(); cause != "" {
-			flaws = append(flaws, flaw{scope, cause, fix})
-		}
+	strict, err := strictjson.UnmarshalStrict([]byte(t.data), &p)
+	if mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); isMismatch {
+		c.refuse(policyJSONCheck, t.unparsable(t.lineAt(int(mismatch.Offset)-1)), "a value has the wrong type, so "+noPolicy,
+			`give "default" and each scope of a transport a list such as [{"type": "reject"}]`)
+	} else if len(strict) > 0 {
+		c.refuse(policyJSONCheck, t.unparsable(t.lineAt(strayKeyOffset(t.data))), "a key is unknown or there twice, so "+noPolicy,
+			`keep to "default" and "transports" at the top, and list each scope once`)
 	}
-	return flaws
+	return p, err == nil && len(strict) == 0
 }
 
-func (r requirement) mistake() (cause, fix string) {
-	keysOfType := map[string]string{
-		"insecureAcceptAnything": "type",
-		"reject":                 "type",
-		"signedBaseLayer":        "type baseLayerIdentity",
-		"signedBy":               "type keyType keyPath keyPaths keyData signedIdentity",
-		"sigstoreSigned": `type keyPath keyPaths keyData keyDatas fulcio pki signedIdentity
-			rekorPublicKeyPath rekorPublicKeyPaths rekorPublicKeyData rekorPublicKeyDatas`,
-	}
-	kind, types := r.text("type"), slices.Sorted(maps.Keys(keysOfType))
-	known, signers := strings.Fields(keysOfType[kind]), 0
-	if len(known) == 0 {
-		return "a requirement has an unknown type", render.Suggest(kind, types, "use one of "+strings.Join(types, ", "))
-	}
-	for _, key := range slices.Sorted(maps.Keys(r)) {
-		if !slices.Contains(known, key) {
-			return "a requirement of type " + kind + " has an unknown key", render.Suggest(key, known, "keep to "+strings.Join(known, ", "))
-		}
-		if want := wantedValue(key, r[key]); want != "" {
-			return key + " has a wrong value", "write " + want
-		}
-		if slices.Contains([]string{"keyPath", "keyPaths", "keyData", "keyDatas", "fulcio", "pki"}, key) {
-			signers++
+// strayKeyOffset returns where a policy, which must be JSON, first has a key twice or an unknown one at the top.
+func strayKeyOffset(data string) int {
+	// Each open object has the keys that it has had so far.
+	var objects []map[string]bool
+	for _, at := range regexp.MustCompile(`("(?:[^"\\]|\\.)*")\s*(:?)|[{}]`).FindAllStringSubmatchIndex(data, -1) {
+		switch {
+		case data[at[0]] == '{':
+			objects = append(objects, map[string]bool{})
+		case data[at[0]] == '}':
+			objects = objects[:len(objects)-1]
+		case at[5] > at[4]:
+			key, seen := data[at[2]:at[3]], objects[len(objects)-1]
+			if seen[key] || len(objects) == 1 && key != `"default"` && key != `"transports"` {
+				return at[0]
+			}
+			seen[key] = true
 		}
 	}
-	switch {
-	case kind == "signedBy" && !slices.Contains([]string{"GPGKeys", "signedByGPGKeys", "X509Certificates", "signedByX509CAs"}, r.text("keyType")):
-		return "a signedBy requirement has no valid keyType", `add "keyType": "GPGKeys"`
-	case slices.Contains(known, "keyPath") && signers != 1:
-		return "a " + kind + " requirement does not name exactly one source of keys", "give one of keyPath, keyPaths and keyData"
-	case r["signedIdentity"] != nil && !isIdentity(r["signedIdentity"]):
-		return "a signedIdentity has an unknown type", "use matchRepoDigestOrExact, matchRepository, exactRepository or remapIdentity"
-	}
-	return "", ""
-}
-
-// wantedValue says what a key of a requirement takes, if its value is something else.
-func wantedValue(key string, value json.RawMessage) string {
-	switch {
-	case strings.HasSuffix(key, "Path") && json.Unmarshal(value, new(string)) != nil:
-		return "one path in quotes"
-	case strings.HasSuffix(key, "Paths") && json.Unmarshal(value, new([]string)) != nil:
-		return "a list of paths in [ and ]"
-	case strings.HasSuffix(key, "Data") && json.Unmarshal(value, new([]byte)) != nil:
-		return "the output of base64 -w0 for the key's file"
-	case strings.HasSuffix(key, "Datas") && json.Unmarshal(value, new([][]byte)) != nil:
-		return "a list with the output of base64 -w0 for each key's file"
-	}
-	return ""
-}
-
-func isIdentity(raw json.RawMessage) bool {
-	var identity requirement
-	types := []string{"matchExact", "matchRepoDigestOrExact", "matchRepository", "exactReference", "exactRepository", "remapIdentity"}
-	return json.Unmarshal(raw, &identity) == nil && slices.Contains(types, identity.text("type"))
+	return 0
 }
 
 // checkReleaseAccepted only warns, because a cluster may take its release from other repositories. A mirror makes no difference:

@@ -85,6 +85,8 @@ func TestSkopeoLoadsTheSamePolicies(t *testing.T) {
 				`[]`, `{"type":"reject"}`, `[{"type":"Reject"}]`, `[{"type":"reject","keyPath":"/a"}]`, `[{"type":"signedBy","keyPath":"/a"}]`, signed+`}]`,
 				signed+`,"keyData":"YQ=="}]`, signed+`,"keyData":"-----BEGIN"}]`, signed+`,"keyPaths":"/a"}]`, signed+`,"keyPath":["/a"]}]`,
 				signed+`,"keyPath":"/a","keyData":"YQ=="}]`, signed+`,"keyPath":"/a","signedIdentity":{"type":"matchRepository"}}]`,
+				signed+`,"keyPath":"/a","signedIdentity":{"type":"exactRepository"}}]`,
+				signed+`,"keyPath":"/a","signedIdentity":{"type":"remapIdentity","prefix":"a.example.com","signedPrefix":"b.example.com"}}]`,
 				signed+`,"keyPath":"/a","signedIdentity":{"type":"any"}}]`, `[{"type":"sigstoreSigned","keyPath":"/a"}]`, `[{"type":"reject"},]`))
 		}
 		docker := `"transports":{"docker":{"a.example.com":` + list()
@@ -127,7 +129,7 @@ func TestTheKubeletTakesTheSameSettings(t *testing.T) {
 		"shutdownGracePeriodByPodPriority: [{priority: 0, shutdownGracePeriodSeconds: 1}], shutdownGracePeriod: 1s",
 		"tlsCipherSuites: [TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305, TLS_AES_128_GCM_SHA256]", "tlsCipherSuites: [ECDHE-RSA-AES128-GCM-SHA256]", "tlsMinVersion: TLS12",
 		"topologyManagerPolicy: single-numa-node, topologyManagerScope: pod, hairpinMode: none", "topologyManagerScope: node", "hairpinMode: veth",
-		"memorySwap: {swapBehavior: Limited}", "logging: {format: yaml}",
+		"memorySwap: {swapBehavior: Limited}", "logging: {format: yaml}", "podLogsDir: var/log/pods", "podLogsDir: /var/log/pods/",
 		"enforceNodeAllocatable: [none]", "enforceNodeAllocatable: [none, pods]", "enforceNodeAllocatable: [pod]", "enforceNodeAllocatable: [kube-reserved]",
 		"enforceNodeAllocatable: [system-reserved]", "enforceNodeAllocatable: [system-reserved], systemReservedCgroup: /system.slice",
 		"reservedSystemCPUs: '0'", "reservedSystemCPUs: 1-0", "reservedSystemCPUs: '0', systemReservedCgroup: /system.slice",

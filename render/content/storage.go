@@ -25,6 +25,8 @@ func (c *checker) checkStorage(_ *file, t *text) {
 		"storage.options Array":          "additionalimagestores additionallayerstores",
 		"storage.options String":         "size ignore_chown_errors skip_mount_home mount_program mountopt",
 		"storage.options.overlay String": "size inodes ignore_chown_errors skip_mount_home mount_program mountopt force_mask",
+		// Older releases ship a file with this table. It has no effect on the overlay driver.
+		"storage.options.thinpool Any": "size mountopt",
 	})}
 	if !c.decodeTOML(t, format, &conf) {
 		return

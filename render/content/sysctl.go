@@ -110,7 +110,7 @@ func (c *checker) checkSysctlWrite(l line) {
 			continue
 		}
 		// The dots of the name also match the slashes of its path.
-		forms := regexp.MustCompile(`\s` + name + `=(\w+)|echo\s+(\w+)\s*(?:>|\|\s*tee)\s*/proc/sys/` + name + `\b|^w\S*\s+/proc/sys/` + name + `(?:\s+\S+){4}\s+(\w+)`)
+		forms := regexp.MustCompile(`\s` + name + `=(\w+)|(?:echo|printf)\s+(?:-n\s+)?(\w+)\s*(?:>>?|\|\s*(?:sudo\s+)?tee)\s*/proc/sys/` + name + `\b|^w\S*\s+/proc/sys/` + name + `(?:\s+\S+){4}\s+(\w+)`)
 		if found := forms.FindStringSubmatch(text); found != nil {
 			c.checkPinnedSysctl(Warn, l.spot, name, cmp.Or(found[1:]...))
 		}

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -66,19 +67,33 @@ func (c *checker) checkTOMLKeys(t *text, format tomlFormat, meta toml.MetaData) 
 	known, unknown := slices.Sorted(maps.Keys(format.keys)), 0
 	ok = true
 	for _, key := range meta.Keys() {
-		name, last, kind := strings.Join(key, "."), key[len(key)-1], meta.Type(key...)
+		name, kind := strings.Join(key, "."), meta.Type(key...)
 		switch want := format.keys[strings.ToLower(name)]; {
 		case wanted[want] != "" && kind != want:
-			c.refuse(format.check, t.find(last), name+" has the wrong type, so "+format.outcome, "write "+wanted[want])
+			c.refuse(format.check, t.findKey(key), name+" has the wrong type, so "+format.outcome, "write "+wanted[want])
 			ok = false
 		case want == "" && !strings.HasSuffix(kind, "Hash") && unknown < 10*maxRepeats:
 			unknown++
 			if meant := meantKey(name, known); meant != "" {
-				c.warn(format.check, t.find(last), "this key is unknown in its table, and is ignored", fmt.Sprintf("did you mean %s?", meant))
+				c.warn(format.check, t.findKey(key), "this key is unknown in its table, and is ignored", fmt.Sprintf("did you mean %s?", meant))
 			}
 		}
 	}
 	return ok
+}
+
+// findKey returns the line that sets a key below its table's header. Other tables often have a key of the same name.
+func (t *text) findKey(key toml.Key) spot {
+	bare := strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", "[", "")
+	want, table := strings.Join(key, "."), ""
+	for l := range t.lines("#") {
+		if header, _, closed := strings.Cut(l.text, "]"); l.text[0] == '[' && closed {
+			table = bare.Replace(header) + "."
+		} else if name, _, _ := strings.Cut(l.text, "="); table+bare.Replace(name) == want {
+			return t.spot(l.spot.line, want)
+		}
+	}
+	return t.find(key[len(key)-1])
 }
 
 // meantKey returns the known key that a dotted one misspells, or that has its name in another table.
@@ -88,15 +103,24 @@ func meantKey(key string, known []string) string {
 		return key[:i], key[i:]
 	}
 	table, name := cut(key)
+	elsewhere := ""
 	for _, choice := range known {
 		choiceTable, choiceName := cut(choice)
 		// A table below a known one has names of its own, as that of a CRI-O runtime has.
 		nested := choiceTable != "" && strings.HasPrefix(table, choiceTable) && strings.Count(table, ".") > strings.Count(choiceTable, ".")+1
-		if choiceName == name && !nested || choiceTable == table && render.Nearest(name, []string{choiceName}) != "" {
+		switch {
+		case choiceTable == table && render.Nearest(name, []string{choiceName}) != "", choiceName == name && resembles(table, choiceTable):
 			return choice
+		case choiceName == name && !nested:
+			elsewhere = cmp.Or(elsewhere, choice)
 		}
 	}
-	return ""
+	return elsewhere
+}
+
+// resembles reports whether a table's name is a known one that is misspelt, or that lacks its first part, as mirror does for registry.mirror.
+func resembles(table, known string) bool {
+	return table != "" && (strings.HasSuffix(known, "."+table) || render.Nearest(table, []string{known}) != "")
 }
 
 // nestsDeeply spots input on which the TOML parser would take minutes or gigabytes.
