@@ -22,6 +22,7 @@ type bootOrder struct {
 
 // waitsAtBoot returns the order among the units that a boot starts. A cycle among others does no harm.
 func (c *checker) waitsAtBoot() []wait {
+	c.addWantedInstances()
 	b := &bootOrder{checker: c, wants: map[string][]string{}}
 	for _, u := range c.units {
 		if b.loads(u.name) {
@@ -37,6 +38,22 @@ func (c *checker) waitsAtBoot() []wait {
 		}
 	}
 	return slices.DeleteFunc(b.waits, func(w wait) bool { return !started[w.unit] || !started[w.after] || w.unit == w.after })
+}
+
+// addWantedInstances adds each instance of the pool's templates that no config lists, but that a unit pulls in by its name.
+func (c *checker) addWantedInstances() {
+	for _, u := range slices.Clone(c.units) {
+		for _, s := range slices.Concat(u.list("Unit", "Wants"), u.list("Unit", "Requires"), u.list("Unit", "BindsTo")) {
+			for _, name := range s.unitNames() {
+				if template := c.byName[templateOf(name)]; template != nil && c.byName[name] == nil {
+					instance := c.unitNamed(name)
+					instance.masked = template.masked
+					c.gatherSettings(instance)
+					c.units = append(c.units, instance)
+				}
+			}
+		}
+	}
 }
 
 func (b *bootOrder) loads(name string) bool {

@@ -11,7 +11,9 @@ type command struct {
 	// words start with the program, less its prefixes.
 	words []string
 	// mayFail is set by the prefix -.
-	mayFail    bool
+	mayFail bool
+	// privileged is set by the prefix + or !, with which the command ignores User=.
+	privileged bool
 	unbalanced bool
 	// needsShell is set by an operator such as > or && outside quotes.
 	needsShell bool
@@ -32,7 +34,8 @@ func (u *unit) commands(key string) (commands []command) {
 				commands, next = append(commands, next), command{setting: s}
 			case len(next.words) == 0:
 				program := strings.TrimLeft(word, "-@:+!|")
-				next.words, next.mayFail = []string{program}, strings.Contains(word[:len(word)-len(program)], "-")
+				prefixes := word[:len(word)-len(program)]
+				next.words, next.mayFail, next.privileged = []string{program}, strings.Contains(prefixes, "-"), strings.ContainsAny(prefixes, "+!")
 			default:
 				next.words = append(next.words, word)
 			}
@@ -85,10 +88,11 @@ func (c *checker) checkCommands(u *unit) {
 				c.checkScriptRun(u, command)
 				c.checkSysctlWrite(line{command.value, command.spot()})
 			}
-			if strings.Contains(command.value, "tables ") {
+			if strings.Contains(command.value, "tables ") || strings.Contains(command.value, "nft ") {
 				firewall = append(firewall, line{command.value, command.spot()})
 			}
 		}
 	}
 	c.checkIPTablesLines(firewall)
+	c.checkNFTCommands(firewall)
 }

@@ -49,7 +49,8 @@ func TestEitherObjectOfAMistakeWaivesIt(t *testing.T) {
 func TestGarbledFilesNeitherCrashNorFlood(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	words := strings.Fields(`[ ] [[ { } = = " ' \ # ; , : - @ % . / ! != 0 6443 table chain hook input inet drop tcp dport saddr -A INPUT -j
-		iptables [Unit] [Service] [Mount] [Install] ExecStart= Where= After= WantedBy= a.service kernel.panic AllowUsers #!`)
+		iptables [Unit] [Service] [Mount] [Install] ExecStart= Where= After= WantedBy= a.service kernel.panic AllowUsers #!
+		nft add rule counter packets > policy flock`)
 	words = append(words, " ", " ", "\n", "\n", "\n", "\r\n", "\x00", byteOrderMark, "\ntable inet a {\n", "\ntype filter hook input\n", "\n[Service]\nExecStart=")
 	paths := []string{
 		mco.RegistriesConf, policyJSON, crioConf, kubeletConf, sshdConfig, nftablesConf, "/etc/sysctl.conf", "/etc/sudoers", "/etc/sysconfig/iptables",

@@ -35,14 +35,13 @@ func formatOf(name string) func(*checker, *file, *text) {
 		{(*checker).checkSudoers, []string{"/etc/sudoers", "/etc/sudoers.d/*"}},
 		{(*checker).checkSSHD, []string{sshdConfig, sshdConfig + ".d/*.conf"}},
 		{(*checker).checkSELinuxConfig, []string{"/etc/selinux/config"}},
-		{(*checker).checkNFTables, []string{nftablesConf, "/etc/nftables.conf", "/etc/nftables/"}},
 		{(*checker).checkIPTables, []string{"/etc/sysconfig/iptables", "/etc/sysconfig/ip6tables"}},
 	} {
 		if matchesAny(name, format.paths...) {
 			return format.check
 		}
 	}
-	if path.Ext(name) == ".nft" {
+	if isNFTScript(name) {
 		return (*checker).checkNFTables
 	}
 	return nil

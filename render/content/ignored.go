@@ -29,6 +29,9 @@ func overlookedBy(name string) (reader, fix string) {
 	if strings.HasPrefix(name, dispatchers+"no-wait.d/") {
 		return "NetworkManager", "move it up to dispatcher.d; a script in no-wait.d runs only through a link from there"
 	}
+	if owner := strings.TrimSuffix(path.Base(path.Dir(name)), ".d"); matchesAny(name, unitFolder+"/*.d/*.conf") && !isUnitName(owner) && !slices.Contains(unitKinds(), owner) {
+		return "systemd", "name its folder after the whole unit, as in crio.service.d"
+	}
 	for _, dropIns := range []struct{ reader, folder, suffix string }{
 		{"udev", "/etc/udev/rules.d/", ".rules"},
 		{"systemd-sysctl", "/etc/sysctl.d/", ".conf"},
@@ -60,7 +63,7 @@ func skippedBy(folder, name string) (reader, fix string) {
 		{"systemd", ".preset", "/etc/systemd/system-preset"},
 		{"OpenSSH", ".conf", "/etc/ssh/sshd_config.d /etc/ssh/ssh_config.d"},
 		{"NetworkManager", ".conf", "/etc/NetworkManager/conf.d"},
-		{"nmstate", ".yml", "/etc/nmstate"},
+		{"nmstate", ".yml", "/etc/nmstate /etc/nmstate/openshift"},
 		{"CRI-O", ".conf", "/etc/containers/registries.conf.d"},
 		{"CRI-O", ".yaml", "/etc/containers/registries.d"},
 		{"CRI-O", ".json", "/etc/containers/oci/hooks.d /etc/crio/policies"},

@@ -43,12 +43,12 @@ func splitArguments(item string) []string {
 }
 
 // continuesValue reports whether an item is a baud rate or a range of CPUs, as in console=ttyS0,115200n8 or isolcpus=1,4-7.
-// A lone number is one only after another number, because it could also be a runlevel.
+// A lone number is one only after a CPU's number, because it could also be a runlevel.
 func continuesValue(previous, item string) bool {
 	if item == "" || item[0] < '0' || item[0] > '9' || !strings.Contains(previous, "=") {
 		return false
 	}
-	return regexp.MustCompile(`^(\d{2,}([noe]\d?r?)?|\d+-\d+)$`).MatchString(item) || regexp.MustCompile(`[-=]\d+,\d$`).MatchString(previous+","+item)
+	return regexp.MustCompile(`^(\d{2,}([noe]\d?r?)?|\d+-\d+)$`).MatchString(item) || regexp.MustCompile(`(cpus|nohz_full|nocbs|affinity)=\S*\d,\d$`).MatchString(previous+","+item)
 }
 
 func (c *checker) checkArgument(a argument) {
@@ -62,7 +62,7 @@ func (c *checker) checkArgument(a argument) {
 		c.warn(kernelArgumentCheck, a.spot, "the kernel knows no single quotes, so the value ends at its first space", "set this another way, such as in /etc/modprobe.d")
 	case a.key == "":
 		c.warn(kernelArgumentCheck, a.spot, "a space before = parts the value from its name", "remove the spaces around =")
-	case a.key == "selinux" && a.value == "0":
+	case a.key == "selinux" && strings.Trim(a.value, `"`) == "0":
 		c.warn(selinuxCheck, a.spot, "selinux=0"+losesLabels, "use enforcing=0 to look into a denial")
 	case strings.HasPrefix(a.key, "sysctl."):
 		c.checkPinnedSysctl(Warn, a.spot, strings.TrimPrefix(a.key, "sysctl."), a.value)
@@ -83,7 +83,6 @@ func (c *checker) checkSELinuxConfig(_ *file, t *text) {
 func (c *checker) checkHugepages(arguments []argument) {
 	const fix = "write pairs, such as hugepagesz=1G hugepages=8 hugepagesz=2M hugepages=1024"
 	arguments = slices.DeleteFunc(arguments, func(a argument) bool { return !strings.Contains(a.key, "hugepages") })
-	hasDefault := slices.ContainsFunc(arguments, func(a argument) bool { return a.key == "default_hugepagesz" })
 	var previous argument
 	sizes := map[string]bool{}
 	for i, a := range arguments {
@@ -92,11 +91,25 @@ func (c *checker) checkHugepages(arguments []argument) {
 			c.warn(hugepagesCheck, a.spot, "each hugepages= must follow its own hugepagesz=, and the kernel ignores this one", fix, previous.spot.place)
 		case a.key == "hugepagesz" && sizes[strings.ToUpper(a.value)]:
 			c.warn(hugepagesCheck, a.spot, "the pool has this hugepagesz= twice, and the kernel ignores the second with its hugepages=", "keep one")
-		case a.key == "hugepagesz" && previous.key == "hugepages" && i == 1 && len(arguments)%2 == 0 && !hasDefault:
+		case a.key == "hugepagesz" && previous.key == "hugepages" && i == 1 && endsWithUncountedSize(arguments):
 			c.warn(hugepagesCheck, previous.spot, "hugepages= comes before its hugepagesz=, so it counts pages of the default size", fix, a.spot.place)
 		}
 		if previous = a; a.key == "hugepagesz" {
 			sizes[strings.ToUpper(a.value)] = true
 		}
 	}
+}
+
+// endsWithUncountedSize reports whether the last hugepagesz= has no count after it, and is not the default size, whose count may come first.
+func endsWithUncountedSize(arguments []argument) bool {
+	var last argument
+	defaultSize := ""
+	for _, a := range arguments {
+		if a.key == "default_hugepagesz" {
+			defaultSize = a.value
+		} else {
+			last = a
+		}
+	}
+	return last.key == "hugepagesz" && !strings.EqualFold(last.value, defaultSize)
 }

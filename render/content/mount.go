@@ -25,6 +25,8 @@ func (c *checker) checkPathInName(u *unit, key string) {
 	switch _, place := render.PlaceOf(where); {
 	case key == "Where" && realPath(where) != where:
 		c.refuse(mountPathCheck, at, "on a node this path leads through a link, where systemd mounts nothing", "use "+realPath(where)+", in a unit named "+nameOf(realPath(where)))
+	case nameOf(where) != u.name && strings.Contains(where, " #"):
+		c.refuse(mountPathCheck, at, "systemd takes the comment for part of the path"+notLoaded+u.name, "give the comment a line of its own")
 	case nameOf(where) != u.name:
 		c.refuse(mountPathCheck, at, "the unit's name does not match "+key+"="+notLoaded+u.name, "name it "+nameOf(where))
 	case key == "Where" && place == render.Absent && where != "/" && !matchesAny(where+"/", "/boot/", "/proc/", "/sysroot/", "/media/") && !c.CustomImage:

@@ -62,5 +62,20 @@ func (c *checker) checkDispatcher(f *file, t *text) {
 		c.refuse(scriptModeCheck, f.modeSpot(), "others than root can change the script"+skips, "let root own it, with mode 0755", f.at)
 	case !isScript && !isBinary(t.data):
 		c.warn(scriptShebangCheck, t.spot(1, ""), "without #! the dispatcher script runs in a confined SELinux domain, where most commands fail", addShebang)
+	case isScript:
+		c.checkDispatched(t)
+	}
+}
+
+// checkDispatched looks at the files that a dispatcher script runs. It only warns, because the script may never reach the line.
+func (c *checker) checkDispatched(t *text) {
+	by, seen := runner{name: "the dispatcher script " + path.Base(t.name), at: t.at, mayFail: true}, map[*file]bool{}
+	for l := range t.joinedLines() {
+		for _, words := range shellCommands(l.text) {
+			if f := c.program(words[0]); !seen[f] {
+				seen[f] = true
+				c.checkRunnable(by, f)
+			}
+		}
 	}
 }

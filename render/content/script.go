@@ -3,6 +3,7 @@ package content
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -26,17 +27,36 @@ func (c *checker) checkExecutable(f *file) {
 	t, _ := f.text()
 	switch first, _, _ := strings.Cut(t.data, "\n"); {
 	case strings.HasPrefix(first, byteOrderMark+"#!"):
-		c.report(refusalIf(executable), scriptShebangCheck, t.spot(1, ""), "the script starts with a byte order mark, which hides its #!", "save it as UTF-8 without one")
+		c.report(refusalIf(executable && !c.isGivenToInterpreter(f)), scriptShebangCheck, t.spot(1, ""), "the script starts with a byte order mark, which hides its #!", "save it as UTF-8 without one")
 	case strings.HasPrefix(first, "#!") && strings.HasSuffix(first, "\r"):
-		c.report(refusalIf(executable), scriptLineEndsCheck, t.spot(1, ""), "the script has Windows line ends (CRLF), so its #! line ends in CR and cannot be run", saveWithLF)
+		c.report(refusalIf(executable && !c.isGivenToInterpreter(f)), scriptLineEndsCheck, t.spot(1, ""), "the script has Windows line ends (CRLF), so its #! line ends in CR and cannot be run", saveWithLF)
 	}
 	if !executable && !c.isNamedByUnit(f.Path) {
+		return
+	}
+	c.checkScriptLines(f, t)
+}
+
+// isGivenToInterpreter reports whether a unit gives a script to Python or Perl, which take CRLF and a byte order mark.
+func (c *checker) isGivenToInterpreter(f *file) bool {
+	given := regexp.MustCompile(`\b(python[\d.]*|perl)(\s+-\S+)*\s+` + regexp.QuoteMeta(f.Path))
+	return slices.ContainsFunc(c.units, func(u *unit) bool {
+		return slices.ContainsFunc(u.settings, func(s setting) bool { return given.MatchString(s.value) })
+	})
+}
+
+// checkScriptLines finds the firewall rules and sysctls that a script sets.
+func (c *checker) checkScriptLines(f *file, t *text) {
+	if isBinary(t.data) {
 		return
 	}
 	if strings.Contains(t.data, "tables ") {
 		c.checkIPTables(f, t)
 	}
-	if strings.Contains(t.data, "sys") && !isBinary(t.data) {
+	if strings.Contains(t.data, "nft ") && !isNFTScript(f.Path) {
+		c.checkNFTCommands(slices.Collect(t.joinedLines()))
+	}
+	if strings.Contains(t.data, "sys") {
 		c.checkSysctlWrites(f, t)
 	}
 }
@@ -57,6 +77,7 @@ func (c *checker) checkScriptRun(u *unit, command command) {
 	if f := c.program(command.words[0]); f != nil {
 		c.checkRunnable(by, f)
 		c.checkShebang(by, f)
+		c.checkRunnableByUser(u, command, f)
 		return
 	}
 	c.checkMisplacedScript(command)
@@ -67,8 +88,7 @@ func (c *checker) checkScriptRun(u *unit, command command) {
 	// A shell and the wrappers run a file without #! themselves, but they too need it to be executable.
 	switch input, isCommandLine := shellInput(words); {
 	case isCommandLine:
-		first, _, _ := strings.Cut(input, " ")
-		c.checkRunnable(by, c.program(first))
+		c.checkShellLine(by, input)
 	case path.IsAbs(input):
 		c.checkShellScript(by, c.program(input))
 	default:
@@ -102,6 +122,27 @@ func (c *checker) program(name string) *file {
 func (c *checker) checkRunnable(by runner, f *file) {
 	if f != nil && f.mode()&0o111 == 0 {
 		c.report(refusalIf(!by.mayFail), scriptModeCheck, f.modeSpot(), by.name+" runs this file, which is not executable", "set its mode to 0755", f.at, by.at)
+	}
+}
+
+// checkShellLine looks at the files that a line of shell runs. Only its first command is certain to be reached.
+func (c *checker) checkShellLine(by runner, text string) {
+	for _, words := range shellCommands(text) {
+		c.checkRunnable(by, c.program(words[0]))
+		by.mayFail = true
+	}
+}
+
+// checkRunnableByUser finds a script that only root may run, in a unit of another user. It only warns, because a capability can
+// lift that.
+func (c *checker) checkRunnableByUser(u *unit, command command, f *file) {
+	user := u.last(u.section(), "User")
+	if command.privileged || slices.Contains([]string{"", "root", "0"}, user.value) || !f.ownedByRoot() {
+		return
+	}
+	inGroup := f.Group.ID != nil || f.Group.Name != nil || u.last(u.section(), "Group").value == "root"
+	if f.mode()&0o101 == 0o100 && (f.mode()&0o010 == 0 || !inGroup) {
+		c.warn(scriptModeCheck, f.modeSpot(), u.name+" runs this file as another user than root, who may not execute it", "set its mode to 0755", f.at, user.file.at)
 	}
 }
 

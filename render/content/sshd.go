@@ -1,6 +1,7 @@
 package content
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,23 +19,13 @@ type sshdSetting struct {
 
 // checkSSHD warns of an sshd_config(5) that locks core out. SSH is the only way into a node whose kubelet is down.
 func (c *checker) checkSSHD(f *file, t *text) {
-	// CoreOS keeps the keys of core in ~/.ssh/authorized_keys.d, and one of its drop-ins tells sshd so.
-	findsKeys := f.Path != sshdConfig
 	var settings []sshdSetting
 	for l := range t.lines("#") {
-		words := strings.Fields(strings.Replace(l.text, "=", " ", 1))
-		if len(words) < 2 {
-			continue
-		}
-		switch keyword := strings.ToLower(words[0]); keyword {
-		case "include":
-			findsKeys = findsKeys || strings.Contains(l.text, "sshd_config.d/")
-		case "authorizedkeysfile", "authorizedkeyscommand":
-			findsKeys = findsKeys || strings.Contains(l.text, "authorized_keys.d") || strings.Contains(l.text, "ssh-key-dir")
-		default:
-			settings = append(settings, sshdSetting{keyword, words[1:], l.spot})
+		if words := strings.Fields(strings.Replace(l.text, "=", " ", 1)); len(words) > 1 {
+			settings = append(settings, sshdSetting{strings.ToLower(words[0]), words[1:], l.spot})
 		}
 	}
+	findsKeys := f.Path != sshdConfig || findsKeysOfCore(settings)
 	// What follows a Match holds for only some logins.
 	if i := slices.IndexFunc(settings, func(s sshdSetting) bool { return s.keyword == "match" }); i >= 0 {
 		settings = settings[:i]
@@ -50,6 +41,27 @@ func (c *checker) checkSSHD(f *file, t *text) {
 		c.warn(sshdLoginCheck, t.spot(0, ""), "without an Include of sshd_config.d, sshd does not find the keys of core",
 			"start the file with Include /etc/ssh/sshd_config.d/*.conf, or put only your settings in that folder")
 	}
+}
+
+// findsKeysOfCore is for the main file. CoreOS keeps the keys of core in ~/.ssh/authorized_keys.d, and one of its drop-ins tells sshd so.
+func findsKeysOfCore(settings []sshdSetting) bool {
+	forCore := true
+	for _, s := range settings {
+		switch value := strings.Join(s.values, " "); s.keyword {
+		case "match":
+			forCore = strings.EqualFold(value, "all") || strings.Contains(value, render.CoreUser)
+		case "include":
+			// The name of that drop-in starts with 40-.
+			if forCore && regexp.MustCompile(`sshd_config\.d/(40-|\S*\*)`).MatchString(value) {
+				return true
+			}
+		case "authorizedkeysfile", "authorizedkeyscommand":
+			if forCore && (strings.Contains(value, "authorized_keys.d") || strings.Contains(value, "ssh-key-dir")) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // checkSSHDLists reads AllowUsers and DenyUsers, or the same for Groups. The names are those by which core is listed.

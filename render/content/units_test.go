@@ -54,6 +54,7 @@ func TestUnitsThatDoNotLoad(t *testing.T) {
 		"a schedule for cron":    is("refuse unit-load:2", present("a.timer", "[Timer]|OnCalendar=0 3 * * *"), present("a.service", startsTrue)),
 		"a mount":                is("", present(`var-a\x2db.mount`, "[Mount]|What=/dev/sdb|Where=/var/a-b/")),
 		"a mount's name":         is(`refuse mount-path:3 ~ name it var-a\x2db.mount`, present("var-a-b.mount", "[Mount]|What=/dev/sdb|Where=/var/a-b")),
+		"a comment after a path": is("refuse mount-path:3 ~ a line of its own", present("var-a.mount", "[Mount]|What=/dev/sdb|Where=/var/a # "+secret)),
 		"through a link":         is("refuse mount-path:2 ~ use /var/mnt/a", present("mnt-a.automount", "[Automount]|Where=/mnt/a"), present("mnt-a.mount", "[Mount]|What=a|Where=%f")),
 		"a new folder in /":      is("warn mount-path:3", present("data.mount", "[Mount]|What=/dev/sdb|Where=/data")),
 	})
@@ -94,6 +95,9 @@ func TestOrderingCycles(t *testing.T) {
 		"after its own target":    is("", service("a.service", "After=multi-user.target")),
 		"a mount after service":   is("refuse unit-ordering:3", format, enabled("var-a.mount", "[Unit]|Requires=a.service|After=a.service"+mount+atBoot)),
 		"that may fail":           is("", format, enabled("var-a.mount", "[Unit]|Requires=a.service|After=a.service"+mount+",nofail"+atBoot)),
+		"after an instance":       is("refuse unit-ordering:3", present("a@.service", startsTrue), enabled("var-a.mount", "[Unit]|Requires=a@b.service|After=a@b.service"+mount+atBoot)),
+		"after an early instance": is("", present("a@.service", "[Unit]|DefaultDependencies=no|"+startsTrue), enabled("var-a.mount", "[Unit]|Requires=a@b.service|After=a@b.service"+mount+atBoot)),
+		"before udev's events":    is("refuse unit-ordering:2", service("a.service", "Before=systemd-udev-trigger.service")),
 		"a path":                  is("refuse unit-ordering:2", format, enabled("a.path", "[Unit]|After=crio.service|[Path]|PathExists=/a"+atBoot)),
 		"a socket":                is("refuse unit-ordering:2", format, enabled("a.socket", "[Unit]|After=network-online.target|[Socket]|ListenStream=1"+atBoot)),
 		"a timer may be late":     is("", format, enabled("a.timer", "[Unit]|After=crio.service|[Timer]|OnBootSec=1"+atBoot)),

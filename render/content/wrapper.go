@@ -8,14 +8,33 @@ import (
 
 // unwrap returns the command that a program such as env or timeout runs, or the same words if they start with no such program.
 func unwrap(words []string) []string {
-	for len(words) > 0 && slices.Contains([]string{"env", "nice", "nohup", "setsid", "sudo", "timeout"}, path.Base(words[0])) {
-		// Options, variables and a duration come before the program.
+	wrappers := []string{"chrt", "env", "exec", "flock", "ionice", "nice", "nohup", "setsid", "sudo", "taskset", "timeout"}
+	for len(words) > 0 && slices.Contains(wrappers, path.Base(words[0])) {
+		// Options, variables and numbers come before the program, and so does the file that flock locks.
+		if path.Base(words[0]) == "flock" {
+			words = words[max(0, slices.IndexFunc(words[1:], path.IsAbs)+1):]
+		}
 		words = words[1:]
 		for len(words) > 0 && (words[0] == "" || strings.IndexAny(words[0], "-0123456789") == 0 || strings.Contains(words[0], "=")) {
 			words = words[1:]
 		}
 	}
 	return words
+}
+
+// shellCommands returns the simple commands in a line of shell, each without its wrappers. It pays no heed to quotes.
+func shellCommands(text string) (commands [][]string) {
+	text, _, _ = strings.Cut(text, " #")
+	for command := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(";&|", r) }) {
+		words := strings.Fields(command)
+		for len(words) > 0 && slices.Contains([]string{"if", "then", "else", "do", "while", "until", "!"}, words[0]) {
+			words = words[1:]
+		}
+		if words = unwrap(words); len(words) > 0 {
+			commands = append(commands, words)
+		}
+	}
+	return commands
 }
 
 // shellInput returns what a shell is told to run: a script's path, or with -c a command line.
