@@ -167,3 +167,8 @@ func (s *RolloutStatus) FailureOf(guard *GuardedPool) *Failure {
 	}
 	return nil
 }
+
+// TakesAlong reports whether a commit has started that reaches a pool, and so brings the nodes what is pending there.
+func (s *RolloutStatus) TakesAlong(pool string) bool {
+	return s.Run != nil && !s.Run.Foreign && slices.Contains(s.Run.Pools, pool) && (s.Run.StartedAt != nil || s.HasBegun())
+}

@@ -80,6 +80,9 @@ type PlanSummary struct {
 	// notes lists warnings, such as objects that were skipped or that match no pool or node.
 	// +optional
 	Notes []string `json:"notes,omitempty"`
+	// takenAlong names what others have changed in the guarded pools, and a commit brings to their nodes.
+	// +optional
+	TakenAlong string `json:"takenAlong,omitempty"`
 }
 
 // PoolSummary says what a change does to one pool.
@@ -94,6 +97,13 @@ type PoolSummary struct {
 	// cause is the file or field that requires that disruption.
 	// +optional
 	Cause string `json:"cause,omitempty"`
+	// ownDisruption is what the commit alone requires. It is set while the commit takes along a change by others, which
+	// disruption and cause then include.
+	// +optional
+	OwnDisruption Disruption `json:"ownDisruption,omitempty"`
+	// ownCause is the file or field that requires ownDisruption.
+	// +optional
+	OwnCause string `json:"ownCause,omitempty"`
 	// added counts the new objects that affect the pool.
 	// +optional
 	Added int32 `json:"added,omitempty"`

@@ -171,6 +171,9 @@ type StageStatus struct {
 	// updated is the number of nodes in the pool that run the change.
 	// +optional
 	Updated int32 `json:"updated,omitempty"`
+	// leftOut is the number of nodes that would have to move, but are cordoned, NotReady or skipped.
+	// +optional
+	LeftOut int32 `json:"leftOut,omitempty"`
 	// evidence holds the results of the probe and the checks.
 	// +optional
 	Evidence Evidence `json:"evidence,omitzero"`

@@ -102,7 +102,7 @@ func (d *decider) steps() []step {
 		{"syncObjects", nil, d.objects.Sync},
 		{"applyNodeRules", nil, d.nodes.ApplyRules},
 		{"protectCanaries", nil, d.nodes.ProtectCanaries},
-		{"takeAlongForeignChanges", []state.RunState{state.Pending, state.Running}, func() state.Result { return d.run.TakeAlong(d.guard.HasOneWayChange) }},
+		{"takeAlongForeignChanges", []state.RunState{state.Pending, state.Running}, func() state.Result { return d.run.TakeAlong(d.guard) }},
 		{"advanceStage", forward, d.stages.Advance},
 		{"releasePools", nil, d.stages.ReleasePools},
 		{"deleteLeftovers", nil, d.stages.DeleteLeftovers},

@@ -107,7 +107,7 @@ func abridged(transition v1alpha1.Transition) *v1alpha1.Summary {
 	if full == nil {
 		return nil
 	}
-	summary := &v1alpha1.Summary{Subject: full.Subject, Reboots: full.Reboots}
+	summary := &v1alpha1.Summary{Subject: full.Subject, Reboots: full.Reboots, Plan: v1alpha1.PlanSummary{TakenAlong: full.Plan.TakenAlong}}
 	if full.Origin.Revision != transition.Revision {
 		summary.Origin = full.Origin
 	}

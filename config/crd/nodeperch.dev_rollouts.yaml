@@ -1488,6 +1488,22 @@ spec:
                                     description: oneWay is true if the change cannot
                                       be undone.
                                     type: boolean
+                                  ownCause:
+                                    description: ownCause is the file or field that
+                                      requires ownDisruption.
+                                    type: string
+                                  ownDisruption:
+                                    description: |-
+                                      ownDisruption is what the commit alone requires. It is set while the commit takes along a change by others, which
+                                      disruption and cause then include.
+                                    enum:
+                                    - None
+                                    - Reload
+                                    - Restart
+                                    - Drain
+                                    - Reboot
+                                    - Irreconcilable
+                                    type: string
                                   removed:
                                     description: removed counts the removed objects
                                       that affected the pool.
@@ -1530,6 +1546,11 @@ spec:
                                 - nodes
                                 type: object
                               type: array
+                            takenAlong:
+                              description: takenAlong names what others have changed
+                                in the guarded pools, and a commit brings to their
+                                nodes.
+                              type: string
                           type: object
                         reboots:
                           description: reboots counts the node reboots that Perch
@@ -1825,6 +1846,11 @@ spec:
                                   of a layered pool run. The pool is promoted only
                                   to the same image.
                                 type: string
+                              leftOut:
+                                description: leftOut is the number of nodes that would
+                                  have to move, but are cordoned, NotReady or skipped.
+                                format: int32
+                                type: integer
                               maxUnavailable:
                                 description: maxUnavailable is how many nodes of the
                                   pool may be out of service at once.
@@ -2460,6 +2486,22 @@ spec:
                         oneWay:
                           description: oneWay is true if the change cannot be undone.
                           type: boolean
+                        ownCause:
+                          description: ownCause is the file or field that requires
+                            ownDisruption.
+                          type: string
+                        ownDisruption:
+                          description: |-
+                            ownDisruption is what the commit alone requires. It is set while the commit takes along a change by others, which
+                            disruption and cause then include.
+                          enum:
+                          - None
+                          - Reload
+                          - Restart
+                          - Drain
+                          - Reboot
+                          - Irreconcilable
+                          type: string
                         removed:
                           description: removed counts the removed objects that affected
                             the pool.
@@ -2498,6 +2540,10 @@ spec:
                       - nodes
                       type: object
                     type: array
+                  takenAlong:
+                    description: takenAlong names what others have changed in the
+                      guarded pools, and a commit brings to their nodes.
+                    type: string
                 type: object
               reboots:
                 description: reboots counts the node reboots that Perch caused for
@@ -2918,6 +2964,11 @@ spec:
                       description: image is the OS image that the canaries of a layered
                         pool run. The pool is promoted only to the same image.
                       type: string
+                    leftOut:
+                      description: leftOut is the number of nodes that would have
+                        to move, but are cordoned, NotReady or skipped.
+                      format: int32
+                      type: integer
                     maxUnavailable:
                       description: maxUnavailable is how many nodes of the pool may
                         be out of service at once.

@@ -326,3 +326,19 @@ func TestANewBranchGetsTheStagesThatTheHistoryHasDropped(t *testing.T) {
 		t.Errorf("got %+v", record.Summary)
 	}
 }
+
+func TestANoticeBringsThePlanUpToDate(t *testing.T) {
+	rollout := newRollout("1")
+	rollout.Status.Run, rollout.Status.Plan.Pools = &v1alpha1.Run{}, []v1alpha1.PoolSummary{{Name: "worker", Disruption: v1alpha1.DisruptionNone}}
+	addTransition(rollout, "a A Waiting")
+	_, branch := recordAfter(t, rollout)
+
+	rollout.Status.Plan.Pools[0].Disruption = v1alpha1.DisruptionReboot
+	addTransition(rollout, "a A Waiting/Notice others have changed pool worker")
+	report(t, branch, dev.Cluster, rollout)
+	record, err := Read(branch, dev)
+	gittest.Must(t, err)
+	if got := record.Summary.Plan.Pools[0].Disruption; got != v1alpha1.DisruptionReboot {
+		t.Errorf("the branch has the disruption %s", got)
+	}
+}

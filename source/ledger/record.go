@@ -35,7 +35,8 @@ type Record struct {
 	// UID tells a Rollout from an earlier one of the same name. Replaces is the UID of that earlier Rollout.
 	UID      types.UID `json:"uid"`
 	Replaces types.UID `json:"replaces,omitempty"`
-	// Transition is the Rollout's current state. A notice changes only its Sequence, which is the last one reported.
+	// Transition is the Rollout's current state. A notice changes only its deferred nodes, its plan and its Sequence, which is the last
+	// one reported.
 	v1alpha1.Transition `json:",inline"`
 	// Until is when the present wait ends, where that is known.
 	Until *metav1.Time `json:"until,omitempty"`
@@ -82,7 +83,7 @@ func (r Record) after(t v1alpha1.Transition, rollout *v1alpha1.Rollout) Record {
 	counts := (t.Kind == "" || t.Summary != nil) && t.Phase != PhaseDeleted
 	t.Deferred = r.deferredAfter(t, rollout.Status)
 	if t.Kind == v1alpha1.TransitionNotice && r.UID == rollout.UID {
-		r.Sequence, r.Deferred = t.Sequence, t.Deferred
+		r.Sequence, r.Deferred, r.Summary = t.Sequence, t.Deferred, r.withPresentPlan(rollout.Status)
 	} else {
 		t.Summary, r.Until = details(t, rollout.Status)
 		r.Transition = t
@@ -94,6 +95,17 @@ func (r Record) after(t v1alpha1.Transition, rollout *v1alpha1.Rollout) Record {
 		r.Revisions = withTransition(withPin(r.Revisions, t, rollout.Status.Pin), t)
 	}
 	return r
+}
+
+// withPresentPlan returns the record's summary with the plan of its run as that is now. A change by others can join or leave a commit
+// that waits, and only a notice tells of that.
+func (r Record) withPresentPlan(status v1alpha1.RolloutStatus) *v1alpha1.Summary {
+	if r.Summary == nil || status.Run == nil || r.Digest != status.Digest || r.Phase.IsOutcome() && r.Phase != status.Phase {
+		return r.Summary
+	}
+	summary := *r.Summary
+	summary.Plan = status.Plan
+	return &summary
 }
 
 func isOvertaken(t v1alpha1.Transition, status v1alpha1.RolloutStatus) bool {

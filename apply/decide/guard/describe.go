@@ -46,11 +46,21 @@ func (m *Manager) DescribeWait() state.Result {
 		case guard.Message != "":
 			return state.Waiting(v1alpha1.ReasonPoolBusy, "%s", guard.Message)
 		case guard.HasPending():
-			return state.Waiting(v1alpha1.ReasonAwaitingTurn, "the change to pool %s (%s) goes with another Rollout's commit",
-				guard.Name, v1alpha1.DescribeSources(guard.Pending.Sources))
+			return state.Waiting(v1alpha1.ReasonAwaitingTurn, "the change to pool %s (%s) goes with another Rollout's commit%s",
+				guard.Name, v1alpha1.DescribeSources(guard.Pending.Sources), m.pointToCommit(guard.Name))
 		}
 	}
 	return state.Continue()
+}
+
+// pointToCommit names the Rollout whose commit takes a pool's pending change along, since only that Rollout can be steered.
+func (m *Manager) pointToCommit(pool string) string {
+	for _, other := range m.Others() {
+		if other.Status.TakesAlong(pool) {
+			return "; see `perch status " + other.Name + "`"
+		}
+	}
+	return ""
 }
 
 // DescribeIdle says that the guard has nothing to do.

@@ -71,6 +71,27 @@ func (m *Manager) HasOneWayChange(pool string) bool {
 	return oneWay || guard.HasPending() && guard.Pending.OneWay
 }
 
+// ChangeByOthers returns what a commit would take along in a guarded pool, or nil. The pending change is not kept up to date while a
+// commit's objects are on trial, so the pool's render is judged then. Its disruption is that of the commit and the others together.
+func (m *Manager) ChangeByOthers(name string) (change *v1alpha1.PendingChange, known bool) {
+	guard, pool := m.Guard(name), m.Pool(name)
+	switch {
+	case guard == nil || pool == nil || m.Upgrading() != "":
+		return nil, false
+	case !m.hasCommitApplied(name):
+		return guard.Pending, true
+	}
+	rendering := m.pools.Rendering(pool)
+	if !rendering.Done() || rendering.Target == guard.Target() {
+		return nil, rendering.Done()
+	}
+	// Only the sources tell a change by others from the commit, unless the guard has seen one whose sources it could not name.
+	if change = m.describePending(guard, pool, rendering.Target); len(change.Sources) > 0 || guard.HasPending() && len(guard.Pending.Sources) == 0 {
+		return change, true
+	}
+	return nil, true
+}
+
 // hasCommitApplied reports whether a pool's render may hold a commit's objects that are on trial, or on their way out.
 func (m *Manager) hasCommitApplied(pool string) bool {
 	return slices.ContainsFunc(m.statuses(), func(status *v1alpha1.RolloutStatus) bool {

@@ -105,6 +105,9 @@ func describePlan(plan v1alpha1.PlanSummary) string {
 	for i, pool := range plan.Pools {
 		parts[i] = fmt.Sprintf("pool %s, %d nodes, disruption %s", pool.Name, pool.Nodes, pool.Disruption)
 	}
+	if plan.TakenAlong != "" {
+		parts = append(parts, "it takes along what others have changed ("+plan.TakenAlong+")")
+	}
 	return strings.Join(parts, "; ")
 }
 

@@ -125,16 +125,21 @@ func (m *Manager) ExtendSoak(by time.Duration) {
 	}
 }
 
-// CountNodes records how many nodes a stage's pool has, and how many of them run the stage's candidate.
+// CountNodes records how many nodes a stage's pool has, how many of them run the stage's candidate, and how many it leaves out.
 func (m *Manager) CountNodes(stage *v1alpha1.StageStatus) {
 	members := m.Members(stage.Pool)
-	stage.Nodes, stage.Updated = int32(len(members)), 0
+	stage.Nodes, stage.Updated, stage.LeftOut = int32(len(members)), 0, 0
 	if pool := m.Pool(stage.Pool); pool != nil {
 		stage.MaxUnavailable = int32(policy.MaxUnavailable(pool.Name, pool.Spec.MaxUnavailable, len(members)))
 	}
 	for _, node := range members {
-		if stage.Tries(machineconfig.Current(node)) {
+		updated := stage.Tries(machineconfig.Current(node))
+		if updated {
 			stage.Updated++
+		}
+		// A run that goes back moves the nodes that have the change, and any other run moves those that lack it.
+		if updated == (m.RunState() == state.RollingBack) && m.nodes.IsLeftOut(node, stage.Pool, stage) {
+			stage.LeftOut++
 		}
 	}
 }

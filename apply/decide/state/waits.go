@@ -35,7 +35,16 @@ func (s *Snapshot) WaitForUpgrade() Result {
 // Permit says whether the windows and freezes let a node of a pool start an update that has such a disruption, and takes so long.
 func (s *Snapshot) Permit(pool string, disruption v1alpha1.Disruption, need time.Duration) policy.Permit {
 	update := policy.Update{Pool: pool, Disruption: disruption, At: s.Now, Need: need}
-	return policy.PermitOf(&v1alpha1.Rollout{Spec: *s.Spec, Status: *s.Status}, s.bindingGuard(pool), update)
+	rollout, guard := &v1alpha1.Rollout{Spec: *s.Spec, Status: *s.Status}, s.bindingGuard(pool)
+	permit := policy.PermitOf(rollout, guard, update)
+	for _, planned := range s.Status.Plan.Pools {
+		alone := policy.Update{Pool: pool, Disruption: planned.OwnDisruption, At: s.Now, Need: need}
+		if !permit.Open && s.GoingForward() && planned.Name == pool && planned.OwnDisruption != "" && policy.PermitOf(rollout, guard, alone).Open {
+			permit.Why += "; spec.anytime does not apply, since the commit takes along what others have changed (" +
+				v1alpha1.DescribeSources(planned.Sources) + "), with disruption " + string(disruption)
+		}
+	}
+	return permit
 }
 
 // WaitForStageWindow continues if a node of a pool may start on the planned change now.
