@@ -18,10 +18,11 @@ import (
 )
 
 // forecast goes by the Rollout with a name, or else by the only one. What cannot be read is left out, and never fails the plan.
-func (c *clusterChoice) forecast(planned *plan.Plan, name string) *planview.Forecast {
-	var rollout *v1alpha1.Rollout
-	if rollouts, err := c.readRollouts(); err == nil {
-		rollout, _ = pickRollout(rollouts, name)
+func (c *clusterChoice) forecast(planned *plan.Plan, rollouts []v1alpha1.Rollout, name string) *planview.Forecast {
+	rollout, _ := pickRollout(rollouts, name)
+	var others view.Others
+	if rollout != nil {
+		others = view.Besides(rollouts, rollout.Name)
 	}
 	var drains *policy.Drains
 	switch {
@@ -31,7 +32,7 @@ func (c *clusterChoice) forecast(planned *plan.Plan, name string) *planview.Fore
 	case len(c.saved.budgets) > 0 && len(c.saved.pods) > 0:
 		drains = policy.NewDrains(c.saved.budgets, func(*policyv1.PodDisruptionBudget) []corev1.Pod { return c.saved.pods })
 	}
-	return view.Forecast(planned, rollout, drains, time.Now())
+	return view.Forecast(planned, rollout, others, drains, time.Now())
 }
 
 // liveDrains returns nil if the user may not read the disruption budgets or their pods.

@@ -238,5 +238,6 @@ func previewPipeline(command *cobra.Command, reader client.Reader, pipeline inst
 	if err != nil {
 		return err
 	}
-	return (&planOptions{rollout: pipeline.Name}).show(command, live, built)
+	rollouts, _ := listRollouts(ctx, reader) // Before the first installation, the cluster does not know the kind.
+	return (&planOptions{rollout: pipeline.Name, rollouts: rollouts}).show(command, live, built)
 }

@@ -30,11 +30,11 @@ func (o *planOptions) checkArguments(command *cobra.Command, args []string) erro
 // runPending shows what others have changed in the guarded pools, and the nodes do not run yet.
 func (o *planOptions) runPending(command *cobra.Command) error {
 	o.where.live = true
-	rollouts, err := o.where.readRollouts()
+	all, err := o.where.readRollouts()
 	if err != nil {
 		return err
 	}
-	rollouts = slices.DeleteFunc(rollouts, func(rollout v1alpha1.Rollout) bool {
+	rollouts := slices.DeleteFunc(slices.Clone(all), func(rollout v1alpha1.Rollout) bool {
 		return len(rollout.Status.Guarded) == 0 || o.rollout != "" && rollout.Name != o.rollout
 	})
 	if len(rollouts) == 0 {
@@ -54,7 +54,7 @@ func (o *planOptions) runPending(command *cobra.Command) error {
 	}
 	view := planview.New(pending, nil, true, o.showSecrets)
 	if len(rollouts) == 1 && len(pending.Pools) > 0 {
-		view.Forecast = o.where.forecast(pending, rollouts[0].Name)
+		view.Forecast = o.where.forecast(pending, all, rollouts[0].Name)
 	}
 	return o.write(command.OutOrStdout(), view)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/render"
 	"nodeperch.dev/perch/render/build"
 	"nodeperch.dev/perch/render/mco"
@@ -32,6 +33,8 @@ type planOptions struct {
 	// earlier is the build of --from.
 	earlier         build.Result
 	earlierProblems render.Problems
+	// rollouts are the cluster's, as far as they can be read.
+	rollouts []v1alpha1.Rollout
 }
 
 func planCommand() *cobra.Command {
@@ -119,6 +122,7 @@ func (o *planOptions) planPath(ctx context.Context, path string) (plannedPath, e
 	if o.from == "" && o.where.includeAsRollout(o.rollout) {
 		return o.planPath(ctx, path)
 	}
+	o.rollouts, _ = o.where.readRollouts() // Someone who may not read Rollouts still gets a plan.
 	return o.compare(c, result), nil
 }
 
@@ -144,6 +148,7 @@ func (o *planOptions) show(command *cobra.Command, c *mco.Cluster, result *build
 func (o *planOptions) compare(c *mco.Cluster, result *build.Result) plannedPath {
 	plan, refusal := o.plan(c, result)
 	refusal = locate(refusal, result, &o.earlier)
+	takeAlong(plan, o.rollouts, o.rollout)
 	view := planview.New(plan, refusal, len(c.Nodes) > 0, o.showSecrets)
 	var changes render.Problems
 	if o.from != "" {
@@ -153,7 +158,7 @@ func (o *planOptions) compare(c *mco.Cluster, result *build.Result) plannedPath 
 	}
 	// The preview of `perch install` has chosen no cluster, and has no Rollout yet to go by.
 	if o.where != nil && refusal == nil && len(c.Nodes) > 0 && len(plan.Pools) > 0 && !isAnnotationFormat(o.output) {
-		view.Forecast = o.where.forecast(plan, o.rollout)
+		view.Forecast = o.where.forecast(plan, o.rollouts, o.rollout)
 	}
 	view.Warnings, view.SkippedChanges = slices.Concat(changes, view.Warnings), len(changes)
 	view.Notes = slices.Concat(view.Notes, result.Notes(changes...))

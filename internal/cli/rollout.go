@@ -20,12 +20,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/internal/view"
 )
 
 // rolloutHandle is the Rollout that a command acts on, with a client to reach it.
 type rolloutHandle struct {
 	*v1alpha1.Rollout
 	client client.WithWatch
+	// others are as they were when the command began.
+	others view.Others
 }
 
 // rolloutCommand completes a command that takes the name of a Rollout, which may be left out if there is only one.
@@ -37,11 +40,15 @@ func rolloutCommand(command *cobra.Command, run func(*cobra.Command, *rolloutHan
 		if err != nil {
 			return err
 		}
-		rollout, err := findRollout(command.Context(), c, strings.Join(args, ""))
+		rollouts, err := listRollouts(command.Context(), c)
 		if err != nil {
 			return err
 		}
-		return run(command, &rolloutHandle{Rollout: rollout, client: c})
+		rollout, err := pickRollout(rollouts, strings.Join(args, ""))
+		if err != nil {
+			return err
+		}
+		return run(command, &rolloutHandle{Rollout: rollout, client: c, others: view.Besides(rollouts, rollout.Name)})
 	}
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		var names []string
@@ -69,14 +76,6 @@ func namesOf(rollouts []v1alpha1.Rollout) []string {
 		names[i] = rollouts[i].Name
 	}
 	return names
-}
-
-func findRollout(ctx context.Context, c client.Reader, name string) (*v1alpha1.Rollout, error) {
-	rollouts, err := listRollouts(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	return pickRollout(rollouts, name)
 }
 
 // severalRollouts is the error for a name that was left out although there is more than one Rollout.

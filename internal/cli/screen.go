@@ -33,9 +33,9 @@ type screen interface {
 	close()
 }
 
-func newScreen(out, warnings io.Writer, asJSON bool) screen {
+func newScreen(out, warnings io.Writer, asJSON bool, others view.Others) screen {
 	if columns, _ := sizeOf(out); columns > 0 && !asJSON {
-		return &liveScreen{out: out}
+		return &liveScreen{out: out, others: others}
 	}
 	return &logScreen{out: out, warnings: warnings, json: asJSON}
 }
@@ -69,6 +69,7 @@ func (*logScreen) close() {}
 type liveScreen struct {
 	out     io.Writer
 	rollout *v1alpha1.Rollout
+	others  view.Others
 	last    string
 }
 
@@ -80,7 +81,7 @@ func (s *liveScreen) show(rollout *v1alpha1.Rollout, warning string) {
 	}
 	style := styleOf(s.out)
 	_, rows := sizeOf(s.out)
-	page := style.Fit(warning+view.Status(rollout, time.Now(), style), rows)
+	page := style.Fit(warning+view.Status(rollout, time.Now(), style, s.others...), rows)
 	if page != s.last {
 		fmt.Fprint(s.out, clearScreen+page)
 	}
@@ -90,6 +91,6 @@ func (s *liveScreen) show(rollout *v1alpha1.Rollout, warning string) {
 // close leaves the last status, whole, where the command was typed.
 func (s *liveScreen) close() {
 	if s.rollout != nil {
-		fmt.Fprint(s.out, leaveScreen+view.Status(s.rollout, time.Now(), styleOf(s.out)))
+		fmt.Fprint(s.out, leaveScreen+view.Status(s.rollout, time.Now(), styleOf(s.out), s.others...))
 	}
 }

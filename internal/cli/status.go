@@ -57,12 +57,12 @@ Perch fetches at once, and the outcome is that of the commit that you name.`,
 		switch {
 		case *watch:
 			return within(command.Context(), *timeout, "there is no outcome", func(ctx context.Context) error {
-				return s.watch(ctx, newScreen(out, command.ErrOrStderr(), *asJSON), strings.ToLower(*revision))
+				return s.watch(ctx, newScreen(out, command.ErrOrStderr(), *asJSON, s.others), strings.ToLower(*revision))
 			})
 		case *asJSON:
 			return printJSON(out, s.Status)
 		}
-		_, err := io.WriteString(out, view.Status(s.Rollout, time.Now(), styleOf(out)))
+		_, err := io.WriteString(out, view.Status(s.Rollout, time.Now(), styleOf(out), s.others...))
 		return err
 	}), asJSON), asJSON)
 }

@@ -13,7 +13,18 @@ import (
 
 // notUnderWay is the error of a command that needs a run, such as promote or abort, when there is none.
 func (s *rolloutHandle) notUnderWay(verb string) error {
+	for _, guard := range s.Status.Guarded {
+		if other := s.others.TakingAlong(&guard); other != nil {
+			return fmt.Errorf("there is nothing to %s here, because the change to pool %s goes with the commit of Rollout %s; "+
+				"`perch promote %[3]s --now` lets both skip the windows, and `perch status %[3]s` shows that commit", verb, guard.Name, other.Name)
+		}
+	}
 	return fmt.Errorf("there is nothing to %s, because the Rollout %s is not rolling out a commit; `perch status` shows why", verb, s.Name)
+}
+
+// mayOpenRun reports whether the status is about a commit that is yet to get its run, and whose digest a request can name already.
+func (s *rolloutHandle) mayOpenRun() bool {
+	return !s.Status.Phase.IsOutcome() && s.Status.Digest != "" && !s.Spec.OnlyGuards()
 }
 
 func (s *rolloutHandle) suspended() error {
@@ -44,7 +55,7 @@ func promoteCommand() *cobra.Command {
 		case awaitingUpstream(status) != nil && !o.now:
 			return r, fmt.Errorf("the Rollout %s waits for other clusters, not for approval; --skip-upstream lets it start without them. Its status: %s",
 				s.Name, view.Line(s.Rollout))
-		case status.Run == nil && (!o.now || status.Phase.IsOutcome()):
+		case status.Run == nil && (!o.now || !s.mayOpenRun()):
 			return r, s.notUnderWay("promote")
 		case awaitingApproval(status) != nil:
 			r.annotation, granted = v1alpha1.PromoteAnnotation, []string{"is approved"}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/policy"
 	"nodeperch.dev/perch/render/plan"
@@ -15,12 +17,13 @@ import (
 
 // Forecast says what a plan would do if it were pushed now. Times are shown in the zone of now. The Rollout and the drains
 // are nil if they are unknown.
-func Forecast(planned *plan.Plan, rollout *v1alpha1.Rollout, drains *policy.Drains, now time.Time) *planview.Forecast {
+func Forecast(planned *plan.Plan, rollout *v1alpha1.Rollout, others Others, drains *policy.Drains, now time.Time) *planview.Forecast {
 	var pools []policy.PlannedPool
 	for _, pool := range planned.Pools {
 		pools = append(pools, policy.PlannedPool{Name: pool.Name, Disruption: pool.Disruption, Members: pool.Members, MaxUnavailable: pool.MaxUnavailable})
 	}
 	f := policy.NewForecast(rollout, pools, drains, now)
+	guard := others.bind(&f, rollout, pools)
 	shown := &planview.Forecast{
 		Reboots: f.Reboots, Start: f.Start.UTC().Truncate(time.Second), End: f.End.UTC().Truncate(time.Second), Windows: f.Windows,
 		Deferred: f.Deferred, FullPools: f.FullPools, Blocked: f.Blocked,
@@ -31,7 +34,7 @@ func Forecast(planned *plan.Plan, rollout *v1alpha1.Rollout, drains *policy.Drai
 	if slices.ContainsFunc(planned.Pools, func(pool plan.Pool) bool { return pool.Joining > 0 && pool.Disruption == v1alpha1.DisruptionReboot }) {
 		reboots = "up to " + reboots
 	}
-	shown.Summary = strings.Join(append([]string{reboots}, describeTimeline(f, rollout, now)...), "; ")
+	shown.Summary = strings.Join(append([]string{reboots}, describeTimeline(f, rollout, guard, now)...), "; ")
 	for _, budget := range slices.Sorted(maps.Keys(f.Blocked)) {
 		shown.Details = append(shown.Details, "budget "+budget+" blocks "+few(f.Blocked[budget]))
 	}
@@ -44,7 +47,43 @@ func Forecast(planned *plan.Plan, rollout *v1alpha1.Rollout, drains *policy.Drai
 	return shown
 }
 
-func describeTimeline(f policy.Forecast, rollout *v1alpha1.Rollout, now time.Time) []string {
+// bind moves a forecast to the first time at which the guard of its first pool allows a start too. The estimate of the end knows only
+// the Rollout's own windows, so bind drops that estimate if a guard may interrupt the rollout, and then returns that guard.
+func (o Others) bind(f *policy.Forecast, rollout *v1alpha1.Rollout, pools []policy.PlannedPool) *v1alpha1.Rollout {
+	if f.Start.IsZero() {
+		return nil
+	}
+	// An override of the run under way does not count for the next one.
+	unsteered := &v1alpha1.Rollout{Spec: rollout.Spec, Status: v1alpha1.RolloutStatus{Guarded: rollout.Status.Guarded}}
+	pools = slices.DeleteFunc(slices.Clone(pools), func(pool policy.PlannedPool) bool {
+		return !slices.ContainsFunc(pool.Members, func(node *corev1.Node) bool { return policy.Deferral(node) == "" })
+	})
+	order := policy.StageOrder(rollout.Spec.Stages)
+	first := slices.MinFunc(pools, func(a, b policy.PlannedPool) int { return order(a.Name, b.Name) })
+	update := policy.Update{Pool: first.Name, Disruption: first.Disruption, At: f.Start}
+	if first.Disruption.Drains() {
+		update.Need = policy.UpdateTime(rollout.Status.Timings, first.Name)
+	}
+	switch permit := policy.PermitOf(unsteered, o.guardOf(rollout, first.Name), update); {
+	case permit.Open:
+	case permit.Next.IsZero():
+		f.Timeline, f.Obstacle = policy.Timeline{}, "pool "+first.Name+": "+permit.Why
+	default:
+		later := policy.NewForecast(rollout, pools, nil, permit.Next)
+		f.Timeline, f.Obstacle = later.Timeline, later.Obstacle
+	}
+	for _, pool := range pools {
+		span := policy.Update{Pool: pool.Name, Disruption: pool.Disruption, At: f.Start, Need: f.End.Sub(f.Start)}
+		if guard := o.interrupter(unsteered, span); guard != nil && !f.End.IsZero() {
+			f.Timeline = policy.Timeline{Start: f.Start}
+			return guard
+		}
+	}
+	return nil
+}
+
+// describeTimeline takes the guard that keeps the end from being known, or nil.
+func describeTimeline(f policy.Forecast, rollout, guard *v1alpha1.Rollout, now time.Time) []string {
 	switch {
 	case rollout == nil:
 		return []string{"the times are unknown without the Rollout"}
@@ -56,6 +95,9 @@ func describeTimeline(f policy.Forecast, rollout *v1alpha1.Rollout, now time.Tim
 	parts := []string{"starts at once"}
 	if f.Start.After(now) {
 		parts[0] = "starts " + f.Start.In(now.Location()).Format(dayAndTime)
+	}
+	if guard != nil {
+		return append(parts, "how long it takes is unknown, since it may have to wait again for Rollout "+guard.Name+", which guards its nodes")
 	}
 	if f.End.IsZero() {
 		return append(parts, "how long it takes is unknown until Perch has timed a node")

@@ -40,6 +40,9 @@ func (p *statusPage) start(guard *v1alpha1.GuardedPool) string {
 	if stage := p.status.ActiveStage(); stage != nil && stage.Pool == guard.Name {
 		return "under way"
 	}
+	if other := p.others.TakingAlong(guard); other != nil && !p.status.Run.IsForeign() {
+		return "with the commit of Rollout " + other.Name
+	}
 	at := p.now
 	if settled := policy.SettlesAt(&p.rollout.Spec, guard); settled.After(at) {
 		at = settled

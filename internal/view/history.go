@@ -22,7 +22,10 @@ func History(transitions []v1alpha1.Transition, zone *time.Location, style Style
 		if summary := transition.Summary; summary != nil {
 			reboots = fmt.Sprint(summary.Reboots)
 			if transition.Phase == v1alpha1.PhaseComplete {
-				text = cmp.Or(summary.Origin.Subject, summary.Subject)
+				text = cmp.Or(summary.Origin.Subject, summary.Subject, text)
+				if along := summary.Plan.TakenAlong; along != "" {
+					text += ", with what others had changed: " + along
+				}
 			}
 			// The reboots belong to the commit that made the change, and not to a later one that left it alone.
 			if origin := summary.Origin.Revision; origin != "" && origin != revision {

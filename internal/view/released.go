@@ -8,7 +8,6 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
 	"nodeperch.dev/perch/api/v1alpha1"
-	"nodeperch.dev/perch/policy"
 )
 
 // Released returns a line for each pool whose nodes are still to move, and one for whatever keeps them from it. If a request
@@ -22,9 +21,14 @@ func Released(rollout *v1alpha1.Rollout, only []string) (lines []string) {
 			lines = append(lines, fmt.Sprintf("  pool %s keeps to its windows", pool.Name))
 		case pool.Disruption == v1alpha1.DisruptionReboot:
 			lines = append(lines, fmt.Sprintf("  pool %s: %s", pool.Name, count(nodes, "reboot")))
+		case pool.Disruption == v1alpha1.DisruptionIrreconcilable:
+			lines = append(lines, fmt.Sprintf("  pool %s: running nodes cannot take the change to %s", pool.Name, pool.Cause))
 		default:
 			lines = append(lines, fmt.Sprintf("  pool %s: %s, no reboot", pool.Name, count(nodes, "node")))
 		}
+	}
+	if len(lines) > 0 && status.Plan.TakenAlong != "" {
+		lines = append(lines, "  that includes what others have changed: "+status.Plan.TakenAlong)
 	}
 	ready := apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition)
 	switch {
@@ -42,9 +46,11 @@ func nodesToMove(status *v1alpha1.RolloutStatus, pool v1alpha1.PoolSummary) int3
 	case status.Run == nil || i < 0:
 		return 0
 	case status.Run.RollingBack:
-		return status.Stages[i].Updated
+		return status.Stages[i].Updated - status.Stages[i].LeftOut
+	case status.Stages[i].Step == v1alpha1.StepDone:
+		return 0
 	}
-	return pool.Nodes - status.Stages[i].Updated - int32(policy.DeferredIn(status, pool.Name))
+	return pool.Nodes - status.Stages[i].Updated - status.Stages[i].LeftOut
 }
 
 func count(n int32, noun string) string {

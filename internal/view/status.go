@@ -4,6 +4,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,9 +18,10 @@ import (
 	"nodeperch.dev/perch/printable"
 )
 
-// Status returns where a Rollout stands at a time. Times are shown in that time's zone.
-func Status(rollout *v1alpha1.Rollout, now time.Time, style Style) string {
-	p := &statusPage{page: page{Style: style}, rollout: rollout, status: &rollout.Status, now: now}
+// Status returns where a Rollout stands at a time. Times are shown in that time's zone. Of the cluster's other Rollouts, it
+// needs the guards that bind this one, and the commits that take its pending changes along.
+func Status(rollout *v1alpha1.Rollout, now time.Time, style Style, others ...v1alpha1.Rollout) string {
+	p := &statusPage{page: page{Style: style}, rollout: rollout, others: others, status: &rollout.Status, now: now}
 	p.headline()
 	p.warnings()
 	p.facts()
@@ -46,6 +48,7 @@ func Line(rollout *v1alpha1.Rollout) string {
 type statusPage struct {
 	page
 	rollout *v1alpha1.Rollout
+	others  Others
 	status  *v1alpha1.RolloutStatus
 	now     time.Time
 }
@@ -81,6 +84,7 @@ func (p *statusPage) facts() {
 	if origin := status.Origin; origin.Revision != "" && origin.Revision != status.Revision {
 		add("Changed by", fmt.Sprintf("%.7s %s", origin.Revision, printable.Cell(origin.Subject)))
 	}
+	add("Takes along", printable.Cell(status.Plan.TakenAlong))
 	add("Next in line", p.queued())
 	if pin := status.Pin; pin != nil && status.Run != nil {
 		add("Rollback", fmt.Sprintf("on request, in place of Git's %.7s", status.Latest.Revision))
@@ -97,7 +101,7 @@ func (p *statusPage) facts() {
 		add("Window", window)
 	}
 	add("Skips windows", p.urgentPools())
-	if finish, known := policy.Finish(p.rollout, p.now); known {
+	if finish, known := p.finish(); known {
 		add("Finish", "about "+p.when(finish))
 	}
 	if status.Reboots > 0 {
@@ -107,6 +111,19 @@ func (p *statusPage) facts() {
 		add("Report", p.paint(red, printable.Cell(reported.Message)))
 	}
 	p.table(rows)
+}
+
+// finish gives no estimate that another Rollout's guard may not let the run keep.
+func (p *statusPage) finish() (time.Time, bool) {
+	finish, known := policy.Finish(p.rollout, p.now)
+	from := p.now
+	if until := p.status.Until; p.status.Phase == v1alpha1.PhaseWaiting && until != nil && until.After(from) {
+		from = until.Time
+	}
+	return finish, known && !slices.ContainsFunc(p.status.Stages, func(stage v1alpha1.StageStatus) bool {
+		span := policy.Update{Pool: stage.Pool, Disruption: policy.PlannedDisruption(p.status, stage.Pool), At: from, Need: finish.Sub(from)}
+		return stage.Step != v1alpha1.StepDone && p.others.interrupter(p.rollout, span) != nil
+	})
 }
 
 func (p *statusPage) queued() string {
