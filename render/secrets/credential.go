@@ -18,6 +18,8 @@ type credentialSyntax struct {
 	nextSetting *regexp.Regexp
 	// embedded have the credential as their last group.
 	embedded []*regexp.Regexp
+	// login has the user and the password of user:password@host as its group.
+	login *regexp.Regexp
 	// harmless matches a value that is a switch, or only says where the credential is.
 	harmless *regexp.Regexp
 	// variable matches a value that may be a shell variable without braces, and has the variable's name as its group.
@@ -26,6 +28,12 @@ type credentialSyntax struct {
 	nextLine *regexp.Regexp
 	// bareKey matches a line with nothing after the colon, whose value may be a mapping.
 	bareKey *regexp.Regexp
+	// bareFlag matches a line that ends in a flag, as in a list of arguments or where a backslash was forgotten.
+	bareFlag *regexp.Regexp
+	// hereDocument matches a line that gives the lines below it to passwd or its like.
+	hereDocument *regexp.Regexp
+	// noLogin matches the start of a text that only looks like user:password@host, such as a mail address or a unit's instance.
+	noLogin *regexp.Regexp
 }
 
 var credentials = sync.OnceValue(func() credentialSyntax {
@@ -35,15 +43,14 @@ var credentials = sync.OnceValue(func() credentialSyntax {
 			`(?:^|\s)--?[\w-]*` + credentialName + `[ \t]+|` +
 			`authorization` + quote + `[ \t]*[:=][ \t]*` + quote + `(?:basic|bearer|token)[ \t]+`),
 		nextSetting: regexp.MustCompile(`["']?\s+(?:--?[A-Za-z]|["']?[A-Za-z_][\w.]*=[^=\s])`),
-		embedded: []*regexp.Regexp{
+		embedded: slices.Concat(passwordInputs(), snmpCredentials(), []*regexp.Regexp{
 			regexp.MustCompile(`://([^\s/"]+)@`),                                                          // a URL's user and password
-			regexp.MustCompile(`://([^\s/:@"\[]+:\d*[^\s\d/@"][^\s@"]*)@`),                                // the same with a slash in the password
+			regexp.MustCompile(`//([^\s/:@"\[]+:\d*[^\s\d/@"][^\s@"]*)@`),                                 // the same with a slash in the password
 			regexp.MustCompile(`(?i)(?:proxy["']?\s*=\s*["']?|iscsi:)([^\s/:@]+:[^\s/][^\s]*)@`),          // the same without a scheme
 			regexp.MustCompile(`(?i)[?&](?:sig|[\w-]*signature|key)=([^\s&"']+)`),                         // a signed URL
 			regexp.MustCompile(`\bcurl\b.*\s(?:-[a-zA-Z]*[uU]|--(?:proxy-)?user)[ =]?["']?[^\s:]+:(\S+)`), // curl -u
-			regexp.MustCompile(`\b(?:(?:podman|docker|skopeo|oc) login|sshpass)\b.*?\s-p ?("[^"]*"|'[^']*'|\S+)`),
+			regexp.MustCompile(`\b(?:(?:podman|docker|skopeo|oc) login|sshpass)\b.*?\s-p\s*("[^"]*"|'[^']*'|\S+)`),
 			regexp.MustCompile(`--[\w-]*creds[ =]["']?[^\s:]+:(\S+)`),
-			regexp.MustCompile(`\w:(.+?)["']?\s*\|\s*(?:sudo )?chpasswd`),
 			// Some formats have no sign between name and value. A single value sets them apart from prose and from PAM's rules.
 			regexp.MustCompile(`(?i)(?:^\s*|\blogin\s+\S+\s+)[\w.-]*` + credentialName + `[ \t]+("[^"]*"|[^\s=:]\S*)\s*$`),
 			regexp.MustCompile(`(?i)<[\w-]*` + credentialName + `>([^<]+)<`),
@@ -51,14 +58,19 @@ var credentials = sync.OnceValue(func() credentialSyntax {
 			// These tokens are known by their form: bearer tokens, OpenShift's, GitHub's, GitLab's and JSON Web Tokens.
 			regexp.MustCompile(`\bBearer ([\w.~+/=-]{16,})`),
 			regexp.MustCompile(`\b(sha256~[\w-]{20,}|(?:gh[opsu]_|github_pat_|glpat-)[\w-]{20,}|eyJ[\w-]{8,}\.eyJ[\w.-]+)`),
-		},
+		}),
+		// A host starts with a letter or is an address, which sets it apart from the offset in crashkernel=1G-:128M@16M.
+		login:   regexp.MustCompile(`(?:^|[\s="',(]|//)((?:\$\{\w+\}|[\w.%+$@\\;-]+):[^\s/@"'][^\s/"']*)@(?:[A-Za-z\[$%]|\d+\.\d+\.)`),
+		noLogin: regexp.MustCompile(`^(?:(?i:mailto|sips?|smtp|xmpp|iscsi|serviceAccount):|[^@]*@(?:sha\d+:|[\w.%:\\-]*\.(?:service|socket|timer|target|path|mount|slice)(?:$|[\s"',;])))`),
 		harmless: regexp.MustCompile(`^(?:(?i:true|false|yes|no|on|off|none|null)|[-01{\[]?|\{\}|\[\]|git|` +
 			`(?:[\w.-]+:)?(?:\$\{\w+\}|\$\d|\$\(.*)|` +
 			`(?:[\w.-]+:)?/(?:etc|var|run|usr|opt|root|home|tmp|dev|proc|sys)(?:/[\w./@%-]*)?(?:[,;\s].*)?|` +
 			`(?:files|altfiles|sss|systemd|compat|nis|ldap|winbind)(?:\s.*)?)$`), // The last is passwd in nsswitch.conf.
-		variable: regexp.MustCompile(`^(?:[\w.-]+:)?\$([A-Z_]+|[a-z_]+)$`),
-		nextLine: regexp.MustCompile(`(?i)` + credentialName + `["']?[ \t]*(?::[ \t]*[|>][-+\d]*|[=:][ \t]*(?:\[|"""|'''|"[^"]*|'[^']*|\S*\\)|[ \t]\\)\s*$`),
-		bareKey:  regexp.MustCompile(`(?i)^[\s"'-]*[\w.-]*` + credentialName + `["']?:\s*$`),
+		variable:     regexp.MustCompile(`^(?:[\w.-]+:)?\$([A-Z_]+|[a-z_]+)$`),
+		nextLine:     regexp.MustCompile(`(?i)` + credentialName + `["']?[ \t]*(?::[ \t]*[|>][-+\d]*|[=:][ \t]*(?:\[|"""|'''|"[^"]*|'[^']*|\S*\\)|[ \t]\\)\s*$`),
+		bareKey:      regexp.MustCompile(`(?i)^[\s"'-]*[\w.-]*` + credentialName + `["']?:\s*$`),
+		bareFlag:     regexp.MustCompile(`(?i)(?:^|[\s"'])--[\w-]*` + credentialName + `["']?[ \t,\\]*\s*$`),
+		hereDocument: regexp.MustCompile(commandStart + anyPasswd + `(?:\s[^|;&<]*)?<<[^<]|(?:^|[^<])<<[^<|]*` + pipeInto + anyPasswd + `\b`),
 	}
 })
 
@@ -68,6 +80,7 @@ func mayHoldCredential(line string) bool {
 	line = strings.ToLower(line)
 	return slices.ContainsFunc([]string{
 		"@", "pass", "pw", "token", "secret", "cred", "psk", "auth", "key", "sig", "curl", "login", "bearer", "md5", "sha", "aes", "gh", "github_", "glpat-", "eyj",
+		"community", "com2sec", "createuser", "sink", "trapsess",
 	}, func(hint string) bool { return strings.Contains(line, hint) })
 }
 
@@ -77,7 +90,7 @@ func MaskCredentials(line string) string {
 		return line
 	}
 	text := strings.TrimRight(line, "\r\n")
-	spans := slices.Concat(settingValues(text), embeddedValues(text))
+	spans := credentialSpans(text)
 	slices.SortFunc(spans, func(a, b textSpan) int { return a.start - b.start })
 	var masked strings.Builder
 	done := 0
@@ -92,6 +105,10 @@ func MaskCredentials(line string) string {
 
 // textSpan is the bytes from start until just before end.
 type textSpan struct{ start, end int }
+
+func credentialSpans(line string) []textSpan {
+	return slices.Concat(settingValues(line), embeddedValues(line), logins(line))
+}
 
 func settingValues(line string) (spans []textSpan) {
 	syntax, done := credentials(), 0
@@ -137,6 +154,20 @@ func embeddedValues(line string) (spans []textSpan) {
 	return spans
 }
 
+// logins finds user:password@host without a scheme, as in the What= of a mount.
+func logins(line string) (spans []textSpan) {
+	if !strings.Contains(line, "@") {
+		return nil
+	}
+	syntax := credentials()
+	for _, match := range syntax.login.FindAllStringSubmatchIndex(line, -1) {
+		if start, end := match[2], match[3]; !syntax.noLogin.MatchString(line[start:]) && !isHarmless(line[start:end]) {
+			spans = append(spans, textSpan{start, end})
+		}
+	}
+	return spans
+}
+
 func isHarmless(value string) bool {
 	// The limit keeps a long line from being read again for each name in it. A shell expands nothing between single quotes.
 	const longest = 512
@@ -157,27 +188,6 @@ func HoldsCredential(text string) bool {
 		if MaskCredentials(line) != line {
 			return true
 		}
-	}
-	return false
-}
-
-// holdsMultilineCredential reports whether a credential is on a different line from its name, where MaskCredentials misses
-// it.
-func holdsMultilineCredential(text string) bool {
-	afterKey := false
-	for line := range strings.Lines(text) {
-		value := strings.TrimSpace(line)
-		if value == "" || value[0] == '#' {
-			continue
-		}
-		if isMapping := strings.Contains(value+" ", ": "); afterKey && !isMapping {
-			return true
-		}
-		suspect := mayHoldCredential(line)
-		if suspect && len(credentialMatches(credentials().nextLine, line)) > 0 {
-			return true
-		}
-		afterKey = suspect && len(credentialMatches(credentials().bareKey, line)) > 0
 	}
 	return false
 }

@@ -58,6 +58,26 @@ func TestCredentialsAreMasked(t *testing.T) {
 		`token_file=a.txt token_prod=hush`:                               `token_file=a.txt token_prod=<masked>`,
 		`PASSWORD=$ecret`:                                                `PASSWORD=<masked>`,
 		`TOKEN=$ECRET`:                                                   `TOKEN=<masked>`,
+		`echo hush | passwd --stdin core`:                                `echo <masked> | passwd --stdin core`,
+		`sh -c "echo -n 'hu sh'|sudo /usr/bin/passwd --stdin core"`:      `sh -c "echo -n <masked>|sudo /usr/bin/passwd --stdin core"`,
+		`printf 'hush\nhush\n' | chroot /host passwd core`:               `printf <masked> | chroot /host passwd core`,
+		`printf '%s\n' hush | passwd --stdin core`:                       `printf '%s\n' <masked> | passwd --stdin core`,
+		`echo "${NAME}:hush" | /usr/sbin/chpasswd`:                       `echo "${NAME}:<masked>" | /usr/sbin/chpasswd`,
+		`echo hush | podman login -u a --password-stdin`:                 `echo <masked> | podman login -u a --password-stdin`,
+		`passwd --stdin core <<< "hu sh" && true`:                        `passwd --stdin core <<< <masked> && true`,
+		`chpasswd<<<core:hush`:                                           `chpasswd<<<<masked>`,
+		`rocommunity hush 192.0.2.0/24`:                                  `rocommunity <masked> 192.0.2.0/24`,
+		`#rwcommunity6 "hu sh"`:                                          `#rwcommunity6 <masked>`,
+		`authCommunity log,net hush`:                                     `authCommunity log,net <masked>`,
+		`com2sec -Cn a local default hush`:                               `com2sec -Cn a local default <masked>`,
+		`com2sec local default hush`:                                     `com2sec local default <masked>`,
+		`trap2sink example.com hush`:                                     `trap2sink example.com <masked>`,
+		`trapsess -v 3 -u bob -A hush -X hush a`:                         `trapsess -v 3 -u bob -A <masked>`,
+		`createUser -e 0x01 bob SHA-256 "hu sh" AES hush`:                `createUser -e 0x01 bob SHA-256 <masked>`,
+		`What=//bob:hush@server/share`:                                   `What=//<masked>@server/share`,
+		`What=//bob:hu/sh@server/share`:                                  `What=//<masked>@server/share`,
+		`DSN="bob@corp:hu@sh@tcp(db)/a"`:                                 `DSN="<masked>@tcp(db)/a"`,
+		`lftp bob:hush@192.0.2.1`:                                        `lftp <masked>@192.0.2.1`,
 		`https://bob:$ecret@example.com`:                                 `https://<masked>@example.com`,
 	} {
 		if got := secrets.MaskCredentials(line); got != want || !secrets.HoldsSecret([]byte(line)) || secrets.IsSecretText([]byte(line+"\n")) {
@@ -79,6 +99,13 @@ func TestOrdinarySettingsAreNotMasked(t *testing.T) {
 		"PasswordAuthentication=maybe", "LoadCredentialEncrypted=db:db.cred", "tokenizer=simple", "passive=always", "PASSWORD=$db_password", "TOKEN=${value}",
 		"https://token.example.com:8443/a", "Image=example.com/secret-agent:v1", "kind: CredentialProviderConfig", "token_files:\n  - a.txt",
 		"--image-credential-provider-bin-dir=bin", "After=systemd-ask-password-console.service network.target", "Defaults passwd_tries=3",
+		"Image=ubi:9@sha256:00", "Image=example.com:5000/a:v1@${DIGEST}", "scp core@example.com:a .", "git@example.com:a/b@v1", "mailto:bob@example.com",
+		"After=systemd-backlight@backlight:video0.service", "Slice=system.slice:getty@tty1.service", "crashkernel=1G-4G:192M,4G-:256M@16M",
+		"video=DP-1:1920x1080@60", `{"mail":"bob@example.com"}`, "TO=${TO:-bob@example.com}", "What=//bob:${PASSWORD}@server/share",
+		`echo "$PASSWORD" | passwd --stdin core`, `printf '%s\n' "$PASSWORD" | passwd --stdin core`, "echo a | sudo tee -a /etc/passwd",
+		"cat >> /etc/passwd <<EOF\na\nEOF", "# Set rocommunity for each network", "rouser bob priv", "createuser -s bob",
+		"staticPodURLHeader: {}", `"staticPodURLHeader": null`, "args:\n- --with-token\n- --verbose", "a --password-stdin\nb",
+		"podman run \\\n  -p 80:80 \\\n  a",
 	} {
 		if secrets.HoldsSecret([]byte(text)) || secrets.HoldsSecret([]byte(text+"\n")) {
 			t.Errorf("%q counts as a secret", text)
@@ -90,9 +117,19 @@ func TestACredentialBelowItsNameMasksTheFile(t *testing.T) {
 	for _, text := range []string{
 		"token: >-\n  hush\n", "password:\n  hush\n", "\"token\":\n  \"hush\"\n", "a --password \\\n  hush\n", "SECRET=\"hu\nsh\"\n", "token=hu\\\nsh\n",
 		"TOKEN_GITHUB: |\n  hush\n", "secret_id:\n  hush\n",
+		"a --password\nhush=x\n", "a --password \\\r\n  hush\r\n", "args:\n- --password\n- hush\n", "[\n\"--token\",\n\"hush\"\n]\n", "a \"--password\" \\\n  hush\n",
+		"podman login -p \\\n  hush\n", "podman login \\\n  -p hush\n", "curl \\\n  -u bob:hush\n", "echo hush \\\n  | passwd --stdin core\n", "echo hush |\n  passwd --stdin core\n",
+		"chpasswd <<EOF\ncore:hush\nEOF\n", "cat <<-EOF | sudo passwd core\nhush\nEOF\n",
+		"staticPodURLHeader:\n  X-Node:\n  - hush\n", `{"staticPodURLHeader": {"Authorization": ["hush"]}}`,
 	} {
 		if !secrets.IsSecretText([]byte(text)) {
 			t.Errorf("%q is not masked as a whole", text)
 		}
+	}
+}
+
+func TestACredentialBesideItsNameInAContinuedLineMasksOnlyItself(t *testing.T) {
+	if text := "a \\\n  --token=hush \\\n  https://bob:hush@example.com \\\n  b\n"; secrets.IsSecretText([]byte(text)) {
+		t.Errorf("%q is masked as a whole", text)
 	}
 }

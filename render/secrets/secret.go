@@ -27,6 +27,8 @@ var secretPattern = sync.OnceValue(func() *regexp.Regexp {
 		`grub\.pbkdf2\.`,
 		`"auths\\*"\s*:`, // a pull secret, also inside a quoted string
 		`client-key-data\\*"?:`,
+		// The kubelet sends these headers to log in, and they may have any name. An empty mapping and null are left out.
+		`(?i:staticPodURLHeader)\\*["']?\s*:\s*(\{\s*[^\s}]|[^\s{n]|n[^u])|--manifest-url-header[ =]`,
 	}, "|"))
 })
 
