@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/manifest"
 )
 
 // Compile translates the config that the object names, and warns if a MachineConfig that was generated from it is stale.
@@ -79,14 +80,15 @@ func (t *translator) translate() *mcfgv1.MachineConfig {
 
 func (t *translator) run(source []byte, options butaneoptions.TranslateBytesOptions) ([]byte, error) {
 	generated, findings, err := butane.TranslateBytes(source, options)
+	parsed := parseOnce(source)
 	for _, finding := range findings.Entries {
-		t.relay(finding)
+		t.relay(finding, parsed)
 	}
 	return generated, err
 }
 
 // relay passes on one of Butane's findings. Butane only warns of an unknown key, but the node would lose that setting.
-func (t *translator) relay(finding butanereport.Entry) {
+func (t *translator) relay(finding butanereport.Entry, parsed func() manifest.File) {
 	// Butane names a key that is missing by its place in the MachineConfig.
 	field := strings.TrimPrefix(strings.TrimPrefix(finding.Context.String(), "$."), render.ConfigField+".")
 	problem := render.Problem{File: t.From, Object: t.object, Field: field, Cause: withoutExcerpts(finding.Message)}
@@ -94,6 +96,8 @@ func (t *translator) relay(finding butanereport.Entry) {
 		problem.Line = int(start.Line)
 	}
 	switch {
+	case strings.HasPrefix(finding.Message, "invalid unit content") && len(parsed().Documents) > 0:
+		t.problems = append(t.problems, t.explainUnit(problem, parsed().Documents[0]))
 	case strings.HasPrefix(finding.Message, "unused key"):
 		problem.Cause, problem.Fix = "Butane has no such key in this version", suggestKey(finding.Context.Path)
 		fallthrough

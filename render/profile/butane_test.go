@@ -117,6 +117,28 @@ func TestButaneRefusals(t *testing.T) {
 	}
 }
 
+func TestABrokenUnitLineIsNamedWithItsFix(t *testing.T) {
+	const (
+		unit  = butaneHead + "systemd:\n  units:\n  - name: a.service\n"
+		block = "contents: |\n        [Service]\n        ExecStart=/bin/a\n        hunter2\n"
+		cause = `: this is not Key=value; end the line above with \ to continue it`
+	)
+	for config, want := range map[string]string{
+		unit + "    " + block:                                          "a.bu:10: Butane a: systemd.units.0.contents: line 3 of a.service",
+		unit + "    enabled: maybe\n\n    " + block:                    "a.bu:12: Butane a: systemd.units.0.contents: line 3 of a.service",
+		unit + "    dropins:\n    - name: b.conf\n      " + block:      "a.bu:12: Butane a: systemd.units.0.dropins.0.contents: line 3 of a.service.d/b.conf",
+		unit + "    contents_local: unit\n":                            "files/unit:2: Butane a: systemd.units.0.contents_local: line 2 of a.service",
+		unit + "    dropins: [{name: b.conf, contents_local: unit}]\n": "files/unit:2: Butane a: systemd.units.0.dropins.0.contents_local: line 2 of a.service.d/b.conf",
+	} {
+		tree := butaneTree(config)
+		tree["files/unit"].Data = []byte("[Unit]\nhunter2\n")
+		_, problems := butaneObject().Compile(tree)
+		if got := problems.Error(); !strings.Contains(got, want+cause) || strings.Contains(got, "hunter2") || strings.Contains(got, "unexpected") {
+			t.Errorf("%s\n got: %s\nwant: %s", config, got, want+cause)
+		}
+	}
+}
+
 // The message for a version that is too new names one that works.
 func TestTheNewestButaneIsTheNewest(t *testing.T) {
 	version := semver.New(newestButane)

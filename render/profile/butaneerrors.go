@@ -3,8 +3,10 @@ package profile
 import (
 	"errors"
 	"fmt"
+	"path"
 	"reflect"
 	"slices"
+	"strings"
 
 	butaneerrors "github.com/coreos/butane/config/common"
 	newest "github.com/coreos/butane/config/openshift/v4_21"
@@ -12,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"nodeperch.dev/perch/render"
+	"nodeperch.dev/perch/render/content"
 	"nodeperch.dev/perch/render/fields"
 	"nodeperch.dev/perch/render/manifest"
 )
@@ -49,6 +52,32 @@ func (t *translator) refuseFile(problem render.Problem) {
 	t.problems = append(t.problems, problem)
 }
 
+// explainUnit gives a unit or drop-in that Ignition cannot parse the message that it would get in a MachineConfig. Ignition
+// names neither the line nor a fix.
+func (t *translator) explainUnit(problem render.Problem, document manifest.Document) render.Problem {
+	entry := strings.TrimSuffix(strings.TrimSuffix(problem.Field, "_local"), ".contents")
+	name, contents := document.TextAt(entry+".name"), document.TextAt(entry+".contents")
+	if unit, _, isDropIn := strings.Cut(entry, ".dropins."); isDropIn {
+		name = document.TextAt(unit+".name") + ".d/" + name
+	}
+	local := document.TextAt(entry + ".contents_local")
+	if local != "" {
+		data, _ := t.repository.file(path.Join(t.FilesDir, local)) // The file has been read for Butane.
+		contents = string(data)
+	}
+	broken, found := content.UnitSyntax(name, contents)
+	if !found {
+		return problem
+	}
+	problem.Cause, problem.Fix, problem.ContentLine = broken.Cause, broken.Fix, broken.ContentLine
+	if local != "" {
+		problem.File, problem.Line = path.Join(t.FilesDir, local), broken.ContentLine
+	} else {
+		problem.Line, _ = document.LocateText(problem.Field, broken.ContentLine)
+	}
+	return problem
+}
+
 func isVersionError(err error) bool {
 	_, unknown := errors.AsType[butaneerrors.ErrUnknownVersion](err)
 	return unknown || errors.Is(err, butaneerrors.ErrInvalidVersion) || errors.Is(err, butaneerrors.ErrNoVariant) ||
@@ -78,13 +107,15 @@ func (t *translator) refuseWrongTypes(source []byte, options butaneerrors.Transl
 	if err != nil || len(t.problems) == 0 {
 		return
 	}
-	again := translator{report: report{object: t.object}, ButaneSpec: t.ButaneSpec}
+	again := translator{report: report{object: t.object}, ButaneSpec: t.ButaneSpec, repository: t.repository}
 	_, _ = again.run(rest, options) // Its findings are all that is wanted.
 	wrong := t.problems
 	for _, problem := range again.problems {
 		follows := slices.ContainsFunc(wrong, func(known render.Problem) bool { return fields.Overlap(known.Field, problem.Field) })
 		if !follows && problem.Cause != ignerrors.ErrOverwriteAndNilSource.Error() {
-			problem.Line, _ = written.Locate(problem.Field)
+			if problem.File == t.From {
+				problem.Line, _ = written.LocateText(problem.Field, problem.ContentLine)
+			}
 			t.problems = append(t.problems, problem)
 		}
 	}

@@ -26,12 +26,16 @@ type butaneTrace struct {
 }
 
 func newButaneTrace(spec ButaneSpec, source, ignition []byte) *butaneTrace {
-	trace := &butaneTrace{file: spec.From, filesDir: spec.FilesDir, parsed: sync.OnceValue(func() manifest.File {
-		parsed, _ := manifest.Parse(source) // Butane has read it.
-		return parsed
-	})}
+	trace := &butaneTrace{file: spec.From, filesDir: spec.FilesDir, parsed: parseOnce(source)}
 	_ = json.Unmarshal(ignition, &trace.compiled) // Butane has written it.
 	return trace
+}
+
+func parseOnce(source []byte) func() manifest.File {
+	return sync.OnceValue(func() manifest.File {
+		parsed, _ := manifest.Parse(source) // Butane has read it.
+		return parsed
+	})
 }
 
 // locate reports whether the file has the problem's field, or a part of the config around that field.
