@@ -105,7 +105,7 @@ func TestOrdinarySettingsAreNotMasked(t *testing.T) {
 		`echo "$PASSWORD" | passwd --stdin core`, `printf '%s\n' "$PASSWORD" | passwd --stdin core`, "echo a | sudo tee -a /etc/passwd",
 		"cat >> /etc/passwd <<EOF\na\nEOF", "# Set rocommunity for each network", "rouser bob priv", "createuser -s bob",
 		"staticPodURLHeader: {}", `"staticPodURLHeader": null`, "args:\n- --with-token\n- --verbose", "a --password-stdin\nb",
-		"podman run \\\n  -p 80:80 \\\n  a",
+		"ExecStart=systemctl start a --no-ask-password\nType=oneshot", "podman run \\\n  -p 80:80 \\\n  a",
 	} {
 		if secrets.HoldsSecret([]byte(text)) || secrets.HoldsSecret([]byte(text+"\n")) {
 			t.Errorf("%q counts as a secret", text)

@@ -25,9 +25,15 @@ func holdsMultilineCredential(text string) bool {
 		if matches(syntax.nextLine) || strings.Contains(line, "<<") && matches(syntax.hereDocument) {
 			return true
 		}
-		afterKey, afterFlag = matches(syntax.bareKey), strings.Contains(line, "--") && matches(syntax.bareFlag)
+		afterKey, afterFlag = matches(syntax.bareKey), strings.Contains(line, "--") && matches(syntax.bareFlag) && !endsInSwitch(value)
 	}
 	return continuesIntoCredential(text)
+}
+
+// endsInSwitch reports whether the last flag of a line takes no value, as --no-ask-password does not.
+func endsInSwitch(line string) bool {
+	flag := line[strings.LastIndex(line, "--")+2:]
+	return slices.ContainsFunc([]string{"no-", "ask-", "prompt-"}, func(prefix string) bool { return strings.HasPrefix(flag, prefix) })
 }
 
 // startsWithFlag also takes a flag that is an item of a YAML or JSON list.
