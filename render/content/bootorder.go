@@ -27,6 +27,7 @@ func (c *checker) waitsAtBoot() []wait {
 	for _, u := range c.units {
 		if b.loads(u.name) {
 			b.addWritten(u)
+			b.addEnabled(u)
 			b.addImplicit(u)
 		}
 	}
@@ -63,24 +64,32 @@ func (b *bootOrder) loads(name string) bool {
 
 func (b *bootOrder) addWritten(u *unit) {
 	for _, s := range u.settings {
-		if s.section != "Unit" && s.section != "Install" || s.key == "Description" {
+		if s.section != "Unit" || s.key == "Description" {
 			continue
 		}
 		for _, name := range s.unitNames() {
-			switch s.section + " " + s.key {
-			case "Unit After":
-				b.waits = append(b.waits, wait{u.name, name, s.spot()})
-			case "Unit Before":
-				b.waits = append(b.waits, wait{name, u.name, s.spot()})
-			case "Unit Wants", "Unit Requires", "Unit BindsTo":
+			switch s.key {
+			case "After":
+				b.waits = append(b.waits, wait{u.name, name, s.wordSpot(name)})
+			case "Before":
+				b.waits = append(b.waits, wait{name, u.name, s.wordSpot(name)})
+			case "Wants", "Requires", "BindsTo":
 				b.wants[u.name] = append(b.wants[u.name], name)
-			case "Unit RequiresMountsFor":
-				b.needMounts(u, name, s.spot())
-			case "Install WantedBy", "Install RequiredBy":
-				if u.isEnabled() && slices.Contains(u.list("Install", s.key), s) {
-					b.wants[name] = append(b.wants[name], u.name)
-				}
+			case "RequiresMountsFor":
+				b.needMounts(u, name, s.wordSpot(name))
 			}
+		}
+	}
+}
+
+// addEnabled adds the links that systemctl enable makes.
+func (b *bootOrder) addEnabled(u *unit) {
+	if !u.isEnabled() {
+		return
+	}
+	for _, s := range slices.Concat(u.list("Install", "WantedBy"), u.list("Install", "RequiredBy")) {
+		for _, name := range s.unitNames() {
+			b.wants[name] = append(b.wants[name], u.name)
 		}
 	}
 }

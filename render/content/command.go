@@ -7,6 +7,7 @@ import (
 
 // command is one command line of systemd.service(5).
 type command struct {
+	// The value of the setting is only this command's part of the line.
 	setting
 	// words start with the program, less its prefixes.
 	words []string
@@ -31,6 +32,8 @@ func (u *unit) commands(key string) (commands []command) {
 			word, rest, next.unbalanced = cutWord(rest)
 			switch {
 			case separates && len(next.words) > 0:
+				next.value = strings.TrimRight(strings.TrimSuffix(next.value, rest), "; \t")
+				s.value = rest
 				commands, next = append(commands, next), command{setting: s}
 			case len(next.words) == 0:
 				program := strings.TrimLeft(word, "-@:+!|")

@@ -29,11 +29,28 @@ type Pool struct {
 	Nodes []*corev1.Node
 	// Managed picks the objects to report on, and is nil for all. Others are read only as far as they bear on those.
 	Managed func(render.Key) bool
+	// IsLive reports whether the nodes already have a mistake, and is nil if they have none.
+	IsLive func(ID) bool
 }
 
-// Check returns the mistakes in a pool's config.
+// Check returns the mistakes in a pool's config. Of one check in one file, it returns the first few that are live and the first
+// few that are new.
 func Check(pool Pool) []Finding {
 	c := &checker{Pool: pool, reporter: newReporter(pool.Managed)}
+	c.isLive = pool.IsLive
+	c.checkPool()
+	return c.findings
+}
+
+// Mistakes returns the ID of every mistake in a pool's config, also of those that Check leaves out.
+func Mistakes(pool Pool) map[ID]bool {
+	c := &checker{Pool: pool, reporter: newReporter(pool.Managed)}
+	c.ids = map[ID]bool{}
+	c.checkPool()
+	return c.ids
+}
+
+func (c *checker) checkPool() {
 	c.readFiles()
 	c.readEarlierPaths()
 	c.readUnits()
@@ -46,7 +63,6 @@ func Check(pool Pool) []Finding {
 	c.checkUnits()
 	c.checkOrdering()
 	c.checkKernelArguments()
-	return c.findings
 }
 
 // checker holds the work on one pool.

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -44,6 +45,37 @@ func TestEitherObjectOfAMistakeWaivesIt(t *testing.T) {
 			t.Errorf("with the annotation on object %d, got %+v", i, findings)
 		}
 	}
+}
+
+func TestEachOfManyMistakesHasItsOwnID(t *testing.T) {
+	var cycles []part
+	words, commands := "", ""
+	for i := range 12 {
+		cycles = append(cycles, enabled(fmt.Sprintf("a%d.service", i), "[Unit]|Before=sysinit.target|[Service]|ExecStart=/bin/a"+atBoot))
+		words, commands = words+fmt.Sprint(" word", i), commands+fmt.Sprintf("bin/a%d ; ", i)
+	}
+	for name, pool := range map[string]Pool{
+		"cycles":   poolOf(t, cycles...),
+		"commands": poolOf(t, present("a.service", "[Service]|Type=oneshot|ExecStart="+commands)),
+		"mirrors":  poolOf(t, plain(mco.RegistriesConf, lines("[[registry]]|location = 'example.com'"+strings.Repeat("|[[registry.mirror]]", 12)))),
+		"words":    poolOf(t, enabled("a.service", "[Service]|ExecStart=/bin/a|[Install]|WantedBy="+words)),
+	} {
+		if got := len(Mistakes(pool)); got != 12 {
+			t.Errorf("12 %s have %d IDs", name, got)
+		}
+	}
+}
+
+func TestADropInForAMisspeltUnitIsWarnedOf(t *testing.T) {
+	const text = "[Service]|Nice=1"
+	tryExamples(t, map[string]example{
+		"a slip":         is("warn unit-missing ~ did you mean kubelet.service?", dropIn("kublet.service", text)),
+		"as a file":      is("warn unit-missing ~ did you mean crio.service?", plain(unitFolder+"/cri-o.service.d/a.conf", lines(text))),
+		"the right name": is("", dropIn("kubelet.service", text)),
+		"an instance":    is("", dropIn("getty@tty1.service", text)),
+		"another name":   is("", dropIn("vendor-agent.service", text)),
+		"defined":        is("", dropIn("kublet.service", text), present("kublet.service", "[Service]|ExecStart=/bin/a")),
+	})
 }
 
 func TestGarbledFilesNeitherCrashNorFlood(t *testing.T) {

@@ -6,11 +6,14 @@ import (
 	"strings"
 )
 
+// maxCycles bounds the work on a pool, because each cycle takes a search of all units. No node boots with that many.
+const maxCycles = 100
+
 // checkOrdering finds units that wait for each other. systemd breaks such a cycle by dropping the start of any one of its units,
 // and may pick another at each boot, so a canary proves nothing.
 func (c *checker) checkOrdering() {
 	waits := c.waitsAtBoot()
-	for range maxRepeats {
+	for range maxCycles {
 		waits = withoutAcyclic(waits)
 		cycle := shortestCycle(waits)
 		if cycle == nil {
@@ -74,6 +77,9 @@ func shortestCycle(waits []wait) (shortest []wait) {
 	for _, start := range slices.Sorted(maps.Keys(from)) {
 		if cycle := cycleThrough(start, from); cycle != nil && (shortest == nil || len(cycle) < len(shortest)) {
 			shortest = cycle
+		}
+		if len(shortest) == 2 {
+			break // No cycle is shorter.
 		}
 		delete(from, start) // Each cycle through this unit has been considered.
 	}

@@ -50,6 +50,12 @@ type spot struct {
 	line int
 	// evidence is the text that is wrong. It tells one mistake from another, and is never shown, because it may be secret.
 	evidence string
+	// findLine stands in for line where the whole file must be searched. It runs only for the few findings that are shown.
+	findLine func() int
+}
+
+func (s spot) id(check, cause string) ID {
+	return sha256.Sum256([]byte(strings.Join([]string{check, s.name, cause, s.evidence}, "\x00")))
 }
 
 func (s spot) describe(cause string) string {
@@ -70,6 +76,10 @@ type reporter struct {
 	managed  func(render.Key) bool
 	findings []Finding
 	repeats  map[repeat]int
+	// isLive is as in Pool.
+	isLive func(ID) bool
+	// If ids is not nil, the reporter notes every mistake there, and makes no findings.
+	ids map[ID]bool
 	// fields caches entryFields.
 	fields map[*mcfgv1.MachineConfig]map[place]string
 }
@@ -79,9 +89,13 @@ func newReporter(managed func(render.Key) bool) *reporter {
 	return &reporter{managed: managed, repeats: map[repeat]int{}, fields: map[*mcfgv1.MachineConfig]map[place]string{}}
 }
 
+// repeat is what maxRepeats counts by. It has all that decides whether a finding refuses a change, so that findings which
+// do not refuse never crowd out one that does.
 type repeat struct {
-	check, name string
-	severity    Severity
+	check, name  string
+	object       render.Key
+	severity     Severity
+	waived, live bool
 }
 
 // owns reports whether a place is in an object to report on.
@@ -101,21 +115,29 @@ func (r *reporter) refuse(check string, at spot, cause, fix string, others ...pl
 // that is managed gets the blame.
 func (r *reporter) report(severity Severity, check string, at spot, cause, fix string, others ...place) {
 	places := slices.DeleteFunc(append([]place{at.place}, others...), func(p place) bool { return !r.owns(p) })
-	key := repeat{check, at.name, severity}
-	if len(places) == 0 || at.name != "" && r.repeats[key] == maxRepeats {
+	if len(places) == 0 {
+		return
+	}
+	id := at.id(check, cause)
+	if r.ids != nil {
+		r.ids[id] = true
+		return
+	}
+	key := repeat{check: check, name: at.name, object: render.KeyOf(places[0].object), severity: severity}
+	key.waived = slices.ContainsFunc(places, func(p place) bool { return slices.Contains(SkippedChecks(p.object), check) })
+	key.live = severity != Warn && !key.waived && r.isLive != nil && r.isLive(id)
+	if at.name != "" && r.repeats[key] == maxRepeats {
 		return
 	}
 	r.repeats[key]++
-	finding := Finding{
-		Problem:  render.Problem{Object: render.KeyOf(places[0].object), Field: r.field(places[0]), Cause: at.describe(cause), Fix: fix, Check: check},
-		Severity: severity,
-		Waived:   slices.ContainsFunc(places, func(p place) bool { return slices.Contains(SkippedChecks(p.object), check) }),
-		ID:       sha256.Sum256([]byte(strings.Join([]string{check, at.name, cause, at.evidence}, "\x00"))),
+	if at.findLine != nil {
+		at.line = at.findLine()
 	}
+	problem := render.Problem{Object: key.object, Field: r.field(places[0]), Cause: at.describe(cause), Fix: fix, Check: check}
 	if places[0] == at.place {
-		finding.ContentLine = at.line
+		problem.ContentLine = at.line
 	}
-	r.findings = append(r.findings, finding)
+	r.findings = append(r.findings, Finding{Problem: problem, Severity: severity, Waived: key.waived, ID: id})
 }
 
 // refusalIf returns the severity of a finding that is certain only under a condition.

@@ -33,6 +33,7 @@ func (c *checker) checkNetworkManagerConf(_ *file, t *text) {
 }
 
 // checkKeyfileSyntax reads a text as GLib's key file parser does, which gives up on the whole file at the first bad line.
+// It reports the later bad lines too, so that they do not count as new once the first is mended.
 func (c *checker) checkKeyfileSyntax(t *text, outcome string) {
 	inGroup := false
 	for l := range t.lines("#") {
@@ -41,11 +42,11 @@ func (c *checker) checkKeyfileSyntax(t *text, outcome string) {
 			inGroup = true
 		case strings.HasPrefix(l.text, byteOrderMark):
 			c.refuse(keyfileSyntaxCheck, l.spot, "the file starts with a byte order mark, so "+outcome, "save it as UTF-8 without one")
-			return
+			inGroup = true
 		case !inGroup || strings.IndexByte(l.text, '=') < 1:
 			c.refuse(keyfileSyntaxCheck, l.spot, "this is neither a [section] nor key=value inside one, so "+outcome,
 				"correct it; a comment has a line of its own that starts with #")
-			return
+			inGroup = inGroup || l.text[0] == '[' // The lines below are not to blame for their header.
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (c *checker) checkPathOnDisk(f *file, name string) {
 	switch {
 	case isOSFolder(name) || strings.HasSuffix(f.Path, "/"):
 		c.refuse(pathConflictCheck, f.pathSpot(), "this is a folder on a node, "+noWrite, "add the file's name to the path")
-	case c.earlierFolders[name]:
+	case c.earlierFolders[name] && !c.earlierFiles[name]: // If the nodes' config has both, the conflict is not new.
 		c.refuse(pathConflictCheck, f.pathSpot(), "the nodes have a folder here from their present config, "+noWrite, "choose another name")
 	}
 	for folder := path.Dir(name); len(folder) > 1; folder = path.Dir(folder) {

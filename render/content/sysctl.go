@@ -31,6 +31,8 @@ type assignment struct {
 	spot       spot
 }
 
+func (a assignment) isAt(at spot) bool { return a.spot.name == at.name && a.spot.line == at.line }
+
 func assignments(t *text) (all []assignment) {
 	for l := range t.lines("#;") {
 		if key, value, found := strings.Cut(l.text, "="); found {
@@ -68,7 +70,7 @@ func (c *checker) checkSysctls(f *file, t *text) {
 		}
 		for _, name := range pinnedNames {
 			// A file that sorts before the kubelet's own loses to it, and so does a pattern.
-			if matchesAny(name, a.key) && (a.key != name || c.lastAssignment(name) == a) {
+			if matchesAny(name, a.key) && (a.key != name || c.lastAssignment(name).isAt(a.spot)) {
 				c.checkPinnedSysctl(refusalIf(a.key == name && sysctlOrder(f) >= kubeletSysctlFile), a.spot, name, a.value)
 			}
 		}

@@ -65,12 +65,18 @@ func (t *text) unparsable(number int) spot { return t.spot(number, t.data) }
 
 // find returns the first line that has a word, for parsers that keep no positions.
 func (t *text) find(word string) spot {
+	at := t.spot(0, word)
+	at.findLine = func() int { return t.lineWith(word) }
+	return at
+}
+
+func (t *text) lineWith(word string) int {
 	for l := range t.lines("#") {
 		if strings.Contains(l.text, word) {
-			return t.spot(l.spot.line, word)
+			return l.spot.line
 		}
 	}
-	return t.spot(0, word)
+	return 0
 }
 
 // lineAt returns the number of the line that has the byte at an offset.
@@ -90,7 +96,12 @@ func lineInError(err error) (number int) {
 type flaw struct{ word, cause, fix string }
 
 func (c *checker) refuseFlaws(check string, t *text, outcome string, flaws []flaw) {
-	for _, found := range flaws[:min(len(flaws), maxRepeats)] {
-		c.refuse(check, t.find(found.word), found.cause+", so "+outcome, found.fix)
+	// Two flaws may look alike, as two mirrors without a location do. Counting them makes a further one a new mistake.
+	seen := map[flaw]int{}
+	for _, found := range flaws {
+		seen[found]++
+		at := t.find(found.word)
+		at.evidence += "\x00" + strconv.Itoa(seen[found])
+		c.refuse(check, at, found.cause+", so "+outcome, found.fix)
 	}
 }

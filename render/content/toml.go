@@ -73,7 +73,7 @@ func (c *checker) checkTOMLKeys(t *text, format tomlFormat, meta toml.MetaData) 
 			c.refuse(format.check, t.findKey(key), name+" has the wrong type, so "+format.outcome, "write "+wanted[want])
 			ok = false
 		case want == "" && !strings.HasSuffix(kind, "Hash") && unknown < 10*maxRepeats:
-			unknown++
+			unknown++ // The search for the meant key is slow. This limit hides only warnings.
 			if meant := meantKey(name, known); meant != "" {
 				c.warn(format.check, t.findKey(key), "this key is unknown in its table, and is ignored", fmt.Sprintf("did you mean %s?", meant))
 			}
@@ -84,16 +84,22 @@ func (c *checker) checkTOMLKeys(t *text, format tomlFormat, meta toml.MetaData) 
 
 // findKey returns the line that sets a key below its table's header. Other tables often have a key of the same name.
 func (t *text) findKey(key toml.Key) spot {
+	at := t.spot(0, strings.Join(key, "."))
+	at.findLine = func() int { return t.lineOfKey(key) }
+	return at
+}
+
+func (t *text) lineOfKey(key toml.Key) int {
 	bare := strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", "[", "")
 	want, table := strings.Join(key, "."), ""
 	for l := range t.lines("#") {
 		if header, _, closed := strings.Cut(l.text, "]"); l.text[0] == '[' && closed {
 			table = bare.Replace(header) + "."
 		} else if name, _, _ := strings.Cut(l.text, "="); table+bare.Replace(name) == want {
-			return t.spot(l.spot.line, want)
+			return l.spot.line
 		}
 	}
-	return t.find(key[len(key)-1])
+	return t.lineWith(key[len(key)-1])
 }
 
 // meantKey returns the known key that a dotted one misspells, or that has its name in another table.

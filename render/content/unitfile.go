@@ -12,7 +12,7 @@ type unitFile struct {
 	settings []setting
 	// headers have only a section and a line.
 	headers []setting
-	broken  *brokenLine
+	broken  []brokenLine
 }
 
 // setting is one assignment, with its continuation lines joined.
@@ -24,9 +24,13 @@ type setting struct {
 
 func (s setting) spot() spot { return s.file.spot(s.line, s.key+"="+s.value) }
 
-// brokenLine is the first line of a file that systemd cannot parse.
+// wordSpot is for a mistake in one word of a list, which stays the same mistake when the other words change.
+func (s setting) wordSpot(word string) spot { return s.file.spot(s.line, s.key+"="+word) }
+
+// brokenLine is a line that systemd cannot parse.
 type brokenLine struct {
-	spot       spot
+	line       int
+	text       string
 	severity   Severity
 	cause, fix string
 }
@@ -61,9 +65,7 @@ func parseUnitFile(t *text) *unitFile {
 
 func (f *unitFile) add(text string, number int, previous string) {
 	fail := func(severity Severity, cause, fix string) {
-		if f.broken == nil {
-			f.broken = &brokenLine{f.spot(number, text), severity, cause, fix}
-		}
+		f.broken = append(f.broken, brokenLine{number, text, severity, cause, fix})
 	}
 	switch key, value, isSetting := strings.Cut(text, "="); {
 	case text == "":
@@ -71,6 +73,7 @@ func (f *unitFile) add(text string, number int, previous string) {
 		f.headers = append(f.headers, setting{section: text[1 : len(text)-1], file: f, line: number})
 	case text[0] == '[':
 		fail(RefuseUnlessLive, "this is a broken section header", "write [Section] alone on its line, and start the contents with |, not >")
+		f.headers = append(f.headers, setting{file: f, line: number}) // The lines below are not to blame for their header.
 	case len(f.headers) == 0:
 		fail(RefuseUnlessLive, "this comes before any section", "start with a header such as [Unit] or [Service]")
 	case isSetting && key != "":
@@ -85,9 +88,10 @@ func (f *unitFile) add(text string, number int, previous string) {
 // UnitSyntax returns the first line of a unit or drop-in that systemd cannot parse. It serves for a config that Ignition refuses,
 // and that therefore has no part in any pool. The problem has no Field.
 func UnitSyntax(name, contents string) (problem render.Problem, found bool) {
-	broken := parseUnitFile(&text{name: name, data: contents}).broken
-	if broken == nil {
+	f := parseUnitFile(&text{name: name, data: contents})
+	if f.broken == nil {
 		return problem, false
 	}
-	return render.Problem{Cause: broken.spot.describe(broken.cause), Fix: broken.fix, ContentLine: broken.spot.line}, true
+	first := f.broken[0]
+	return render.Problem{Cause: f.spot(first.line, "").describe(first.cause), Fix: first.fix, ContentLine: first.line}, true
 }

@@ -76,15 +76,15 @@ func (c *checker) checkInstallName(u *unit, s setting, name string, needsInstanc
 	switch {
 	case s.key == "Alias" && strings.Contains(name, "/"): // That is an old way to write WantedBy=.
 	case !isUnitName(name):
-		c.refuse(unitInstallCheck, s.spot(), s.key+"= has a word that is not the name of a unit"+notEnabled, unitNameFix, u.enabledAt)
+		c.refuse(unitInstallCheck, s.wordSpot(name), s.key+"= has a word that is not the name of a unit"+notEnabled, unitNameFix, u.enabledAt)
 	case s.key == "Alias" && path.Ext(name) != path.Ext(u.name):
-		c.refuse(unitInstallCheck, s.spot(), "an alias has another type than the unit"+notEnabled, "end it in "+path.Ext(u.name), u.enabledAt)
+		c.refuse(unitInstallCheck, s.wordSpot(name), "an alias has another type than the unit"+notEnabled, "end it in "+path.Ext(u.name), u.enabledAt)
 	case s.key == "Alias" || s.key == "Also":
 	case needsInstance && !strings.Contains(name, "@"):
-		c.refuse(unitInstallCheck, s.spot(), "the unit is a template without an instance"+notEnabled,
+		c.refuse(unitInstallCheck, s.wordSpot(name), "the unit is a template without an instance"+notEnabled,
 			"enable an instance, such as "+strings.Replace(u.name, "@", "@name", 1)+", in its place", u.enabledAt)
 	case c.lacks(name):
-		c.warn(unitMissingCheck, s.spot(), s.key+"= names a unit that neither the pool nor CoreOS is known to have, so the unit never starts",
+		c.warn(unitMissingCheck, s.wordSpot(name), s.key+"= names a unit that neither the pool nor CoreOS is known to have, so the unit never starts",
 			c.suggestUnit(name, "use multi-user.target"))
 	}
 }
@@ -94,10 +94,21 @@ func (c *checker) checkRequired(u *unit) {
 	for _, s := range slices.Concat(u.list("Unit", "Requires"), u.list("Unit", "Requisite"), u.list("Unit", "BindsTo")) {
 		for _, name := range s.unitNames() {
 			if s.file.at.isWritten() && c.lacks(name) {
-				c.warn(unitMissingCheck, s.spot(), s.key+"= names a unit that neither the pool nor CoreOS is known to have, and without it "+u.name+" does not start",
+				c.warn(unitMissingCheck, s.wordSpot(name), s.key+"= names a unit that neither the pool nor CoreOS is known to have, and without it "+u.name+" does not start",
 					c.suggestUnit(name, "add that unit, or use Wants="))
 			}
 		}
+	}
+}
+
+// checkDropInOwner finds a drop-in for a unit whose name is a slip for another, such as kublet.service. Any other unknown name
+// may be that of a unit which a generator or a package brings. An enabled unit has had its warning.
+func (c *checker) checkDropInOwner(u *unit) {
+	if u.main != nil || u.masked || u.isEnabled() || len(u.dropIns) == 0 || !c.lacks(u.name) {
+		return
+	}
+	if fix := c.suggestUnit(u.name, ""); fix != "" {
+		c.warn(unitMissingCheck, u.files()[0].spot(0, ""), "neither the pool nor CoreOS is known to have "+u.name+", so this drop-in has no effect", fix, u.places()...)
 	}
 }
 

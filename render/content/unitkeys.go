@@ -29,8 +29,10 @@ func unitKeys() map[string][]string {
 
 // checkUnitFile finds the lines that systemd skips, with no more than a remark in the journal.
 func (c *checker) checkUnitFile(u *unit, f *unitFile, keys map[string][]string) {
+	for _, broken := range f.broken {
+		c.report(broken.severity, unitSyntaxCheck, f.spot(broken.line, broken.text), broken.cause, broken.fix)
+	}
 	if f.broken != nil {
-		c.report(f.broken.severity, unitSyntaxCheck, f.broken.spot, f.broken.cause, f.broken.fix)
 		return
 	}
 	sections := []string{"Unit", "Install", u.section()}
@@ -46,7 +48,7 @@ func (c *checker) checkUnitFile(u *unit, f *unitFile, keys map[string][]string) 
 		case slices.Contains(keys[s.section], s.key):
 			c.checkUnitValue(s)
 		case unknown < maxRepeats:
-			unknown++
+			unknown++ // The search for the meant key is slow. This limit hides only warnings.
 			c.warn(unitKeyCheck, s.spot(), "systemd ignores this key in ["+s.section+"]", keyFix(s, sections, keys))
 		}
 	}

@@ -22,6 +22,7 @@ func (c *checker) checkUnits() {
 			continue // These are drop-ins for many units, and count in each of those.
 		}
 		c.checkEnabling(u)
+		c.checkDropInOwner(u)
 		if !u.masked && !slices.ContainsFunc(u.files(), func(f *unitFile) bool { return f.broken != nil }) {
 			c.checkLoads(u)
 			c.checkRequired(u)
@@ -82,9 +83,9 @@ func (c *checker) require(u *unit, keys ...string) {
 // checkCalendar finds a schedule that is written for cron, or in words. It does not parse the whole grammar of systemd.time(7).
 func (c *checker) checkCalendar(u *unit) {
 	const fix = "write it like hourly, *:0/15 or Mon..Fri 03:30"
+	// An event starts with a shorthand, a weekday, seconds since 1970, a date or a time. A specifier may stand for any of them.
+	starts := regexp.MustCompile(`^(?i:(minute|hour|dai|week|month|quarter|year|(semi-?|bi-?)?ann?ual)ly\b|mon|tue|wed|thu|fri|sat|sun|@\d|\S*[-~:%])`)
 	for _, s := range u.list("Timer", "OnCalendar") {
-		// An event starts with a shorthand, a weekday, seconds since 1970, a date or a time. A specifier may stand for any of them.
-		starts := regexp.MustCompile(`^(?i:(minute|hour|dai|week|month|quarter|year|(semi-?|bi-?)?ann?ual)ly\b|mon|tue|wed|thu|fri|sat|sun|@\d|\S*[-~:%])`)
 		switch {
 		case len(strings.Fields(s.value)) == 5 && strings.Contains(s.value, "* *"):
 			c.refuse(unitLoadCheck, s.spot(), "this is a schedule for cron, which systemd does not read", fix)

@@ -25,16 +25,12 @@ func (p *builder) checkContents() {
 		if len(earlier) > 0 {
 			after.Earlier = &p.before.render(earlier[0]).Ignition
 		}
-		p.judge(content.Check(after), func() (live []content.Finding) {
-			for _, name := range earlier {
-				live = append(live, content.Check(p.before.contentOf(name, nil))...)
-			}
-			return live
-		})
+		after.IsLive = p.liveInPools(earlier)
+		p.judge(content.Check(after), after.IsLive)
 	}
 	for _, generator := range p.after.Generators() {
 		if key := render.KeyOf(generator); managed(key) {
-			p.judge(p.checkGenerator(generator), func() []content.Finding { return p.checkEarlierGenerators(key) })
+			p.judge(p.checkGenerator(generator), p.liveInGenerators(key))
 		}
 	}
 }
@@ -46,6 +42,19 @@ func (p *builder) earlierPools(pool string) []string {
 		names = append(names, machineconfig.Worker)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return render.Named(p.before.Pools, name) == nil })
+}
+
+// liveInPools returns a test for the mistakes that some pools have before the change. Most plans never ask, so it reads the
+// pools at the first call.
+func (p *builder) liveInPools(pools []string) func(content.ID) bool {
+	live := sync.OnceValue(func() map[content.ID]bool {
+		ids := map[content.ID]bool{}
+		for _, name := range pools {
+			maps.Copy(ids, content.Mistakes(p.before.contentOf(name, nil)))
+		}
+		return ids
+	})
+	return func(id content.ID) bool { return live()[id] }
 }
 
 func (s *clusterView) contentOf(pool string, managed func(render.Key) bool) content.Pool {
@@ -66,30 +75,30 @@ func (p *builder) checkGenerator(generator render.Object) []content.Finding {
 	return nil
 }
 
-// checkEarlierGenerators checks the earlier version of a generator, and those that are removed, of which it may be a renamed one.
-func (p *builder) checkEarlierGenerators(key render.Key) (live []content.Finding) {
-	for other, object := range p.from {
-		if other == key || p.to[other] == nil {
-			live = append(live, p.checkGenerator(object)...)
+// liveInGenerators is liveInPools for the earlier version of a generator, and for those that are removed, of which it may be a
+// renamed one.
+func (p *builder) liveInGenerators(key render.Key) func(content.ID) bool {
+	live := sync.OnceValue(func() map[content.ID]bool {
+		ids := map[content.ID]bool{}
+		for other, object := range p.from {
+			if other == key || p.to[other] == nil {
+				for _, finding := range p.checkGenerator(object) {
+					ids[finding.ID] = true
+				}
+			}
 		}
-	}
-	return live
+		return ids
+	})
+	return func(id content.ID) bool { return live()[id] }
 }
 
 // judge refuses the certain mistakes that are new, and warns of the rest. Mending a live mistake reboots nodes, so it must not
 // stand in the way of other changes.
-func (p *builder) judge(findings []content.Finding, findLive func() []content.Finding) {
-	live := sync.OnceValue(func() map[content.ID]bool {
-		ids := map[content.ID]bool{}
-		for _, finding := range findLive() {
-			ids[finding.ID] = true
-		}
-		return ids
-	})
+func (p *builder) judge(findings []content.Finding, isLive func(content.ID) bool) {
 	for _, finding := range findings {
 		switch {
 		case finding.Waived:
-		case finding.Severity == content.Warn, finding.Severity == content.RefuseIfNew && !p.knowsEarlierState(finding.Object), live()[finding.ID]:
+		case finding.Severity == content.Warn, finding.Severity == content.RefuseIfNew && !p.knowsEarlierState(finding.Object), isLive(finding.ID):
 			p.warn(finding.Problem)
 		default:
 			p.problems = append(p.problems, finding.Problem)

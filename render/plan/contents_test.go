@@ -2,7 +2,10 @@ package plan_test
 
 import (
 	"cmp"
+	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -40,6 +43,7 @@ func TestOnlyNewMistakesAreRefused(t *testing.T) {
 		"changed to another value":  {setOf(bad), setOf(sysctl("a", "kernel.panic=1")), "refused"},
 		"no longer overridden":      {setOf(bad, sysctl("c", "")), setOf(bad), "refused"},
 		"broken in another way":     {setOf(policy("a")), setOf(policy("b")), "refused"},
+		"a live file below a file":  {setOf(other, file("c", "/etc/b/c", "1")), setOf(other, file("c", "/etc/b/c", "2")), "warned"},
 		"waived":                    {to: setOf(annotated(sysctl("a", "kernel.panic=0"), v1alpha1.SkipChecksAnnotation, "kubelet-sysctl"))},
 		"another check is waived":   {to: setOf(annotated(sysctl("a", "kernel.panic=0"), v1alpha1.SkipChecksAnnotation, "unit-key")), want: "refused"},
 		"the kubelet allows it":     {to: setOf(bad, kubelet("k", "protectKernelDefaults: false"))},
@@ -61,5 +65,36 @@ func TestOnlyNewMistakesAreRefused(t *testing.T) {
 				t.Errorf("got %q, want %q: %v\n%v", got, test.want, err, planned.Warnings)
 			}
 		})
+	}
+}
+
+func TestTheLimitOnRepeatsDoesNotDecideWhatIsNew(t *testing.T) {
+	for _, format := range []struct{ path, head, mistake string }{
+		{"/etc/sudoers.d/a", "", "u%d ALL=(ALL) NOPASSWD ALL\n"},
+		{"/etc/containers/registries.conf.d/a.conf", "", "[[registry]]\nlocation = 'https://r%d.example.com'\n"},
+		{"/etc/systemd/system/a.service", "[Service]\nExecStart=/bin/a\n", "-x%d\n"},
+		{"/etc/NetworkManager/conf.d/a.conf", "[main]\n", "a%d\n"},
+	} {
+		mistakes := func(first, last int) render.Set {
+			var text strings.Builder
+			for i := first; i <= last; i++ {
+				fmt.Fprintf(&text, format.mistake, i)
+			}
+			return setOf(withStorage("a", `files: [{path: `+format.path+`, contents: {source: "data:,`+url.PathEscape(format.head+text.String())+`"}}]`))
+		}
+		for name, test := range map[string]struct {
+			to              render.Set
+			refused, warned int
+		}{
+			"one is mended":  {to: mistakes(2, 12), warned: 10},
+			"one is added":   {to: mistakes(1, 13), refused: 1},
+			"many are added": {to: mistakes(1, 50), refused: 10},
+		} {
+			planned, err := plan.Since(smallCluster(), plan.Earlier{Set: mistakes(1, 12)}, test.to)
+			warned := slices.DeleteFunc(planned.Warnings, func(problem render.Problem) bool { return problem.Check == "" })
+			if len(render.AsProblems(err)) != test.refused || err == nil && len(warned) != test.warned {
+				t.Errorf("%s, %s: want %d refusals and %d warnings, got\n%v\n%v", format.path, name, test.refused, test.warned, err, warned)
+			}
+		}
 	}
 }
