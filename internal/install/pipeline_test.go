@@ -53,6 +53,7 @@ func (f fixture) installsPipeline() {
 	must(f.T, f.Client.Status().Patch(f.Context(), guarded, merge(`{"status": {"guarded": [{"name": "worker", "config": "rendered-worker-old",
 		"pending": {"since": "2027-03-01T12:00:00Z", "disruption": "Reboot", "sources": [{"object": "MachineConfig 60-theirs", "action": "added"}]}}]}}`)))
 	f.wantText(f.succeeds("install", "--url", repo.URL, "--path", "prod"), "others have changed pool worker (MachineConfig 60-theirs added)")
+	must(f.T, f.Client.Status().Patch(f.Context(), guarded, merge(`{"status": {"guarded": null}}`)))
 	if guard := (&v1alpha1.Rollout{ObjectMeta: named("guard")}); !f.exists(guard) || !guard.Spec.OnlyGuards() || guard.Spec.Guard.Settle != "2m" {
 		f.Errorf("got the spec %+v, want only a guard", guard.Spec)
 	}
