@@ -150,7 +150,12 @@ func (w *world) abort() { w.steer(v1alpha1.AbortAnnotation, w.rollout().Status.D
 func (w *world) retry() { w.steer(v1alpha1.RetryAnnotation, w.rollout().Status.Digest) }
 
 func (w *world) overrideWindows() {
-	w.steer(pick(w.random, v1alpha1.NowAnnotation, v1alpha1.ForceAnnotation), w.rollout().Status.Digest)
+	status := &w.rollout().Status
+	digest := status.Digest
+	if status.Run != nil && status.Run.PastCanary && status.Latest.Digest != digest {
+		digest = pick(w.random, digest, status.Latest.Digest)
+	}
+	w.steer(pick(w.random, v1alpha1.NowAnnotation, v1alpha1.ForceAnnotation), digest)
 }
 
 func (w *world) rollBack() {

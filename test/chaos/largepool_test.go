@@ -110,6 +110,15 @@ func TestLargePools(t *testing.T) {
 			w.reach(infraPool, v1alpha1.StepSoak)
 			w.upgrade()
 		},
+		"others change the hash and no byte during a wave": func(w *world) {
+			w.create(machineConfig("90-foreign", machineconfig.Worker, "/etc/foreign", "kept"))
+			w.runUntilIdle()
+			commitInWaves(w)
+			w.until(func() bool {
+				return w.rollout().Status.ActiveStage() != nil && w.rollout().Status.ActiveStage().Wave.IsSoaking()
+			})
+			w.create(machineConfig("10-foreign", machineconfig.Worker, "/etc/foreign", "overridden"))
+		},
 		"an upgrade begins while a node is deferred":  func(w *world) { commitPastSkippedNode(w); w.upgrade() },
 		"the status is lost while a node is deferred": func(w *world) { commitPastSkippedNode(w); w.emptyStatus() },
 		"the Rollout is deleted once a deferred node is back, in a freeze": func(w *world) {

@@ -63,7 +63,8 @@ func (m *Manager) newBudget(a Assignment) *budget {
 	if a.Limit > 0 {
 		b.left = a.Limit
 		for _, node := range m.Members(a.Pool.Name) {
-			if machineconfig.Desired(node).SameContent(a.Target) && (m.MoveOf(node.Name) != nil || !m.Changes(node, a)) {
+			// A node may have the change already under another hash, if others have changed the pool without changing a byte.
+			if machineconfig.Desired(node).SameContent(a.Target) && m.MoveOf(node.Name) != nil || !m.Changes(node, a) {
 				b.left--
 			}
 		}

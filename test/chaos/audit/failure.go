@@ -16,12 +16,13 @@ type candidate struct {
 	rules   string
 }
 
-// noteFailure remembers what the pools were getting when a run was stopped. A failure speaks only against the pool where it happened.
-func (a *Auditor) noteFailure(r *rollout) {
+// noteFailure remembers what the pools were getting when a run was stopped. A failure speaks only against the pool where it happened,
+// and giving up a rollback says nothing against its set.
+func (a *Auditor) noteFailure(r *rollout, gaveUpRollback bool) {
 	stage := r.Status.ActiveStage()
 	for _, pool := range a.poolsOf(r) {
 		switch {
-		case pool.candidate == nil:
+		case pool.candidate == nil, r.stop == aborted && gaveUpRollback:
 		case r.stop == aborted:
 			r.barred[*pool.candidate] = "was aborted"
 		case r.stop == failed && stage != nil && stage.Pool == pool.Name:

@@ -77,7 +77,7 @@ func (a *Auditor) seeRollout(w Write) error {
 	r.noteRequests(before)
 	was := r.stop
 	if r.noteStop(before); was == notStopped {
-		a.noteFailure(r)
+		a.noteFailure(r, before.Status.PendingRollback() != "")
 	}
 	if isRetried(before, after) {
 		a.allowAdvance(r)

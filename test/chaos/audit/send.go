@@ -94,8 +94,8 @@ func (a *Auditor) checkTried(n *node, pool *pool, to string) error {
 	}
 	var canaries []string
 	for _, other := range a.members(pool.Name) {
-		// A person who skips a canary keeps it from trying the next change.
-		if other.canaryOf == pool.Name && (!other.skippedSinceSend || a.contentOf(other.desired()) == a.contentOf(to)) {
+		// A person who skips a canary has another node take its place.
+		if other.canaryOf == pool.Name && !other.skippedSinceSend {
 			canaries = append(canaries, other.Name)
 		}
 	}
@@ -128,7 +128,8 @@ func (a *Auditor) checkRoom(n *node, pool *pool) error {
 	for _, other := range a.members(pool.Name) {
 		// No controller can know of a node that fails between its last look and its write.
 		down := !other.inService() && a.countsForRoom(other) && !other.fell.Equal(a.now) && (!other.updating() || !a.sameBytes(other.current(), other.desired()))
-		if down || (other != n && a.countsForRoom(other) && a.isUnverified(other, pool)) {
+		// The nodes that a change has broken cannot wait for each other to get its fix.
+		if down || (other != n && (!n.crashing || !other.crashing) && a.countsForRoom(other) && a.isUnverified(other, pool)) {
 			out = append(out, other.Name)
 		}
 	}

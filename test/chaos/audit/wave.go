@@ -16,8 +16,9 @@ func (a *Auditor) checkWaves(n *node, pool *pool, to string) error {
 	if !pool.rollout.advances() || pool.tried[n.Name] || pool.good[a.contentOf(to)] || pool.leftToUpgrade != nil {
 		return nil
 	}
-	sent := a.countSent(pool, to)
-	if sent < a.canaryCount(pool) {
+	sent, out := a.countSent(pool, to)
+	// Another node takes the place of a canary that a person has taken out of the rollout.
+	if sent-out < a.canaryCount(pool) {
 		return nil
 	}
 	earliest, approvals := pool.firstSent.Add(-time.Second), 0 // A status keeps whole seconds.
@@ -35,12 +36,14 @@ func (a *Auditor) checkWaves(n *node, pool *pool, to string) error {
 	return nil
 }
 
-// countSent leaves out a canary that a person has skipped, since another node takes its place.
-func (a *Auditor) countSent(pool *pool, to string) (sent int) {
+// countSent counts the nodes that this run has sent to a config, and those of them that a person has taken out since.
+func (a *Auditor) countSent(pool *pool, to string) (sent, out int) {
 	for _, n := range a.members(pool.Name) {
-		if pool.tried[n.Name] && (n.canaryOf == "" || !n.skippedSinceSend) && machineconfig.Hash(n.desired()) == machineconfig.Hash(to) {
-			sent++
+		if pool.tried[n.Name] && machineconfig.Hash(n.desired()) == machineconfig.Hash(to) {
+			if sent++; n.skippedSinceSend {
+				out++
+			}
 		}
 	}
-	return sent
+	return sent, out
 }
