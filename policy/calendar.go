@@ -134,14 +134,15 @@ func describeFreeze(freeze *v1alpha1.Freeze) string {
 }
 
 // CalendarOf returns the calendar for an update of a pool's node: the pool's own windows or else the Rollout's, unless the
-// disruption needs none, and the freezes. It leaves out what a person has overridden for the run under way.
+// disruption needs none, and the freezes. It leaves out what a person has overridden for the run under way, or for the nodes that catch up.
 func CalendarOf(rollout *v1alpha1.Rollout, pool string, disruption v1alpha1.Disruption) (Calendar, error) {
 	spec, status := &rollout.Spec, &rollout.Status
 	windows, freezes, field := spec.Windows, spec.Freezes, ""
 	if own := Stage(spec.Stages, pool).Windows; len(own) > 0 {
 		windows, field = own, "the stage of pool "+pool+": "
 	}
-	overridden := status.Run != nil && status.WindowOverride.Covers(status.Run.Target.Digest, pool)
+	overridden := status.Run != nil && status.WindowOverride.Covers(status.Run.Target.Digest, pool) ||
+		status.OnlyCatchesUp() && status.WindowOverride.Covers(status.Digest, pool)
 	// Others' changes that drain no node, such as a new pull secret, are often urgent, and reach the nodes at once without a guard.
 	if overridden || status.Run.IsForeign() && !disruption.Drains() || spec.Anytime != "" && disruption.Severity() <= spec.Anytime.Severity() {
 		windows = nil

@@ -81,7 +81,7 @@ func ChooseCanaries(choice Choice) ([]string, error) {
 		}
 		chosen := choice.pick(groups[value], CanaryCount(choice.Canary, size), zones)
 		if len(chosen) == 0 {
-			return nil, fmt.Errorf("no healthy node can be the canary: %s is skipped or not in service", groups[value][0].Name)
+			return nil, fmt.Errorf("no healthy node can be the canary: %s is skipped or not in service; bring a node back, or take the pool's change out of Git", groups[value][0].Name)
 		}
 		canaries = append(canaries, chosen...)
 	}

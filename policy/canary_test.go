@@ -62,7 +62,7 @@ func TestChooseCanaries(t *testing.T) {
 		"a selector that matches none":          {Choice{Canary: inZone("x")}, "canary.nodeSelector matches none of the nodes that the change affects"},
 		"a value with no healthy node": {
 			Choice{Nodes: pool[1:4], Canary: v1alpha1.Canary{SpreadBy: corev1.LabelTopologyZone}},
-			"no healthy node can be the canary: b1 is skipped or not in service",
+			"no healthy node can be the canary: b1 is skipped or not in service; bring a node back, or take the pool's change out of Git",
 		},
 	} {
 		if test.choice.Nodes == nil {

@@ -104,7 +104,7 @@ func judgeUpdate(move v1alpha1.Move, exam Examination) Judgement {
 func judgeDrain(move v1alpha1.Move, exam Examination) Judgement {
 	move.Message, move.Deadline = "is draining", nil
 	if move.StartedAt != nil {
-		if graceEnd := move.StartedAt.Add(drainGrace); exam.Now.Before(graceEnd) && !Degraded(exam.Node) {
+		if graceEnd := move.StartedAt.Add(drainGrace); exam.Now.Before(graceEnd) && (!Degraded(exam.Node) || move.EarlierError != "") {
 			return Judgement{Move: move, Again: graceEnd}
 		}
 	}

@@ -53,6 +53,10 @@ func TestJudge(t *testing.T) {
 		"not begun":               {move: moving, node: healthyNode("n", marked(machineconfig.DesiredConfig, "new")), want: "Moving is updating"},
 		"uncordon is pending":     {move: moving, node: healthyNode("n", arrived, marked(machineconfig.DesiredDrain, "uncordon-new")), want: "Moving is updating"},
 		"a drain has no deadline": {move: overdue, node: healthyNode("n", draining, cordoned), want: "Moving is draining"},
+		"a drain for a fix, with the earlier error": {
+			move: v1alpha1.Move{State: v1alpha1.MoveMoving, To: "new", Trial: true, StartedAt: new(metav1.NewTime(now)), EarlierError: "cannot write"},
+			node: healthyNode("n", draining, cordoned, degraded), want: "Moving is draining",
+		},
 		"a blocked drain": {
 			move: overdue, node: healthyNode("n", draining, cordoned, degraded), pod: corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "db"}},
 			want: "Moving cannot drain: PodDisruptionBudget all keeps pod ns/db from being evicted (inconclusive)",

@@ -52,3 +52,9 @@ func (s *RolloutStatus) HasBegun() bool {
 	return run != nil && (run.Final || run.RollingBack || run.PastCanary || run.Irreversible ||
 		slices.ContainsFunc(s.Stages, func(stage StageStatus) bool { return stage.Step != StepPending || stage.From != "" }))
 }
+
+// OnlyCatchesUp reports whether the last rollout has ended, and a deferred node that has returned is yet to get its pool's config.
+func (s *RolloutStatus) OnlyCatchesUp() bool {
+	return s.Run == nil && s.Phase.IsOutcome() && s.Digest != "" &&
+		slices.ContainsFunc(s.Deferred, func(node DeferredNode) bool { return node.Reason == DeferredReturned })
+}

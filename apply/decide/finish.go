@@ -96,6 +96,9 @@ func (d *decider) rolledBack(why string) state.Result {
 // describeAtRest says how things stand while no run is under way.
 func (d *decider) describeAtRest() state.Result {
 	if d.Spec.OnlyGuards() || d.Status.IsAboutForeignChange() {
+		if override := d.Status.WindowOverride; override != nil && override.Digest != d.run.GoalDigest() {
+			d.run.EndWindowOverride()
+		}
 		return d.describeGuard()
 	}
 	return d.describeLatest()
@@ -128,7 +131,9 @@ func (d *decider) describeLatest() state.Result {
 	if result.Report == nil {
 		return state.Stop() // The commit is being built, or the status branch is being read.
 	}
-	d.changeSubject(subject)
+	if d.changeSubject(subject); result.Report.Phase.IsOutcome() {
+		d.run.EndWindowOverride()
+	}
 	return d.withGuard(d.withObstacles(result))
 }
 

@@ -55,6 +55,9 @@ func (s summary) besideOutcome(report *state.Report) *state.Report {
 	if report == nil || s.Status.Run != nil || len(s.Status.Deferred) == 0 && !s.Status.IsAboutForeignChange() || report.Kind == state.ReportPhase || s.Spec.Suspend {
 		return report
 	}
+	if lost := s.nodes.WaitForLostNode(); !lost.Continues() {
+		return lost.Report
+	}
 	outcome := s.describeAtRest().Report
 	if outcome != nil && outcome.Message != report.Message {
 		outcome.Message += "; " + report.Message

@@ -188,7 +188,7 @@ func (o *planOptions) plan(c *mco.Cluster, result *build.Result) (planned *plan.
 	from, to := c.WithFeatureGates(o.earlier.Readable()), c.WithFeatureGates(result.Set)
 	assumed := c.AssumePools(nil, from, to)
 	if o.from == "" {
-		planned, err = plan.AgainstLive(c, o.rollout, c.Resolve(to))
+		planned, err = plan.AgainstLive(c, o.rollout, c.Resolve(to), result.Include...)
 	} else {
 		planned, err = plan.Since(c, plan.Earlier{Set: from, Problems: o.earlierProblems}, to)
 	}

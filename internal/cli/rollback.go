@@ -24,6 +24,11 @@ func rollbackCommand() *cobra.Command {
 			return request{}, errors.New("a rollout is under way; `perch abort` ends it and goes back")
 		}
 		set, err := goodSet(&s.Status, *to)
+		for _, kind := range s.Spec.Include {
+			if err == nil && !slices.Contains(set.Include, kind) {
+				printNotes(command, warnings([]string{fmt.Sprintf("%s is from before %s was included, so objects of that kind stay as they are; to take one back, change it in Git", set, kind)}))
+			}
+		}
 		return request{annotation: v1alpha1.RollbackAnnotation, digest: set.Digest, what: "going back to " + set.String()}, err
 	})
 }

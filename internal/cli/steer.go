@@ -55,9 +55,12 @@ func promoteCommand() *cobra.Command {
 		case awaitingUpstream(status) != nil && !o.now:
 			return r, fmt.Errorf("the Rollout %s waits for other clusters, not for approval; --skip-upstream lets it start without them. Its status: %s",
 				s.Name, view.Line(s.Rollout))
+		case o.now && status.OnlyCatchesUp():
+			r.what = "the nodes that have returned " + o.describe()
+			return r, nil
 		case status.Run == nil && (!o.now || !s.mayOpenRun()):
 			return r, s.notUnderWay("promote")
-		case awaitingApproval(status) != nil:
+		case awaitingApproval(status) != nil && target.digest == status.Digest:
 			r.annotation, granted = v1alpha1.PromoteAnnotation, []string{"is approved"}
 		case !o.now:
 			return r, fmt.Errorf("the Rollout %s is not waiting for approval; add --now to let it skip the windows. Its status: %s", s.Name, view.Line(s.Rollout))

@@ -43,6 +43,8 @@ func (o *steering) target(s *rolloutHandle, awaited *commit) (commit, error) {
 		return commit{digest: o.digest}, nil
 	case o.purpose == retrying && (latestRepeatsRun(status) || status.IsAboutForeignChange() && o.named()) && o.allowsLatest(status.Latest):
 		return commit{status.Latest.Revision, status.Latest.Digest}, nil
+	case o.purpose == approving && o.now && o.named() && latestIsQueued(status) && o.allowsLatest(status.Latest):
+		return commit{status.Latest.Revision, status.Latest.Digest}, nil
 	case o.purpose == approving && !o.named() && awaited != nil && awaited.digest != status.Digest:
 		return commit{}, replaced(awaited, "approval", status)
 	}
@@ -74,6 +76,13 @@ func latestRepeatsRun(status *v1alpha1.RolloutStatus) bool {
 	})
 }
 
+// latestIsQueued reports whether Git's newest commit only waits for the run of an earlier commit, which is past its canaries.
+func latestIsQueued(status *v1alpha1.RolloutStatus) bool {
+	run, latest := status.Run, status.Latest
+	return run != nil && run.PastCanary && !run.RollingBack && !run.Foreign && status.Pin == nil && latest.Problem == "" && latest.Digest != status.Digest &&
+		!slices.ContainsFunc(status.Failed, func(failure v1alpha1.Failure) bool { return failure.Digest == latest.Digest })
+}
+
 // allowsLatest reports whether --revision and --digest name Git's newest commit, as far as they are given.
 func (o *steering) allowsLatest(latest v1alpha1.Latest) bool {
 	return (o.digest == "" || o.digest == latest.Digest) &&
@@ -97,6 +106,8 @@ func (o *steering) checkIdentity(s *rolloutHandle) error {
 	why := "has not started"
 	if problem, _, _ := strings.Cut(latest.Problem, "\n"); problem != "" {
 		why = "is rejected (" + problem + ")"
+	} else if latestIsQueued(status) {
+		why = fmt.Sprintf("is next in line (`perch promote --now --revision %.7s` starts it at once)", latest.Revision)
 	}
 	return fmt.Errorf("the newest commit, %.7s, %s, so this would act on commit %.7[3]s; if you mean that, pass --revision %.7[3]s", latest.Revision, why, status.Revision)
 }

@@ -80,7 +80,7 @@ func (o *windowOverride) checkPools(ctx context.Context, s *rolloutHandle, diges
 	if len(o.pools) == 0 {
 		return nil
 	}
-	if status := &s.Status; status.Digest == digest && (status.Run != nil || len(status.Stages) > 0) {
+	if status := &s.Status; status.Digest == digest && !status.OnlyCatchesUp() && (status.Run != nil || len(status.Stages) > 0) {
 		var reached []string
 		for _, stage := range status.Stages {
 			reached = append(reached, stage.Pool)

@@ -89,7 +89,7 @@ func howToGoOn(node v1alpha1.DeferredNode) string {
 	var remedy string
 	switch node.Reason {
 	case v1alpha1.DeferredReturned:
-		return "nothing: it catches up in a window"
+		return "nothing: it catches up in a window, or after `perch promote --now`"
 	case v1alpha1.DeferredSkipped:
 		return "`perch skip --undo " + node.Node + "`"
 	case v1alpha1.DeferredCordoned:

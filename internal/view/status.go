@@ -110,6 +110,9 @@ func (p *statusPage) facts() {
 	if reported := apimeta.FindStatusCondition(status.Conditions, v1alpha1.ReportedCondition); reported != nil && reported.Status == metav1.ConditionFalse {
 		add("Report", p.paint(red, printable.Cell(reported.Message)))
 	}
+	if notified := apimeta.FindStatusCondition(status.Conditions, v1alpha1.NotifiedCondition); notified != nil && notified.Status == metav1.ConditionFalse {
+		add("Notify", p.paint(red, printable.Cell(notified.Message)))
+	}
 	p.table(rows)
 }
 

@@ -34,7 +34,7 @@ func awaitDeferred(r *harness.Rollout, want ...string) {
 		for _, deferred := range rollout.Status.Deferred {
 			got = append(got, deferred.Node+":"+string(deferred.Reason))
 		}
-		return slices.Equal(got, want)
+		return slices.Equal(slices.Sorted(slices.Values(got)), want)
 	})
 }
 
@@ -209,4 +209,45 @@ func TestAMasterCatchesUpOnlyWhileEtcdIsHealthy(t *testing.T) {
 	simulate(r, func(c *simulator.Cluster) error { return c.SetOperatorDegraded(t.Context(), "etcd", false) })
 	awaitDeferred(r)
 	r.ExpectReboots(r.Each(1, "master"))
+}
+
+func TestAPoolWhoseOnlyNodeIsOutDoesNotHoldUpWhatItInherits(t *testing.T) {
+	r := begin(t, simulator.Topology{Masters: 1, Workers: 1, Pools: []simulator.CustomPool{{Name: "infra", Nodes: 1}}}, noSoak)
+	setCordon(r, "infra-0", true)
+	expectCause(r, r.Await(r.Push(site("worker", "one")), v1alpha1.PhaseComplete), "except the deferred node infra-0 (Cordoned)")
+	r.Await(r.Push(site("worker", "two")), v1alpha1.PhaseComplete)
+
+	t.Log("No other pool can try the pool's own change.")
+	change := site("infra", "own")
+	change["worker.yaml"] = site("worker", "two")["worker.yaml"]
+	revision := r.Push(change)
+	r.AwaitReason(v1alpha1.ReasonInconclusive, "bring a node back")
+	setCordon(r, "infra-0", false)
+	r.Await(revision, v1alpha1.PhaseComplete)
+	awaitReleased(r)
+	r.ExpectReboots(map[string]int{"worker-0": 2, "infra-0": 1})
+}
+
+func TestANodeThatIsLostOnAChangeByOthersGoesBackOnceThatIsReverted(t *testing.T) {
+	r := beginWithACordon(t, noSoak)
+	setSkip(r, "worker-1", `"true"`)
+	r.PatchObject(r.Pool("worker"), "spec: {maxUnavailable: 1}")
+	revision := r.Push(site("worker", "good"))
+	r.Await(revision, v1alpha1.PhaseComplete)
+	before := configsOfNodes(r)
+
+	r.Apply(harness.MachineConfig("60-bad", "worker", "/etc/bad.conf", "bad", breaks(simulator.NotReady)))
+	timeOutNotReady(r, "worker-0")
+	halted := last(r.AwaitReason(v1alpha1.ReasonNodeLost, "a change from outside Git", "Perch sends node worker-0 back")).Sequence
+	r.Must(r.Client.Delete(t.Context(), r.MachineConfig("60-bad")))
+	history := r.Until("the node is back", func(rollout *v1alpha1.Rollout) bool {
+		return len(rollout.Status.Moves) == 0 && rollout.Status.Phase == v1alpha1.PhaseComplete
+	}).Status.History
+	if got := configsOfNodes(r); fmt.Sprint(got) != fmt.Sprint(before) {
+		t.Errorf("the nodes run %v, want %v", got, before)
+	}
+	r.ExpectReboots(map[string]int{"worker-0": 3, "worker-2": 1})
+	if i := slices.IndexFunc(history, func(t v1alpha1.Transition) bool { return t.Sequence > halted && t.Phase == v1alpha1.PhaseComplete }); i != len(history)-1 {
+		t.Errorf("the Rollout was Complete before the node was back: %+v", history)
+	}
 }

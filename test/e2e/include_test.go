@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -89,6 +91,28 @@ func TestAMirrorSetIsTriedInEveryPoolAndStaysWhenItsKindIsLeftOut(t *testing.T) 
 	r.ExpectTidy()
 	if got := configsOfNodes(r); fmt.Sprint(got) != fmt.Sprint(mirrored) || liveMirrorSet(r, "site").Generation != 1 {
 		t.Errorf("the nodes run %v, want %v and the mirror set as it was", got, mirrored)
+	}
+}
+
+func TestARollbackTakesBackAMirrorSetWhoseKindWasIncludedLater(t *testing.T) {
+	o := operator{begin(t, simulator.Topology{Masters: 1, Workers: 1}, noSoak)}
+	change := site("worker", "kept")
+	change["mirrors.yaml"] = mirrorSet("m.example.com/a")
+	revision := o.Push(change)
+	skipped := o.Await(revision, v1alpha1.PhaseComplete).Status.Digest
+	before := configsOfNodes(o.Rollout)
+	o.Patch("spec: {include: [ImageDigestMirrorSet]}")
+	o.Until("the mirror set is rolled out", func(rollout *v1alpha1.Rollout) bool {
+		return rollout.Status.Digest != skipped && rollout.Status.Phase == v1alpha1.PhaseComplete
+	})
+	without := filepath.Join(t.TempDir(), "worker.yaml")
+	o.Must(os.WriteFile(without, []byte(site("worker", "other")["worker.yaml"]), 0o600))
+	o.does("plan "+without, mco.RegistriesConf)
+
+	o.does("rollback", "going back")
+	o.AwaitReason(v1alpha1.ReasonPinned)
+	if got := configsOfNodes(o.Rollout); fmt.Sprint(got) != fmt.Sprint(before) || liveMirrorSet(o.Rollout, "site") != nil {
+		t.Errorf("the nodes run %v, want %v and no mirror set", got, before)
 	}
 }
 

@@ -24,7 +24,7 @@ func (m *Manager) Rescue() state.Result {
 		if node == nil {
 			continue
 		}
-		if r.shouldRecall(*move, node) {
+		if r.shouldRecall(*move, node) || r.wasReverted(*move, node) {
 			move.State, move.Message = v1alpha1.MoveFailed, "was recalled"
 		}
 		if move.State != v1alpha1.MoveFailed {
@@ -57,6 +57,14 @@ func (r rescuer) shouldRecall(move v1alpha1.Move, node *corev1.Node) bool {
 	}
 	return policy.Degraded(node) || r.revertsToBase(move) && r.Permit(move.Pool, policy.PlannedDisruption(r.Status, move.Pool), 2*policy.UpdateTime(r.Status.Timings, move.Pool)).Open ||
 		r.canCallDrainBack(node, move.Origin()) && policy.DrainBlocker(r.Pods(node.Name), r.Lookup.Budgets()) != ""
+}
+
+// wasReverted reports whether others have taken back a change on which a node was lost. In a pool that is held for deferred nodes,
+// Perch passes their changes on as the MCO would, and nobody else gives such a node its earlier target.
+func (r rescuer) wasReverted(move v1alpha1.Move, node *corev1.Node) bool {
+	pool := r.Pool(move.Pool)
+	return move.State == v1alpha1.MoveLost && r.isForOthers(move) && pool != nil && machineconfig.Desired(node) == move.Destination() &&
+		r.TargetOf(pool) == move.Origin() && !move.Origin().SameContent(move.Destination())
 }
 
 // serving reports whether a node takes workloads, as it does on its way between two targets with the same content.

@@ -103,10 +103,23 @@ func (m *Manager) waitForRescues() state.Result {
 
 // WaitForLostNode continues unless a node has failed and has not come back.
 func (m *Manager) WaitForLostNode() state.Result {
-	if lost := DescribeLost(m.Status.Moves); lost != "" {
-		return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonNodeLost, "%s", lost)
+	lost := DescribeLost(m.Status.Moves)
+	if lost == "" {
+		return state.Continue()
 	}
-	return state.Continue()
+	for _, move := range m.Status.Moves {
+		if pool := m.Pool(move.Pool); move.State == v1alpha1.MoveLost && m.isForOthers(move) && pool != nil && m.TargetOf(pool) == move.Destination() {
+			lost = fmt.Sprintf("a change from outside Git has given pool %s the config %s; revert that change, and Perch sends node %s back. Otherwise: %s",
+				move.Pool, move.To, move.Node, lost)
+			break
+		}
+	}
+	return state.InPhase(v1alpha1.PhaseHalted, v1alpha1.ReasonNodeLost, "%s", lost)
+}
+
+// isForOthers reports whether a move belongs to no rollout, and is in a pool that is held only because another node is deferred.
+func (m *Manager) isForOthers(move v1alpha1.Move) bool {
+	return m.Status.Run == nil && m.Guard(move.Pool) == nil && m.Status.DefersIn(move.Pool) && !m.Status.Defers(move.Node)
 }
 
 // DescribeLost says what to do about a node that has not come back, or is "".

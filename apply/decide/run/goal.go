@@ -57,7 +57,14 @@ func (m *Machine) NoteLatestIsGood() {
 	if good := &m.Status.Good[0]; good.Revision != m.Status.Latest.Revision {
 		good.Revision, good.Subject = m.Status.Latest.Revision, m.Git.Subject
 	}
-	m.Status.WindowOverride = nil
+}
+
+// EndWindowOverride is for a Rollout whose last run has an outcome. The override lasts only while returned nodes catch up.
+func (m *Machine) EndWindowOverride() {
+	if override := m.Status.WindowOverride; override != nil && override.Digest != m.Status.PendingRollback() &&
+		(override.Digest != m.Status.Digest || !m.Status.OnlyCatchesUp()) {
+		m.Status.WindowOverride = nil
+	}
 }
 
 // Goal returns what the nodes should get: the set of a rollback, or else Git's. It returns false while that set is not at hand.

@@ -154,6 +154,9 @@ func (m *Machine) End() {
 		earlier := m.Status.Good
 		if len(earlier) == 0 && !run.StatusLost {
 			earlier = []v1alpha1.StoredSet{{Digest: render.Digest(m.Set(run.Base)), Key: run.Base, Include: run.Target.Include}}
+		} else if len(earlier) > 0 && includesMore(run.Target, earlier[0]) && !run.Irreversible && !run.StatusLost {
+			// Only the base knows which objects of a newly included kind the cluster had before, and a rollback must return to those.
+			earlier[0].Key, earlier[0].Include = run.Base, run.Target.Include
 		}
 		earlier = slices.DeleteFunc(earlier, func(good v1alpha1.StoredSet) bool { return good.Digest == run.Target.Digest })
 		m.Status.Good = append([]v1alpha1.StoredSet{run.Target}, earlier[:min(len(earlier), goodSetsKept-1)]...)
@@ -165,6 +168,12 @@ func (m *Machine) End() {
 		m.Status.SkipUpstream = ""
 	}
 	m.transition(ended, func() { m.Status.Run = nil })
+}
+
+// includesMore reports whether a set has all the optional kinds of an earlier one, and a further kind.
+func includesMore(set, earlier v1alpha1.StoredSet) bool {
+	return len(set.Include) > len(earlier.Include) &&
+		!slices.ContainsFunc(earlier.Include, func(kind v1alpha1.IncludedKind) bool { return !slices.Contains(set.Include, kind) })
 }
 
 // Discard forgets the run, if there is one, and every stored set. The next run starts from what is live.

@@ -49,7 +49,7 @@ func (p Planner) pursue(goal state.Commit) state.Result {
 		p.RollBack("the last good set was asked for again")
 		p.Status.WindowOverride = nil
 		return state.Restart()
-	case !p.replaceable():
+	case !p.replaceableBy(goal):
 		return state.Continue()
 	}
 	return p.Open(goal)
@@ -72,10 +72,11 @@ func (p Planner) goodSetKeepsMore(goal state.Commit) bool {
 	}).Len() > 0
 }
 
-// replaceable reports whether a newer set may take the run's place. A run that has
-// begun to promote finishes first, unless it is halted or waits for a pool that Git pauses.
-func (p Planner) replaceable() bool {
-	return !p.Status.Run.PastCanary || p.RunState() == state.Halted || slices.ContainsFunc(p.Status.Stages, func(stage v1alpha1.StageStatus) bool {
+// replaceableBy reports whether a newer set may take the run's place. A run that has begun to promote finishes first,
+// unless it is halted or waits for a pool that Git pauses, or a person has skipped the windows for the newer set.
+func (p Planner) replaceableBy(goal state.Commit) bool {
+	isUrgent := p.Status.WindowOverride != nil && p.Status.WindowOverride.Digest == goal.Digest
+	return !p.Status.Run.PastCanary || p.RunState() == state.Halted || isUrgent || slices.ContainsFunc(p.Status.Stages, func(stage v1alpha1.StageStatus) bool {
 		return stage.Step != v1alpha1.StepDone && p.objects.Change().Pauses(stage.Pool)
 	})
 }

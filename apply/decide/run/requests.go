@@ -58,7 +58,7 @@ func (r Requests) SkipFreezes(request string) (state.Result, error) {
 
 func (r Requests) override(request string, force bool) error {
 	digest, list, limited := strings.Cut(request, ":")
-	if err := r.checkIsCurrent(digest); err != nil {
+	if err := r.checkIsCurrent(digest); err != nil && (!r.Status.OnlyCatchesUp() || digest != r.Status.Digest) {
 		return err
 	}
 	override := &v1alpha1.WindowOverride{Digest: digest, Force: force}

@@ -10,6 +10,8 @@ import (
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
+	"nodeperch.dev/perch/policy"
+	"nodeperch.dev/perch/render"
 )
 
 // candidate returns the target that has the stage's change. The result continues once there is one.
@@ -53,7 +55,7 @@ func (t trial) sameCandidate() (machineconfig.Target, state.Result) {
 func (t trial) triedCandidate() (machineconfig.Target, state.Result) {
 	stage := t.stage
 	candidate, result := t.sameCandidate()
-	if !result.Continues() || len(stage.Canaries) > 0 || stage.Strategy == v1alpha1.NoCanary || len(t.affected(candidate)) == 0 {
+	if !result.Continues() || len(stage.Canaries) > 0 || stage.Strategy == v1alpha1.NoCanary || len(t.affected(candidate)) == 0 || t.defersWholePool() {
 		return candidate, result
 	}
 	stage.Approved, stage.Note = false, ""
@@ -65,5 +67,20 @@ func (t trial) affected(candidate machineconfig.Target) []*corev1.Node {
 	assignment := t.nodes.StageAssignment(t.stage, candidate)
 	return slices.DeleteFunc(slices.Clone(t.Members(t.stage.Pool)), func(node *corev1.Node) bool {
 		return !slices.Contains(t.stage.Canaries, node.Name) && !t.nodes.Changes(node, assignment)
+	})
+}
+
+// defersWholePool reports whether a stage ends without a canary, because no node of its pool is in service, and all that the pool gets
+// has passed the canaries of other pools. A small pool under repair would otherwise hold up every commit that it inherits.
+func (t trial) defersWholePool() bool {
+	stage, change := t.stage, t.objects.Change()
+	if stage.OneWay || len(stage.Reshapes) > 0 || policy.RunsEtcd(stage.Pool) || t.Guard(stage.Pool).HasPending() || !change.Reaches(stage, stage.Pool) ||
+		slices.ContainsFunc(t.Members(stage.Pool), func(node *corev1.Node) bool { return !t.nodes.IsLeftOut(node, stage.Pool, stage) }) {
+		return false
+	}
+	return !slices.ContainsFunc(change.Keys, func(key render.Key) bool {
+		return change.Touches(key, stage.Pool) && !slices.ContainsFunc(t.Status.Stages, func(other v1alpha1.StageStatus) bool {
+			return other.Step == v1alpha1.StepDone && len(other.Canaries) > 0 && change.Touches(key, other.Pool)
+		})
 	})
 }

@@ -62,6 +62,10 @@ func (s inPlace) chooseCanaries(candidate machineconfig.Target) state.Result {
 		stage.Canaries, stage.Note = nil, "no canary ran, because the change affects no node of the pool"
 		return state.Continue()
 	}
+	if s.defersWholePool() {
+		stage.Canaries, stage.Note = nil, "no canary ran, because all the pool's nodes are deferred, and other pools have passed the change"
+		return state.Continue()
+	}
 	// A zone whose nodes are all deferred gets no canary. If the whole pool is deferred, the error says so.
 	if present := slices.DeleteFunc(slices.Clone(affected), func(node *corev1.Node) bool { return s.nodes.IsLeftOut(node, stage.Pool, stage) }); len(present) > 0 {
 		affected = present
