@@ -107,7 +107,7 @@ func TestASkippedMasterStillCountsForEtcd(t *testing.T) {
 	setCordon(r, "master-2", true)
 	setSkip(r, "master-2", `"true"`)
 	revision := r.Push(site("master", "new"))
-	r.AwaitReason(v1alpha1.ReasonPoolBusy, "master-2 is out of service")
+	r.AwaitReason(v1alpha1.ReasonPoolBusy, "master-2 is out of service", "quorum")
 	r.ExpectReboots(nil)
 
 	setCordon(r, "master-2", false)

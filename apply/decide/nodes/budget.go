@@ -226,8 +226,11 @@ func (b *budget) permit(change mco.Change) policy.Permit {
 // suggestSkip says how to go on without a node that someone else has taken out of service, where that is possible.
 func (b *budget) suggestSkip(name string) string {
 	pool := b.assignment.Pool.Name
-	if node := b.Node(name); node == nil || b.MoveOf(name) != nil || policy.RunsEtcd(pool) || b.InPlayground(node, pool) {
+	switch node := b.Node(name); {
+	case node == nil || b.MoveOf(name) != nil || b.InPlayground(node, pool):
 		return ""
+	case policy.RunsEtcd(pool):
+		return "; etcd's quorum depends on that node, so the pool cannot go on without it"
 	}
 	return "; to go on without it, run `perch skip " + name + "`"
 }
