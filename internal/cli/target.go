@@ -41,14 +41,20 @@ func (o *steering) target(s *rolloutHandle, awaited *commit) (commit, error) {
 	switch {
 	case o.purpose == retrying && o.revision == "" && isFailedUnderGuard(status, o.digest):
 		return commit{digest: o.digest}, nil
-	case o.purpose == retrying && (latestRepeatsRun(status) || status.IsAboutForeignChange() && o.named()) && o.allowsLatest(status.Latest):
-		return commit{status.Latest.Revision, status.Latest.Digest}, nil
-	case o.purpose == approving && o.now && o.named() && latestIsQueued(status) && o.allowsLatest(status.Latest):
+	case o.mayMeanLatest(status) && o.allowsLatest(status.Latest):
 		return commit{status.Latest.Revision, status.Latest.Digest}, nil
 	case o.purpose == approving && !o.named() && awaited != nil && awaited.digest != status.Digest:
 		return commit{}, replaced(awaited, "approval", status)
 	}
 	return commit{status.Revision, status.Digest}, o.checkIdentity(s)
+}
+
+// mayMeanLatest reports whether a command can act on Git's newest commit, although the status is about something else.
+func (o *steering) mayMeanLatest(status *v1alpha1.RolloutStatus) bool {
+	if o.purpose == retrying {
+		return latestRepeatsRun(status) || status.IsAboutForeignChange() && o.named()
+	}
+	return o.purpose == approving && o.now && o.named() && latestIsQueued(status)
 }
 
 // isFailedUnderGuard reports whether a digest is that of a failed change by others. The status may have gone on to another run.

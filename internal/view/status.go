@@ -107,13 +107,17 @@ func (p *statusPage) facts() {
 	if status.Reboots > 0 {
 		add("Reboots", fmt.Sprint(status.Reboots))
 	}
-	if reported := apimeta.FindStatusCondition(status.Conditions, v1alpha1.ReportedCondition); reported != nil && reported.Status == metav1.ConditionFalse {
-		add("Report", p.paint(red, printable.Cell(reported.Message)))
-	}
-	if notified := apimeta.FindStatusCondition(status.Conditions, v1alpha1.NotifiedCondition); notified != nil && notified.Status == metav1.ConditionFalse {
-		add("Notify", p.paint(red, printable.Cell(notified.Message)))
-	}
+	add("Report", p.failure(v1alpha1.ReportedCondition))
+	add("Notify", p.failure(v1alpha1.NotifiedCondition))
 	p.table(rows)
+}
+
+// failure returns the message of a condition that is false, or "".
+func (p *statusPage) failure(conditionType string) string {
+	if condition := apimeta.FindStatusCondition(p.status.Conditions, conditionType); condition != nil && condition.Status == metav1.ConditionFalse {
+		return p.paint(red, printable.Cell(condition.Message))
+	}
+	return ""
 }
 
 // finish gives no estimate that another Rollout's guard may not let the run keep.

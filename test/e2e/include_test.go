@@ -27,11 +27,11 @@ func mirrorSet(mirrors string) string {
 		mirrors)
 }
 
-func liveMirrorSet(r *harness.Rollout, name string) *configv1.ImageDigestMirrorSet {
+func liveMirrorSet(r *harness.Rollout) *configv1.ImageDigestMirrorSet {
 	r.T.Helper()
 	var sets configv1.ImageDigestMirrorSetList
 	r.Must(r.Client.List(r.T.Context(), &sets))
-	if i := slices.IndexFunc(sets.Items, func(set configv1.ImageDigestMirrorSet) bool { return set.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(sets.Items, func(set configv1.ImageDigestMirrorSet) bool { return set.Name == "site" }); i >= 0 {
 		return &sets.Items[i]
 	}
 	return nil
@@ -84,12 +84,12 @@ func TestAMirrorSetIsTriedInEveryPoolAndStaysWhenItsKindIsLeftOut(t *testing.T) 
 	mirrored := configsOfNodes(r)
 	r.Patch("spec: {include: null}")
 	r.Until("the mirror set is free", func(rollout *v1alpha1.Rollout) bool {
-		set := liveMirrorSet(r, "site")
+		set := liveMirrorSet(r)
 		return set != nil && len(set.Labels)+len(set.Annotations) == 0 && rollout.Status.Run == nil
 	})
 	r.Await(r.Push(files{"mirrors.yaml": mirrorSet("n.example.com/a")}), v1alpha1.PhaseComplete)
 	r.ExpectTidy()
-	if got := configsOfNodes(r); fmt.Sprint(got) != fmt.Sprint(mirrored) || liveMirrorSet(r, "site").Generation != 1 {
+	if got := configsOfNodes(r); fmt.Sprint(got) != fmt.Sprint(mirrored) || liveMirrorSet(r).Generation != 1 {
 		t.Errorf("the nodes run %v, want %v and the mirror set as it was", got, mirrored)
 	}
 }
@@ -111,7 +111,7 @@ func TestARollbackTakesBackAMirrorSetWhoseKindWasIncludedLater(t *testing.T) {
 
 	o.does("rollback", "going back")
 	o.AwaitReason(v1alpha1.ReasonPinned)
-	if got := configsOfNodes(o.Rollout); fmt.Sprint(got) != fmt.Sprint(before) || liveMirrorSet(o.Rollout, "site") != nil {
+	if got := configsOfNodes(o.Rollout); fmt.Sprint(got) != fmt.Sprint(before) || liveMirrorSet(o.Rollout) != nil {
 		t.Errorf("the nodes run %v, want %v and no mirror set", got, before)
 	}
 }
@@ -142,7 +142,7 @@ func TestGoingBackFromAnAdoptedMirrorSetRestoresTheHash(t *testing.T) {
 
 	r.Await(revision, v1alpha1.PhaseRolledBack)
 	r.ExpectTidy()
-	if got, set := configsOfNodes(r), liveMirrorSet(r, "site"); fmt.Sprint(got) != fmt.Sprint(before) || set == nil || len(set.Labels) > 0 {
+	if got, set := configsOfNodes(r), liveMirrorSet(r); fmt.Sprint(got) != fmt.Sprint(before) || set == nil || len(set.Labels) > 0 {
 		t.Errorf("the nodes run %v, want %v; the mirror set is %+v", got, before, set)
 	}
 }
