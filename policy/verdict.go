@@ -103,8 +103,10 @@ func judgeUpdate(move v1alpha1.Move, exam Examination) Judgement {
 // judgeDrain sets no deadline: how long a drain takes is up to the workloads.
 func judgeDrain(move v1alpha1.Move, exam Examination) Judgement {
 	move.Message, move.Deadline = "is draining", nil
+	// A daemon that takes a fix, or that Perch has forced, keeps its earlier error until the update ends.
+	degraded := Degraded(exam.Node) && !RefusesDisk(exam.Node) && DaemonError(exam.Node) != move.EarlierError
 	if move.StartedAt != nil {
-		if graceEnd := move.StartedAt.Add(drainGrace); exam.Now.Before(graceEnd) && (!Degraded(exam.Node) || move.EarlierError != "") {
+		if graceEnd := move.StartedAt.Add(drainGrace); exam.Now.Before(graceEnd) && !degraded {
 			return Judgement{Move: move, Again: graceEnd}
 		}
 	}
@@ -112,7 +114,7 @@ func judgeDrain(move v1alpha1.Move, exam Examination) Judgement {
 	switch {
 	case blocker != "":
 		move.Message = "cannot drain: " + blocker
-	case Degraded(exam.Node) || !Ready(exam.Node):
+	case degraded || !Ready(exam.Node):
 		move.Message = "cannot drain, and is " + daemonState(exam.Node, "")
 	default:
 		return Judgement{Move: move}

@@ -54,8 +54,12 @@ func TestJudge(t *testing.T) {
 		"uncordon is pending":     {move: moving, node: healthyNode("n", arrived, marked(machineconfig.DesiredDrain, "uncordon-new")), want: "Moving is updating"},
 		"a drain has no deadline": {move: overdue, node: healthyNode("n", draining, cordoned), want: "Moving is draining"},
 		"a drain for a fix, with the earlier error": {
-			move: v1alpha1.Move{State: v1alpha1.MoveMoving, To: "new", Trial: true, StartedAt: new(metav1.NewTime(now)), EarlierError: "cannot write"},
+			move: with(func(m *v1alpha1.Move) { m.EarlierError = "cannot write" }),
 			node: healthyNode("n", draining, cordoned, degraded), want: "Moving is draining",
+		},
+		"a drain on the forced way back": {
+			move: with(func(m *v1alpha1.Move) { m.State, m.Trial, m.StartedAt = v1alpha1.MoveRescuing, false, nil }), want: "Rescuing is draining",
+			node: healthyNode("n", draining, cordoned, degraded, marked(machineconfig.Reason, "unexpected on-disk state validating against rendered-worker-1: content mismatch")),
 		},
 		"a blocked drain": {
 			move: overdue, node: healthyNode("n", draining, cordoned, degraded), pod: corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "db"}},

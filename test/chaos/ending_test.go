@@ -29,6 +29,7 @@ func (w *world) deleteRollout() {
 	w.stopChaos()
 	w.Heal()
 	w.runUntilIdle()
+	w.removeDoomedNodes()
 	w.abortDoomedMachines()
 	// Perch does not let go of a one-way change that is not verified.
 	if rollout := w.rollout(); !rollout.Status.Run.IsIrreversible() || !w.auditor.CannotGoBack(w.focus) {

@@ -3,6 +3,7 @@ package chaos
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -85,6 +86,16 @@ func scenarios() map[string]func(*world) {
 			w.report(w.auditor.AtRest())
 			w.addRollout(rolloutName, plainSetting().spec)
 			w.repo().push(tree{})
+		},
+		"the revert of a halted one-way change says that it reboots": func(w *world) {
+			w.pushFile(file{role: machineconfig.Worker, oneWay: true, flaw: flaw(simulator.CrashLoop)})
+			w.runUntilIdle()
+			w.expectPhase(v1alpha1.PhaseHalted)
+			w.commit(func(t *tree) { *t = tree{} })
+			w.run(forever, w.awaitsApproval)
+			if message := harness.Ready(w.rollout()).Message; !strings.Contains(message, "pool worker, 4 nodes, disruption Reboot") {
+				w.report(fmt.Errorf("the approval is asked with %q", message))
+			}
 		},
 		"an operator degrades before a finished stage runs again": func(w *world) {
 			w.patch(w.rollout(), `{"spec":{"stages":[{"pool":"master"},{"pool":"infra"}]}}`)

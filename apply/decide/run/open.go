@@ -156,6 +156,9 @@ func (p Planner) addStages(unverified []string) {
 		stage := p.Stage(pool)
 		if stage == nil {
 			stage = p.AddStage(pool)
+			p.Status.Plan.Pools = append(p.Status.Plan.Pools, v1alpha1.PoolSummary{
+				Name: pool, Nodes: int32(len(p.Members(pool))), Disruption: v1alpha1.DisruptionReboot, Cause: "an unfinished one-way change",
+			})
 		}
 		stage.OneWay = true
 	}
