@@ -8,6 +8,9 @@ const (
 	PlaygroundLabel = "nodeperch.dev/playground"
 	// HoldAnnotation names the Rollout that paused a pool. Perch lifts no other pause.
 	HoldAnnotation = "nodeperch.dev/held-by"
+	// RenderPendingAnnotation names the Rollout that is moving a MachineConfig into or out of a pool by its labels. Removing the
+	// annotation makes the MCO render the pool.
+	RenderPendingAnnotation = "nodeperch.dev/render-pending"
 	// GitPauseAnnotation is on a pool that Git pauses, and names the Rollout.
 	GitPauseAnnotation = "nodeperch.dev/paused-by"
 	// LabelsAnnotation lists, with commas, the keys of the labels that came from Git. Perch removes such a label when Git no

@@ -37,7 +37,7 @@ func clean(manifest map[string]any) {
 	}
 	for group, marks := range map[string][]string{
 		"labels":      {v1alpha1.OwnerLabel, v1alpha1.PlaygroundLabel},
-		"annotations": {v1alpha1.HoldAnnotation, v1alpha1.OriginalPolicyAnnotation, corev1.LastAppliedConfigAnnotation},
+		"annotations": {v1alpha1.HoldAnnotation, v1alpha1.RenderPendingAnnotation, v1alpha1.OriginalPolicyAnnotation, corev1.LastAppliedConfigAnnotation},
 	} {
 		if pairs, ok := metadata[group].(map[string]any); ok {
 			maps.DeleteFunc(pairs, func(key string, _ any) bool { return slices.Contains(marks, key) })

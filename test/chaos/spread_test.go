@@ -169,6 +169,18 @@ func TestEditedLabels(t *testing.T) {
 			refusedRepair(w)
 			w.expectReason(v1alpha1.ReasonWriteRefused)
 		},
+		"all labels are removed, and come back after the MCO has rendered without them": func(w *world) {
+			commitForWorkers(w)
+			w.runUntilIdle()
+			w.refuseWrites()
+			w.patch(w.ownConfigs()[0], `{"metadata":{"labels":null}}`)
+			w.wait(time.Minute)
+			w.perch.refused = false
+			w.wait(5 * time.Minute)
+			if held := w.rollout().Status.Held; len(held) > 0 {
+				w.report(fmt.Errorf("the pools %v are still held", held))
+			}
+		},
 	})
 }
 

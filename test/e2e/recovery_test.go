@@ -1,16 +1,17 @@
 package e2e
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/api/v1alpha1"
+	"nodeperch.dev/perch/internal/sandbox"
 	"nodeperch.dev/perch/internal/sandbox/simulator"
 	"nodeperch.dev/perch/test/harness"
 )
@@ -165,12 +166,43 @@ func TestAFailedCanaryIsSentBackWithoutTheSecrets(t *testing.T) {
 func TestARemovedLabelIsPutBack(t *testing.T) {
 	r := begin(t, small(), noSoak)
 	revision := r.Await(r.Push(site("worker", "a")), v1alpha1.PhaseComplete).Status.Revision
-	r.PatchObject(&mcfgv1.MachineConfig{ObjectMeta: named("50-worker-site")}, "metadata: {labels: null}")
+	allowWrites := r.RefuseWrites("PUT", "/machineconfigs/50-worker-site", 500)
+	// The simulation stands still until the pool is held, because with test delays it would move a node in a tenth of a second.
+	r.Must(r.Do(func(*simulator.Cluster) error {
+		r.PatchObject(r.MachineConfig("50-worker-site"), "metadata: {labels: null}")
+		r.Eventually("the pool is held", func() bool { return r.Pool("worker").Spec.Paused })
+		return nil
+	}))
+	r.Eventually("the MCO has rendered the pool without the config", func() bool { return r.Pool("worker").Status.UpdatedMachineCount == 0 })
+	r.AwaitReason(v1alpha1.ReasonWriteRefused)
+	allowWrites()
+
 	r.Eventually("the config has its role, and the pool is free", func() bool {
 		return r.MachineConfig("50-worker-site").Labels[machineconfig.RoleLabel] == "worker" && !r.Pool("worker").Spec.Paused
 	})
 	r.Await(revision, v1alpha1.PhaseComplete)
 	expectFile(r, "a", r.Each(1, "worker"))
+	r.ExpectReboots(r.Each(1, "worker"))
+	r.ExpectTidy()
+}
+
+func TestGoingBackRestoresAnAdoptedConfigWhoseRoleChanged(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, sandbox.Options{Topology: simulator.Topology{Masters: 1, Workers: 1}})
+	c.Apply(harness.MachineConfig("50-site", "master", "/etc/site.conf", "found"))
+	c.Eventually("the master has the file", func() bool { return c.File("master-0", "/etc/site.conf") == "found" })
+	c.AwaitPoolsUpdated()
+	r := c.Begin("prod", "stages: [{pool: worker, canary: {soak: 0s}}, {pool: master}]")
+	before := configsOfNodes(r)
+
+	revision := r.Push(files{"site.yaml": harness.MachineConfig("50-site", "worker", "/etc/site.conf", "found")})
+	awaitSoak(r, "master")
+	r.Steer(v1alpha1.AbortAnnotation)
+	r.Await(revision, v1alpha1.PhaseRolledBack)
+	r.ExpectTidy()
+	if got := configsOfNodes(r); !maps.Equal(got, before) {
+		t.Errorf("the nodes run %v, want %v", got, before)
+	}
 }
 
 func TestAWriteThatKeepsFailingShowsInTheStatus(t *testing.T) {

@@ -153,7 +153,7 @@ func (c *Cluster) ExpectTidy() {
 		if pool, ok := object.(*mcfgv1.MachineConfigPool); ok && pool.Spec.Paused {
 			held = true
 		}
-		if held || strings.Contains(object.GetName(), "perch-") {
+		if held || object.GetAnnotations()[v1alpha1.RenderPendingAnnotation] != "" || strings.Contains(object.GetName(), "perch-") {
 			c.T.Errorf("%s is left over, or still held", render.KeyOf(object))
 		}
 	}

@@ -81,10 +81,11 @@ func On(t *testing.T, box *sandbox.Sandbox) *Cluster {
 		Logger:     logr.FromSlogHandler(slog.NewTextHandler(&c.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
 	t.Cleanup(func() {
+		// The log is read first, because the controller's shutdown would fill a third of the lines that are shown.
+		lines := strings.Split(c.Log(), "\n")
 		c.StopPerch()
 		c.Repo.Stop()
 		if t.Failed() {
-			lines := strings.Split(c.Log(), "\n")
 			t.Logf("the end of the controller's log:\n%s", strings.Join(lines[max(0, len(lines)-60):], "\n"))
 		}
 	})

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-
-	"nodeperch.dev/perch/api/machineconfig"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render"
 )
@@ -59,18 +56,11 @@ func (m *Manager) Writes(edits []Edit) (writes []state.Write) {
 		case e.Live == nil:
 			writes = append(writes, state.Create(e.Next))
 		case e.isTerminating():
-		case e.Next == nil || m.changesRole(e):
+		case e.Next == nil:
 			writes = append(writes, state.Delete(e.Live))
 		default:
 			writes = append(writes, state.Update(e.Live, e.Next))
 		}
 	}
 	return writes
-}
-
-// changesRole reports whether an edit moves one of this Rollout's MachineConfigs to other pools. The MCO does not notice
-// an edit to labels alone, and never tells the pool that loses the config, so Perch deletes it and then creates it again.
-func (m *Manager) changesRole(e Edit) bool {
-	_, isConfig := e.Live.(*mcfgv1.MachineConfig)
-	return isConfig && m.Owns(e.Live) && e.Live.GetLabels()[machineconfig.RoleLabel] != e.Next.GetLabels()[machineconfig.RoleLabel]
 }

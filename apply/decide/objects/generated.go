@@ -6,6 +6,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
 	"nodeperch.dev/perch/api/machineconfig"
+	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/pools"
 	"nodeperch.dev/perch/apply/decide/state"
 	"nodeperch.dev/perch/render"
@@ -38,6 +39,13 @@ func (m *Manager) missesPool(generator render.Object) bool {
 	return len(generator.GetFinalizers()) > 0 && slices.ContainsFunc(m.ClusterPools, func(pool *mcfgv1.MachineConfigPool) bool {
 		return m.Holds(pool) && !Retired(pool) && pools.Selects(generator, pool) &&
 			!slices.Contains(generator.GetFinalizers(), mco.GeneratedName(generator, pool.Name))
+	})
+}
+
+// mayHaveDeleted reports whether the run that is going back has written a generator, and so may have deleted it to create it anew.
+func (m *Manager) mayHaveDeleted(generator render.Object) bool {
+	return m.RunState() == state.RollingBack && render.IsGenerator(generator) && slices.ContainsFunc(m.Status.Stages, func(stage v1alpha1.StageStatus) bool {
+		return stage.Applied && m.Change().belongsTo(render.KeyOf(generator), &stage)
 	})
 }
 

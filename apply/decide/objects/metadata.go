@@ -74,7 +74,7 @@ func restorable(live render.Object) render.Object {
 	stored := render.WithMetadata(live, metav1.ObjectMeta{
 		Name:        live.GetName(),
 		Labels:      live.GetLabels(),
-		Annotations: state.Without(live.GetAnnotations(), v1alpha1.HoldAnnotation, v1alpha1.OriginalPolicyAnnotation),
+		Annotations: state.Without(live.GetAnnotations(), v1alpha1.HoldAnnotation, v1alpha1.RenderPendingAnnotation, v1alpha1.OriginalPolicyAnnotation),
 	})
 	if pool, ok := stored.(*mcfgv1.MachineConfigPool); ok {
 		pool.Spec.Paused, pool.Spec.Configuration = pools.PausedInGit(pool), mcfgv1.MachineConfigPoolStatusConfiguration{}

@@ -38,6 +38,7 @@ func TestSyncHoldsBeforeItWrites(t *testing.T) {
 }
 
 func TestSyncDuringAStage(t *testing.T) {
+	const relabels = "stop; update MachineConfigPool worker; update MachineConfig 50-site; Progressing: writing the objects"
 	invalid := &state.Refusal{Message: "it is invalid", Invalid: true}
 	statetest.Run(t, func() *fixture { return statetest.At(v1alpha1.StepSoak) }, sync, cases{
 		"in sync":      {Want: "continue"},
@@ -46,11 +47,33 @@ func TestSyncDuringAStage(t *testing.T) {
 			f.Status.Synced, site(f).Spec.KernelArguments = "base+target+worker", []string{"edited"}
 		}},
 		"another person's annotation": {Want: "continue", Given: func(f *fixture) { site(f).Annotations["example.com/note"] = "kept" }},
-		"another role": {Want: "stop; delete MachineConfig 50-site; Progressing: writing the objects", Given: func(f *fixture) {
-			site(f).Labels[machineconfig.RoleLabel] = "infra"
+		"another role":                {Want: relabels, Given: func(f *fixture) { site(f).Labels[machineconfig.RoleLabel] = "infra" }},
+		"no labels":                   {Want: relabels, Given: func(f *fixture) { site(f).Labels = nil }},
+		"a role that is back": {Want: "stop; update MachineConfigPool worker", Given: func(f *fixture) {
+			f.Worker.Annotations[v1alpha1.RenderPendingAnnotation] = "prod"
+		}},
+		"a role that another Rollout has yet to put back": {Want: "continue", Given: func(f *fixture) {
+			f.Worker.Annotations[v1alpha1.RenderPendingAnnotation] = "other"
 		}},
 		"another Rollout's label": {Want: "restart; failure: MachineConfig 50-site is now managed by Rollout other", Given: func(f *fixture) { site(f).Labels[v1alpha1.OwnerLabel] = "other" }},
 		"an invalid object":       {Want: "restart; failure: it is invalid", Given: func(f *fixture) { f.Refusal = invalid }},
+	})
+}
+
+func TestGoingBackRestoresAnAdoptedGeneratorThatIsGone(t *testing.T) {
+	adoptAndLose := func(f *fixture) {
+		found := &mcfgv1.KubeletConfig{ObjectMeta: metav1.ObjectMeta{Name: "pods"}}
+		found.Spec.MachineConfigPoolSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"tuned": ""}}
+		f.Worker.Labels = found.Spec.MachineConfigPoolSelector.MatchLabels
+		adopted := found.DeepCopy()
+		render.TakeOver(adopted, "prod")
+		f.Sets["base"] = f.Sets["target"].Plus(render.Set{KubeletConfigs: []*mcfgv1.KubeletConfig{found}})
+		f.Sets["target"] = f.Sets["target"].Plus(render.Set{KubeletConfigs: []*mcfgv1.KubeletConfig{adopted}})
+		f.Status.Run.RollingBack = true
+	}
+	statetest.Run(t, func() *fixture { return statetest.At(v1alpha1.StepSoak) }, sync, cases{
+		"after its stage":  {Want: "stop; create KubeletConfig pods; Progressing: writing the objects", Given: adoptAndLose},
+		"before its stage": {Want: "continue", Given: func(f *fixture) { adoptAndLose(f); f.Stage().Applied = false }},
 	})
 }
 

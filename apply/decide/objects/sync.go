@@ -39,6 +39,9 @@ func (m *Manager) Sync() state.Result {
 	}
 	if len(edits) == 0 {
 		m.Status.Synced = m.dueID()
+		if result := m.triggerPendingRenders(); !result.Continues() {
+			return result
+		}
 		return m.repairGenerated()
 	}
 	return m.noticeDrift(edits).Then(m.holdAndWrite(edits))
@@ -117,7 +120,7 @@ func (m *Manager) next(live, due render.Object) render.Object {
 // or `perch adopt` has labelled the object ahead of the commit that has it.
 func (m *Manager) staysAsFound(live, due render.Object) bool {
 	if !m.Owns(live) {
-		return !m.Owns(due)
+		return !m.Owns(due) && (live != nil || !m.mayHaveDeleted(due))
 	}
 	if due != nil {
 		return !m.hasWritten(live) && !m.Owns(due)

@@ -29,6 +29,13 @@ func (m *Manager) holdAndWrite(edits []Edit) state.Result {
 		}
 		edits = ofPools
 	}
+	if marks := m.markRenderPending(edits); len(marks) > 0 {
+		// One decision cannot write a pool twice, and the holds are the more urgent.
+		if len(writes) > 0 {
+			return state.Writing(writes...)
+		}
+		writes = marks
+	}
 
 	// A mirror set that is changed and changed back looks generated, while the MCO may yet write the version in between.
 	if slices.ContainsFunc(edits, Edit.Regenerates) || slices.ContainsFunc(edits, Edit.ChangesMirrors) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -41,9 +40,10 @@ func (r renderer) Notice(change actor.Change, wake actor.Wake) {
 }
 
 func (r renderer) noticeConfig(change actor.Change, config *mcfgv1.MachineConfig, wake actor.Wake) {
-	// An edit to the labels alone goes unnoticed until the informer resyncs the pools.
-	if before, after, _ := actor.As[*mcfgv1.MachineConfig](change); before != nil && after != nil &&
-		before.Generation == after.Generation && reflect.DeepEqual(before.Annotations, after.Annotations) {
+	// An edit to the metadata alone goes unnoticed until the informer resyncs the pools. A new controller version is the exception,
+	// because the real renderer keeps retrying while a source is of the old one.
+	if before, after, _ := actor.As[*mcfgv1.MachineConfig](change); before != nil && after != nil && before.Generation == after.Generation &&
+		before.Annotations[machineconfig.GeneratedByAnnotation] == after.Annotations[machineconfig.GeneratedByAnnotation] {
 		r.pools.wakeAll(wake, resyncPeriod)
 		return
 	}

@@ -28,6 +28,19 @@ func TestABatchRendersHalfAppliedWhileStatusIsStale(t *testing.T) {
 	equal(t, "new sources 5 s after the first", len(w.pool(machineconfig.Worker).Spec.Configuration.Source)-len(before.Spec.Configuration.Source), 2)
 }
 
+func TestAnEditOfMetadataIsRenderedOnlyOnceThePoolIsUpdated(t *testing.T) {
+	w := newWorld(t, simulator.Options{})
+	without, with := w.stage(motd())
+	w.settle()
+	w.patch(motd(), `{"metadata":{"labels":null,"annotations":{"any":"note"}}}`)
+	w.wait(10 * time.Minute)
+	equal(t, "the target after the edit", w.target(machineconfig.Worker), with)
+
+	w.patch(w.pool(machineconfig.Worker), `{"metadata":{"annotations":{"any":"note"}}}`)
+	w.wait(5 * time.Second)
+	equal(t, "the target after an update of the pool", w.target(machineconfig.Worker), without)
+}
+
 func TestTheNodeControllerOutrunsTheRenderer(t *testing.T) {
 	w := newWorld(t, simulator.Options{})
 	good, bad := w.stage(motd())

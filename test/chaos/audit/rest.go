@@ -56,6 +56,9 @@ func (a *Auditor) checkTidy() error {
 		if pool := a.pools[name]; (pool.Spec.Paused || render.InPlayground(pool) || pool.Annotations[v1alpha1.HoldAnnotation] != "") && !a.isHeldForDeferred(pool) {
 			return broken(ErrNotAtRest, "pool %s is still held", name)
 		}
+		if rollout := a.pools[name].Annotations[v1alpha1.RenderPendingAnnotation]; rollout != "" {
+			return broken(ErrNotAtRest, "Rollout %s has left its annotation on pool %s", rollout, name)
+		}
 	}
 	return a.checkNodesAtRest()
 }
