@@ -8,8 +8,8 @@ const (
 	PlaygroundLabel = "nodeperch.dev/playground"
 	// HoldAnnotation names the Rollout that paused a pool. Perch lifts no other pause.
 	HoldAnnotation = "nodeperch.dev/held-by"
-	// RenderPendingAnnotation names the Rollout that is moving a MachineConfig into or out of a pool by its labels. Removing the
-	// annotation makes the MCO render the pool.
+	// RenderPendingAnnotation lists, with commas, the Rollouts that are changing the labels of one of a pool's MachineConfigs.
+	// Removing a name afterwards makes the MCO render the pool.
 	RenderPendingAnnotation = "nodeperch.dev/render-pending"
 	// GitPauseAnnotation is on a pool that Git pauses, and names the Rollout.
 	GitPauseAnnotation = "nodeperch.dev/paused-by"

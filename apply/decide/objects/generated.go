@@ -42,10 +42,23 @@ func (m *Manager) missesPool(generator render.Object) bool {
 	})
 }
 
-// mayHaveDeleted reports whether the run that is going back has written a generator, and so may have deleted it to create it anew.
+// mayHaveDeleted reports whether the run has written a generator, and so may have deleted it to create it anew.
 func (m *Manager) mayHaveDeleted(generator render.Object) bool {
-	return m.RunState() == state.RollingBack && render.IsGenerator(generator) && slices.ContainsFunc(m.Status.Stages, func(stage v1alpha1.StageStatus) bool {
+	return render.IsGenerator(generator) && (m.Status.Run.Final || slices.ContainsFunc(m.Status.Stages, func(stage v1alpha1.StageStatus) bool {
 		return stage.Applied && m.Change().belongsTo(render.KeyOf(generator), &stage)
+	}))
+}
+
+// RecreatesAdopted reports whether the run has yet to bring back a generator that it adopted and then deleted. Only this run's
+// base has the generator as it was found, and a run that replaced this one now would take the generator for a new object.
+func (m *Manager) RecreatesAdopted() bool {
+	if m.Status.Run == nil {
+		return false
+	}
+	change := m.Change()
+	return slices.ContainsFunc(change.Keys, func(key render.Key) bool {
+		found, live := change.Base[key], m.Live[key]
+		return found != nil && !m.Owns(found) && (live == nil || live.GetDeletionTimestamp() != nil) && m.mayHaveDeleted(found) && m.due()[key] != nil
 	})
 }
 

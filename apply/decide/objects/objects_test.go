@@ -49,6 +49,15 @@ func TestSyncDuringAStage(t *testing.T) {
 		"another person's annotation": {Want: "continue", Given: func(f *fixture) { site(f).Annotations["example.com/note"] = "kept" }},
 		"another role":                {Want: relabels, Given: func(f *fixture) { site(f).Labels[machineconfig.RoleLabel] = "infra" }},
 		"no labels":                   {Want: relabels, Given: func(f *fixture) { site(f).Labels = nil }},
+		"a role that only changes the merge order": {Want: relabels, Given: func(f *fixture) {
+			f.Worker.Spec.MachineConfigSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+				{Key: machineconfig.RoleLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{"worker", "infra"}},
+			}}
+			site(f).Labels[machineconfig.RoleLabel] = "infra"
+		}},
+		"a role, on a pool that two Rollouts have annotated": {Want: "stop; update MachineConfig 50-site; Progressing: writing the objects", Given: func(f *fixture) {
+			site(f).Labels, f.Worker.Annotations[v1alpha1.RenderPendingAnnotation] = nil, "prod,other"
+		}},
 		"a role that is back": {Want: "stop; update MachineConfigPool worker", Given: func(f *fixture) {
 			f.Worker.Annotations[v1alpha1.RenderPendingAnnotation] = "prod"
 		}},
@@ -60,20 +69,53 @@ func TestSyncDuringAStage(t *testing.T) {
 	})
 }
 
-func TestGoingBackRestoresAnAdoptedGeneratorThatIsGone(t *testing.T) {
-	adoptAndLose := func(f *fixture) {
-		found := &mcfgv1.KubeletConfig{ObjectMeta: metav1.ObjectMeta{Name: "pods"}}
-		found.Spec.MachineConfigPoolSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"tuned": ""}}
-		f.Worker.Labels = found.Spec.MachineConfigPoolSelector.MatchLabels
-		adopted := found.DeepCopy()
-		render.TakeOver(adopted, "prod")
-		f.Sets["base"] = f.Sets["target"].Plus(render.Set{KubeletConfigs: []*mcfgv1.KubeletConfig{found}})
-		f.Sets["target"] = f.Sets["target"].Plus(render.Set{KubeletConfigs: []*mcfgv1.KubeletConfig{adopted}})
-		f.Status.Run.RollingBack = true
+func TestEachRolloutChangesOnlyItsOwnNameInTheAnnotation(t *testing.T) {
+	annotation := func(s *state.Snapshot) string {
+		return manager(s).Sync().Writes[0].After.GetAnnotations()[v1alpha1.RenderPendingAnnotation]
 	}
-	statetest.Run(t, func() *fixture { return statetest.At(v1alpha1.StepSoak) }, sync, cases{
-		"after its stage":  {Want: "stop; create KubeletConfig pods; Progressing: writing the objects", Given: adoptAndLose},
-		"before its stage": {Want: "continue", Given: func(f *fixture) { adoptAndLose(f); f.Stage().Applied = false }},
+	statetest.Run(t, func() *fixture { return statetest.At(v1alpha1.StepSoak) }, annotation, cases{
+		"before the edit": {Want: "other,prod", Given: func(f *fixture) {
+			site(f).Labels, f.Worker.Annotations[v1alpha1.RenderPendingAnnotation] = nil, "other"
+		}},
+		"after the edit": {Want: "other", Given: func(f *fixture) { f.Worker.Annotations[v1alpha1.RenderPendingAnnotation] = "other,prod" }},
+		"with no set in force": {Want: "other", Given: func(f *fixture) {
+			f.Status.Run, f.Status.Good, f.Worker.Annotations[v1alpha1.RenderPendingAnnotation] = nil, nil, "prod,other"
+		}},
+	})
+}
+
+// withLostGenerator returns a run that has adopted a KubeletConfig, which the cluster no longer has.
+func withLostGenerator() *fixture {
+	f := statetest.At(v1alpha1.StepSoak)
+	found := &mcfgv1.KubeletConfig{ObjectMeta: metav1.ObjectMeta{Name: "pods"}}
+	found.Spec.MachineConfigPoolSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"tuned": ""}}
+	f.Worker.Labels = found.Spec.MachineConfigPoolSelector.MatchLabels
+	adopted := found.DeepCopy()
+	render.TakeOver(adopted, "prod")
+	f.Sets["base"] = f.Sets["target"].Plus(render.Set{KubeletConfigs: []*mcfgv1.KubeletConfig{found}})
+	f.Sets["target"] = f.Sets["target"].Plus(render.Set{KubeletConfigs: []*mcfgv1.KubeletConfig{adopted}})
+	return f
+}
+
+func TestGoingBackRestoresAnAdoptedGeneratorThatIsGone(t *testing.T) {
+	const creates = "stop; create KubeletConfig pods; Progressing: writing the objects"
+	statetest.Run(t, func() *fixture { f := withLostGenerator(); f.Status.Run.RollingBack = true; return f }, sync, cases{
+		"after its stage":  {Want: creates},
+		"before its stage": {Want: "continue", Given: func(f *fixture) { f.Stage().Applied = false }},
+		"with no stage":    {Want: creates, Given: func(f *fixture) { f.Status.Run.Final, f.Status.Stages = true, nil }},
+	})
+}
+
+func TestRecreatesAdopted(t *testing.T) {
+	restore := func(f *fixture) { f.Cluster.Live.KubeletConfigs = f.Sets["target"].KubeletConfigs }
+	statetest.Run(t, withLostGenerator, func(s *state.Snapshot) string { return fmt.Sprint(manager(s).RecreatesAdopted()) }, cases{
+		"it is gone": {Want: "true"},
+		"it is back": {Want: "false", Given: restore},
+		"it is terminating": {Want: "true", Given: func(f *fixture) {
+			restore(f)
+			f.Cluster.Live.KubeletConfigs[0].DeletionTimestamp = &metav1.Time{}
+		}},
+		"before its stage": {Want: "false", Given: func(f *fixture) { f.Stage().Applied = false }},
 	})
 }
 

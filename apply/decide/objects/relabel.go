@@ -1,42 +1,55 @@
 package objects
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodeperch.dev/perch/api/v1alpha1"
 	"nodeperch.dev/perch/apply/decide/state"
 )
 
-// markRenderPending returns the writes that annotate each pool which gains or loses a MachineConfig through its labels. The MCO never
-// tells the pool that loses a config, and from 4.22 it ignores an edit to labels alone. It does render a pool after any update of the
-// pool, so Perch annotates the pool before the edit and removes the annotation afterwards. That order survives a restart in between.
+// markRenderPending returns the writes that annotate the pools of each MachineConfig whose labels change. Labels decide which pools
+// have a config, and where it merges. The MCO never tells the pool that loses a config, and from 4.22 it ignores an edit to labels
+// alone. It does render a pool after any update of the pool, so Perch annotates the pool before the edit and removes the annotation
+// afterwards. That order survives a restart in between.
 func (m *Manager) markRenderPending(edits []Edit) (writes []state.Write) {
-	for _, pool := range m.ClusterPools {
-		relabels := func(e Edit) bool {
-			_, isConfig := e.Live.(*mcfgv1.MachineConfig)
-			return isConfig && e.Next != nil && isSourceOf(e.Live, pool.Name, m.ClusterPools) != isSourceOf(e.Next, pool.Name, m.ClusterPools)
-		}
-		if pool.Annotations[v1alpha1.RenderPendingAnnotation] != m.Name && slices.ContainsFunc(edits, relabels) {
-			marked := pool.DeepCopy()
-			metav1.SetMetaDataAnnotation(&marked.ObjectMeta, v1alpha1.RenderPendingAnnotation, m.Name)
-			writes = append(writes, state.Update(pool, marked))
+	for _, pool := range m.touchedBy(slices.DeleteFunc(slices.Clone(edits), func(e Edit) bool { return !e.relabelsConfig() })) {
+		if rollouts := renderPendingFor(pool); !slices.Contains(rollouts, m.Name) {
+			writes = append(writes, setRenderPending(pool, append(rollouts, m.Name)))
 		}
 	}
 	return writes
 }
 
-// triggerPendingRenders removes the annotations of markRenderPending, which makes the MCO render those pools.
+// triggerPendingRenders undoes markRenderPending, which makes the MCO render those pools.
 func (m *Manager) triggerPendingRenders() state.Result {
 	var writes []state.Write
 	for _, pool := range m.ClusterPools {
-		if pool.Annotations[v1alpha1.RenderPendingAnnotation] == m.Name {
-			unmarked := pool.DeepCopy()
-			delete(unmarked.Annotations, v1alpha1.RenderPendingAnnotation)
-			writes = append(writes, state.Update(pool, unmarked))
+		if rollouts := renderPendingFor(pool); slices.Contains(rollouts, m.Name) {
+			writes = append(writes, setRenderPending(pool, state.Excluding(rollouts, m.Name)))
 		}
 	}
 	return state.Writing(writes...)
+}
+
+func (e Edit) relabelsConfig() bool {
+	_, isConfig := e.Live.(*mcfgv1.MachineConfig)
+	return isConfig && e.Next != nil &&
+		!maps.Equal(state.Without(e.Live.GetLabels(), v1alpha1.OwnerLabel), state.Without(e.Next.GetLabels(), v1alpha1.OwnerLabel))
+}
+
+func renderPendingFor(pool *mcfgv1.MachineConfigPool) (rollouts []string) {
+	return strings.FieldsFunc(pool.Annotations[v1alpha1.RenderPendingAnnotation], func(r rune) bool { return r == ',' })
+}
+
+func setRenderPending(pool *mcfgv1.MachineConfigPool, rollouts []string) state.Write {
+	updated := *pool
+	updated.Annotations = state.Without(pool.Annotations, v1alpha1.RenderPendingAnnotation)
+	if len(rollouts) > 0 {
+		updated.Annotations[v1alpha1.RenderPendingAnnotation] = strings.Join(rollouts, ",")
+	}
+	return state.Update(pool, &updated)
 }

@@ -19,7 +19,7 @@ import (
 // and undoing a hand edit are all this one step, so each of them holds the pools before it writes.
 func (m *Manager) Sync() state.Result {
 	if key, _ := m.dueKey(); key == "" {
-		return state.Continue()
+		return m.triggerPendingRenders()
 	}
 	edits, conflict := m.dueEdits()
 	if m.advancing() {
@@ -120,7 +120,7 @@ func (m *Manager) next(live, due render.Object) render.Object {
 // or `perch adopt` has labelled the object ahead of the commit that has it.
 func (m *Manager) staysAsFound(live, due render.Object) bool {
 	if !m.Owns(live) {
-		return !m.Owns(due) && (live != nil || !m.mayHaveDeleted(due))
+		return !m.Owns(due) && (live != nil || m.RunState() != state.RollingBack || !m.mayHaveDeleted(due))
 	}
 	if due != nil {
 		return !m.hasWritten(live) && !m.Owns(due)

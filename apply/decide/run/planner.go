@@ -102,6 +102,9 @@ func (p Planner) Open(goal state.Commit) state.Result {
 	if verdict := p.UpstreamVerdict(goal.Revision, goal.Digest); verdict.Blocks() {
 		return state.Continue().WakeAt(verdict.Until)
 	}
+	if p.objects.RecreatesAdopted() {
+		return state.Continue()
+	}
 	switch proposed, problems := p.propose(goal); {
 	case len(problems) > 0 && p.Status.Pin != nil:
 		p.addFailure(v1alpha1.Failure{Digest: goal.Digest, Message: abridged(problems)})

@@ -93,6 +93,14 @@ func TestReconcileRevision(t *testing.T) {
 		"a newer one past the canary": {Want: "continue → Running next", Given: func(f *fixture) { fix(f); f.Status.Run.PastCanary = true }},
 		"a fix for a halted run":      {Want: "restart; notice Superseded → Pending fix", Given: func(f *fixture) { fix(f); halt(f) }},
 		"a revert":                    {Want: "restart → RollingBack next", Given: func(f *fixture) { push(f, "good") }},
+		"a newer one while an adopted generator is gone": {Want: "continue → Finishing next", Given: func(f *fixture) {
+			found := &mcfgv1.KubeletConfig{ObjectMeta: metav1.ObjectMeta{Name: "pods"}}
+			adopted := found.DeepCopy()
+			render.TakeOver(adopted, "prod")
+			f.Sets["base"], f.Sets["target"] = render.Set{KubeletConfigs: []*mcfgv1.KubeletConfig{found}}, render.Set{KubeletConfigs: []*mcfgv1.KubeletConfig{adopted}}
+			f.Status.Run.Final = true
+			fix(f)
+		}},
 	})
 }
 
