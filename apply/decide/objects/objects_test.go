@@ -69,6 +69,23 @@ func TestSyncDuringAStage(t *testing.T) {
 	})
 }
 
+func TestOnlyTheRunsOwnEditsWaitForAnotherRolloutsHold(t *testing.T) {
+	const waits = "stop; AwaitingTurn: pool worker is held by Rollout other"
+	edit := func(f *fixture) { site(f).Spec.KernelArguments = []string{"edited"} }
+	statetest.Run(t, func() *fixture { f := statetest.At(v1alpha1.StepSoak); f.Hold("other"); return f }, sync, cases{
+		"going back": {Want: waits, Given: func(f *fixture) { f.Status.Run.RollingBack = true }},
+		"a hand edit while going back": {Want: "stop; delete MachineConfig 50-site; Progressing: writing the objects", Given: func(f *fixture) {
+			edit(f)
+			f.Status.Run.RollingBack = true
+		}},
+		"a hand edit after the stage": {Want: "stop; update MachineConfig 50-site; Progressing: writing the objects", Given: func(f *fixture) {
+			edit(f)
+			f.Stage().Step = v1alpha1.StepDone
+		}},
+		"a hand edit during the stage": {Want: waits, Given: edit},
+	})
+}
+
 func TestEachRolloutChangesOnlyItsOwnNameInTheAnnotation(t *testing.T) {
 	annotation := func(s *state.Snapshot) string {
 		return manager(s).Sync().Writes[0].After.GetAnnotations()[v1alpha1.RenderPendingAnnotation]

@@ -56,12 +56,27 @@ func (m *Manager) holdAndWrite(edits []Edit) state.Result {
 // that Rollout would give the edit to the pool's nodes meanwhile. Its hold keeps the nodes still, and it repeats its canary if the
 // render changes.
 func (m *Manager) poolsToHold(edits []Edit) []*mcfgv1.MachineConfigPool {
-	ofRun := m.touchedBy(slices.DeleteFunc(slices.Clone(edits), func(e Edit) bool {
-		return !e.isOfPool() && (!m.Status.HasBegun() || !slices.Contains(m.Change().Keys, e.key()))
-	}))
+	ofRun := m.touchedBy(slices.DeleteFunc(slices.Clone(edits), func(e Edit) bool { return !e.isOfPool() && !m.isOfRun(e) }))
 	return slices.DeleteFunc(m.touchedBy(edits), func(pool *mcfgv1.MachineConfigPool) bool {
 		report := m.pools.WaitUntilHoldable(pool).Report
 		return report != nil && report.Reason == v1alpha1.ReasonAwaitingTurn && !slices.Contains(ofRun, pool)
+	})
+}
+
+// isOfRun reports whether an edit applies or takes back the run's change. A live object that is neither the base's nor the target's
+// has been edited by hand. The active stage's objects always count as the run's, because their new version has yet to be tried.
+func (m *Manager) isOfRun(e Edit) bool {
+	if !m.Status.HasBegun() || !slices.Contains(m.Change().Keys, e.key()) {
+		return false
+	}
+	if stage := m.ActiveStage(); stage != nil && m.GoingForward() && m.Change().belongsTo(e.key(), stage) {
+		return true
+	}
+	return slices.ContainsFunc([]render.Object{m.Change().Base[e.key()], m.Change().Target[e.key()]}, func(version render.Object) bool {
+		if e.Live == nil || version == nil {
+			return e.Live == version
+		}
+		return sameToMCO(e.Live, Edited(e.Live, version))
 	})
 }
 
