@@ -122,8 +122,12 @@ func Same(a, b render.Object) bool {
 
 // sameToMCO reports whether both versions of an object exist, and the MCO would see no difference between them.
 func sameToMCO(a, b render.Object) bool {
-	return a != nil && b != nil && render.SameSpec(a, b) &&
-		maps.Equal(state.Without(a.GetLabels(), v1alpha1.OwnerLabel), state.Without(b.GetLabels(), v1alpha1.OwnerLabel))
+	return a != nil && b != nil && render.SameSpec(a, b) && sameLabelsToMCO(a, b)
+}
+
+// sameLabelsToMCO leaves out the owner label, which only Perch reads.
+func sameLabelsToMCO(a, b render.Object) bool {
+	return maps.Equal(state.Without(a.GetLabels(), v1alpha1.OwnerLabel), state.Without(b.GetLabels(), v1alpha1.OwnerLabel))
 }
 
 // SameAnnotations compares the annotations of Git's set with those of a stored set, since a digest leaves them out.

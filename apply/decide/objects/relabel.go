@@ -1,7 +1,6 @@
 package objects
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -37,8 +36,7 @@ func (m *Manager) triggerPendingRenders() state.Result {
 
 func (e Edit) relabelsConfig() bool {
 	_, isConfig := e.Live.(*mcfgv1.MachineConfig)
-	return isConfig && e.Next != nil &&
-		!maps.Equal(state.Without(e.Live.GetLabels(), v1alpha1.OwnerLabel), state.Without(e.Next.GetLabels(), v1alpha1.OwnerLabel))
+	return isConfig && e.Next != nil && !sameLabelsToMCO(e.Live, e.Next)
 }
 
 func renderPendingFor(pool *mcfgv1.MachineConfigPool) (rollouts []string) {
